@@ -1,0 +1,347 @@
+// The device's private objects, and what its files call in one another. One lock guards all of it,
+// unless a comment says otherwise.
+#pragma once
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base.h"
+#include "segment.h"
+
+// ---- control.c: entry to the exported calls, and the books
+
+extern long long object_count, pinned_bytes, peak_pinned_bytes, pin_limit, posts_until_failure;
+extern int post_failure;
+
+int control_enter(const char *fallible_call, struct ibv_context *context);
+void control_leave(int *unused);
+void control_await_acks(_Atomic uint32_t *unacked);
+void explain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Each holds the lock to the end of the block. FALLIBLE sets `refused` to an injected error, or to
+// EIO if the context's device was removed.
+#define FALLIBLE(context) \
+  int refused __attribute__((cleanup(control_leave))) = control_enter(__func__, context)
+#define LOCKED \
+  int entered __attribute__((cleanup(control_leave), unused)) = control_enter(NULL, NULL)
+
+static inline int injected_post_error(void) {
+  return UNLIKELY(posts_until_failure) && --posts_until_failure == 0 ? post_failure : 0;
+}
+
+// ---- events.c: a queue behind a descriptor
+
+struct event {
+  struct event *next;
+  void *object;
+  _Atomic uint32_t *unacked;
+  int type;
+};
+
+struct event_queue {
+  int fd;
+  bool broken;
+  struct event *first, *last;
+};
+
+int events_open(struct event_queue *queue);
+void events_close(struct event_queue *queue);
+void events_append(struct event_queue *queue, struct event *event);
+void events_raise(struct event_queue *queue, int type, void *object, _Atomic uint32_t *unacked);
+struct event *events_withdraw(struct event_queue *queue, _Atomic uint32_t *unacked);
+void events_retire(struct event_queue *queue, _Atomic uint32_t *unacked);
+void events_break(struct event_queue *queue);
+struct event *events_take(struct event_queue *queue);
+
+// ---- node.c, peer.c, lane.c, heap.c: this process among the others
+
+struct peer {
+  struct segment *segment;
+  struct lane *lane;  // Ours in its segment; NULL for this process itself.
+  uint32_t known_head, known_bytes_head;
+};
+
+extern struct peer self;
+extern struct peer *peers[SLOTS + 1];
+extern long node_users;
+extern _Atomic uint64_t next_retry;  // When stalled work is due; 0 if there is none.
+
+int node_start(void);
+void node_stop(void);
+void node_abandon(void);
+void node_wake(struct segment *segment);
+void node_retry_at(uint64_t time);
+
+int name_claim(const char *kind, unsigned number);
+void name_clear_backlog(int fd);
+struct peer *peer_at(uint32_t slot);
+struct peer *peer_with_port(uint16_t port);
+bool peer_alive(const struct peer *peer);
+void peers_drop(bool all);
+
+struct watch {
+  _Atomic uint32_t *_Atomic word;
+  _Atomic uint32_t expected;
+};
+extern struct watch watches[WATCHED_LANES];
+
+void lanes_start(void);
+void lanes_drain(void);
+void lanes_quiesce(void);
+void lanes_reclaim(void);
+bool lane_await(struct lane *lane);
+bool lane_has_room(struct peer *peer, uint32_t carried);
+struct record *lane_record(struct peer *peer, uint32_t carried, char **data);
+void lane_publish(struct peer *peer, struct record *record);
+
+// Needs no lock.
+static inline bool lanes_pending(void) {
+  bool pending = RELAXED(self.segment->bell);
+  for (int i = 0; i < WATCHED_LANES; i++) {
+    pending |= RELAXED(*RELAXED(watches[i].word)) == RELAXED(watches[i].expected);
+  }
+  return pending;
+}
+
+void heap_reset(void);
+int64_t heap_allocate(size_t bytes);
+void heap_free(uint32_t offset, size_t bytes);
+
+// ---- device.c, faults.c
+
+enum { GIDS = 2, GID_TABLE = 8, ANY_DEVICE = DEVICES, NO_DEVICE };
+
+struct device {
+  struct ibv_device verbs;
+  bool removed, down;
+};
+
+struct context {
+  struct ibv_context verbs;
+  struct link link;
+  struct event_queue events;
+  int device;
+  long users;  // Its opener, and each object under it.
+  bool dead, internal;
+};
+
+extern struct device devices[DEVICES];
+extern struct link contexts;
+
+static inline struct context *context_of(struct ibv_context *verbs) {
+  return (struct context *)verbs;
+}
+
+static inline bool port_is_up(int device) {
+  return !devices[device].removed && !devices[device].down;
+}
+
+struct context *context_for_cm(int device);
+void context_release(struct context *context);
+void context_kill(struct context *context);
+void object_created(struct ibv_context *context);
+void object_destroyed(struct ibv_context *context);
+union ibv_gid device_gid(int device, int index);
+int device_with_gid(const union ibv_gid *gid);
+int faults_configure(void);
+void faults_start_clock(void);
+uint64_t faults_run(uint64_t time);
+
+// ---- memory.c, window.c
+
+struct domain {
+  struct ibv_pd verbs;
+  long users;
+};
+
+struct region {
+  struct ibv_mr verbs;
+  long long pinned;
+  long windows;
+};
+
+// A scatter list as addresses. After a bad entry, `whole` and `reach` fall short of the length
+// wanted: `whole` counts the good entries, and `reach` adds the part of the bad one that is in
+// range.
+struct span {
+  int count;
+  uint64_t whole, reach;
+  struct iovec parts[MAX_SGE];
+};
+
+void keys_reset(void);
+struct key *key_allocate(enum key_kind kind, struct ibv_pd *pd, void *object);
+void key_free(struct key *key);
+void span_resolve(struct span *span, struct segment *segment, uint32_t domain,
+                  const struct ibv_sge *sge, int count, uint32_t access, uint64_t wanted);
+void span_copy(const struct span *to, const struct span *from, uint64_t bytes);
+
+static inline struct key *key_at(struct segment *segment, uint32_t value) {
+  return &segment->keys[(value >> 8) % MAX_KEYS];
+}
+
+static inline struct key *key_find(struct segment *segment, uint32_t value) {
+  struct key *key = key_at(segment, value);
+  return value && ACQUIRE(key->live) == value ? key : NULL;
+}
+
+static inline bool key_covers(const struct key *key, uint64_t iova, uint64_t length) {
+  return iova >= key->iova && length <= key->length && iova - key->iova <= key->length - length;
+}
+
+static inline void span_of(struct span *span, void *address, size_t length) {
+  span->count = 1;
+  span->whole = span->reach = length;
+  span->parts[0] = (struct iovec){address, length};
+}
+
+struct qp;
+struct ibv_mw *window_allocate(struct ibv_pd *pd, int type);
+int window_deallocate(struct ibv_mw *mw);
+int window_bind_type1(struct ibv_qp *qp, struct ibv_mw *mw, void *bind);
+int window_bind(struct qp *qp, uint32_t window_key, uint32_t region_key,
+                const struct ibv_send_wr *wr);
+bool window_can_invalidate(struct segment *segment, uint32_t value);
+void window_invalidate(uint32_t value);
+
+// ---- cq.c
+
+struct completion {
+  struct ibv_wc wc;
+  struct qp *sender;  // Polling a send's completion frees its slots, as on hardware.
+  uint32_t sends_retired;
+};
+
+struct cq {
+  struct ibv_cq verbs;
+  struct completion *ring;
+  uint32_t mask;
+  long users;
+  _Atomic uint32_t unacked, unacked_async;
+  LINE _Atomic uint32_t tail;
+  uint32_t known_head;
+  bool overrun;
+  // Pollers take this lock alone, and own the head.
+  LINE struct lock poll_lock;
+  _Atomic uint32_t head;
+};
+
+extern struct link channels;
+
+void cq_push(struct ibv_cq *cq, const struct completion *completion, bool solicited);
+void cq_forget_sender(struct qp *qp);
+int cq_poll(struct ibv_cq *cq, int capacity, struct ibv_wc *wc);
+int cq_arm(struct ibv_cq *cq, int solicited_only);
+void channels_break(struct context *context);
+
+// ---- qp.c, qp_modify.c, receive.c, send.c, responder.c, datagram.c, instant.c
+
+struct rq {
+  struct shared_rq *shared;
+  uint32_t offset, depth, max_sge, posted, completed;
+};
+
+struct srq {
+  struct ibv_srq verbs;
+  struct rq rq;
+  long users;
+  struct qp *newest_user;
+  _Atomic uint32_t unacked;
+};
+
+struct qp {
+  struct ibv_qp verbs;
+  struct ibv_qp_attr attr;  // attr.qp_state is the true state; verbs.state is the caller's cache.
+  struct shared_qp *shared;
+  struct rq own_rq, *rq;
+  bool signal_all, flushed;
+  int dest_device;
+  uint64_t dest_nonce;
+  uint32_t sends_posted, sends_done;
+  _Atomic uint32_t sends_retired, unacked;
+  struct waiting_send *first_waiting, *last_waiting;
+  int stall_cause;
+  uint64_t stalled_since, retry_time;
+  struct link stalled, failing;
+  struct ibv_qp **cm_reference;
+};
+
+// What an attempt to send gives, when it is not a completion status.
+enum { NO_ANSWER = -1, NOT_READY = -2, CONGESTED = -3, HELD = -4, REVOKED = -5 };
+
+struct request {
+  const struct ibv_send_wr *wr;
+  uint64_t length;
+  uint8_t rnr_timer;  // The responder's, after NOT_READY.
+  struct span local;
+};
+
+struct address {
+  struct ibv_ah verbs;
+  struct ibv_ah_attr attr;
+};
+
+struct taken_receive {
+  uint64_t wr_id, capacity;
+  uint32_t count;
+  struct ibv_sge sge[MAX_SGE];
+};
+
+extern struct qp *qps[MAX_QP];
+extern struct link failing_qps;
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
+int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+int ibv_destroy_qp(struct ibv_qp *qp);
+void qp_fail(struct qp *qp);
+void qp_clear(struct qp *qp);
+void qp_raise(struct qp *qp, int type);
+void qps_settle(void);
+
+int rq_create(struct rq *rq, struct ibv_pd *pd, uint32_t depth, uint32_t max_sge);
+void rq_destroy(struct rq *rq);
+bool rq_read(struct shared_rq *rq, struct taken_receive *receive, bool take);
+int receive_post(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+int receive_post_shared(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+void receive_complete(struct qp *qp, struct completion *completion, bool solicited);
+void receives_flush(struct qp *qp, bool report);
+void record_deliver(const struct record *record, const char *data);
+
+extern const uint8_t completion_opcodes[16];
+int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+void sends_resume(struct qp *qp);
+void sends_flush(struct qp *qp, bool report);
+void sends_reset(void);
+void stalled_work_retry(void);
+int responder_visit(struct qp *qp, struct request *request);
+
+int address_check(const struct ibv_ah_attr *attr);
+int datagram_send(struct qp *qp, const struct ibv_ah_attr *path, struct request *request);
+void datagram_deliver(struct qp *qp, const struct record *record, const char *data);
+bool groups_release(struct qp *qp);
+void groups_reset(void);
+
+void instant_install(struct ibv_context_ops *ops);
+
+// ---- cm_*.c
+
+void cm_deliver(const char *data);
+void cm_retry(void);
+void cm_tick(uint64_t time);
+void cm_device_removed(int device);
+void cm_reset(void);
+
+// ---- The device's lock. Failed queue pairs are flushed on the way out, where nothing is half
+// done.
+
+extern struct lock device_lock;
+
+static inline void device_enter(void) {
+  lock_take(&device_lock);
+}
+
+static inline void device_leave(void) {
+  if (UNLIKELY(!list_empty(&failing_qps))) qps_settle();
+  lock_release(&device_lock);
+}
