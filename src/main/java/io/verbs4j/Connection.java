@@ -1,0 +1,234 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.spi.Handshake;
+import io.verbs4j.internal.spi.NativeConnection;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.model.QueuePairState;
+import io.verbs4j.model.QueuePairType;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A queue pair's connection by address ({@code rdma_cm_id}). The two share one life: closing either disconnects and
+ * closes both. Thread-safe.
+ *
+ * <p>When either side disconnects, the queue pair enters the error state and its outstanding requests are flushed. A
+ * failed request does not by itself end the connection.
+ */
+public final class Connection extends Link {
+    private final QueuePair queuePair;
+    private final Duration timeout;
+    private final long deadline;
+    private final CompletableFuture<Connection> handshake = new CompletableFuture<>();
+    private final CompletableFuture<Connection> disconnected = new CompletableFuture<>();
+
+    /** Known from the request on the accepting side, and from the answer on the connecting side. */
+    private volatile byte @Nullable [] privateData;
+
+    private volatile InetSocketAddress localAddress = new InetSocketAddress(0);
+    private volatile boolean connected;
+
+    Connection(
+            QueuePair queuePair,
+            NativeConnection endpoint,
+            InetSocketAddress peer,
+            ConnectOptions options,
+            byte @Nullable [] privateData) {
+        super(queuePair.context, endpoint, peer);
+        this.queuePair = queuePair;
+        this.privateData = privateData;
+        timeout = options.timeout();
+        deadline = Deadline.after(timeout);
+        dependOn(queuePair);
+        queuePair.connection = this;
+        context.handshakes.add(this);
+        context.device.wake();
+    }
+
+    static Connection connect(QueuePair queuePair, InetSocketAddress address, ConnectOptions options) {
+        Context context = queuePair.context;
+        context.require(Capability.CONNECT_BY_ADDRESS);
+        checkResolved(address);
+        return queuePair.control(() -> {
+            prepare(queuePair);
+            Handshake terms = queuePair.settings.handshake(options);
+            return new Connection(
+                    queuePair, context.device.connect(queuePair.pair, address, terms), address, options, null);
+        });
+    }
+
+    static void prepare(QueuePair queuePair) {
+        if (queuePair.type() != QueuePairType.RC) {
+            throw new IllegalArgumentException("only an RC queue pair connects by address, not " + queuePair);
+        }
+        queuePair.prepareToConnect();
+    }
+
+    /** Returns the queue pair. */
+    public QueuePair queuePair() {
+        return queuePair;
+    }
+
+    /** Returns our own address. */
+    public InetSocketAddress localAddress() {
+        return localAddress;
+    }
+
+    /** Returns the peer's private data: exact from verbs4j, and perhaps padded with zeros from other programs. */
+    public byte[] privateData() {
+        return Objects.requireNonNull(privateData).clone();
+    }
+
+    /** Says whether neither side has disconnected yet. */
+    public boolean isConnected() {
+        return connected;
+    }
+
+    /** Disconnects ({@code rdma_disconnect}), but leaves the queue pair open. It may be called more than once. */
+    public void disconnect() {
+        context.locked(() -> hangUp("the connection was ended on this side"));
+    }
+
+    /** Waits until the connection has ended, for any reason, and says whether it has. */
+    public boolean awaitDisconnect(Duration timeout) throws InterruptedException {
+        try {
+            disconnected.get(Deadline.nanos(timeout), TimeUnit.NANOSECONDS);
+            return true;
+        } catch (TimeoutException | ExecutionException e) {
+            return false;
+        }
+    }
+
+    /** Returns a future that completes, on a thread of the library, when the connection has ended for any reason. */
+    public CompletableFuture<Connection> onDisconnect() {
+        return Notifier.relay(disconnected, connection -> {});
+    }
+
+    /** Returns the {@code rdma_cm_id} or {@code IWVConnectEndpoint} pointer. It is valid until the close, and must not be freed. */
+    public long unsafeHandle() {
+        return control(endpoint::handle);
+    }
+
+    @Override
+    public void close() {
+        context.locked(() -> {
+            // After a reset the queue pair may have moved on to another connection.
+            if (queuePair.connection == null || queuePair.connection == this) {
+                queuePair.close();
+            }
+        });
+    }
+
+    /** The event thread keeps the deadline, and a close completes the future, so this cannot hang. */
+    Connection awaitHandshake() throws InterruptedException {
+        try {
+            return handshake.get();
+        } catch (InterruptedException e) {
+            giveUp();
+            throw e;
+        } catch (ExecutionException e) {
+            RdmaException cause = (RdmaException) Objects.requireNonNull(e.getCause());
+            cause.fillInStackTrace();
+            throw cause;
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // it only watches for a cancel
+    CompletableFuture<Connection> handshakeFuture() {
+        CompletableFuture<Connection> future = Notifier.relay(handshake, Connection::giveUp);
+        future.whenComplete((connection, failure) -> {
+            if (connection != this) {
+                giveUp();
+            }
+        });
+        return future;
+    }
+
+    /** Ends a connection that the application never got, and leaves it the queue pair. */
+    private void giveUp() {
+        end(Ending.CLOSED);
+    }
+
+    void established(byte[] answer) {
+        if (context.handshakes.remove(this)) {
+            if (privateData == null) {
+                privateData = answer;
+            }
+            localAddress = endpoint.localAddress();
+            connected = true;
+            queuePair.health.entered(QueuePairState.RTS);
+            handshake.complete(this);
+        }
+    }
+
+    @Override
+    void failed(RdmaException cause) {
+        if (context.handshakes.contains(this)) {
+            // The caller may try again as soon as it hears, but needs the lock for that.
+            handshake.completeExceptionally(cause);
+            giveUp();
+        } else {
+            hangUp(cause.getMessage());
+        }
+    }
+
+    /** Fails a handshake that is overdue, and returns the milliseconds that it has left. */
+    int checkDeadline() {
+        int left = Deadline.millisLeft(deadline);
+        if (left == 0) {
+            failed(new RdmaException(
+                    Reason.TIMED_OUT,
+                    this + " was not made within " + timeout.toMillis()
+                            + " ms. Check that the peer is up and answers requests"));
+        }
+        return left;
+    }
+
+    void portWentDown(int port) {
+        if (port == queuePair.port()) {
+            failed(new RdmaException(
+                    Reason.PORT_DOWN,
+                    this + " failed: " + context.portDown(port).getMessage()));
+        }
+    }
+
+    private void hangUp(String reason) {
+        if (connected) {
+            connected = false;
+            queuePair.health.fail(reason);
+            tellPeer(endpoint::disconnect);
+            disconnected.complete(this);
+        }
+    }
+
+    @Override
+    void release(Ending why) {
+        queuePair.connection = null;
+        try {
+            hangUp("the connection was closed");
+            destroyEndpoint();
+        } finally {
+            if (context.handshakes.remove(this)) {
+                queuePair.health.refreshQuietly();
+                if (queuePair.health.state() != QueuePairState.INIT) {
+                    queuePair.health.fail("the handshake did not finish");
+                }
+                handshake.completeExceptionally(interrupted());
+            }
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "the connection with " + peerText();
+    }
+}

@@ -1,0 +1,91 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.spi.NativeConnection;
+import io.verbs4j.internal.spi.NativeDevice;
+import io.verbs4j.internal.spi.NativeListener;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.RdmaException;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** What all objects of one open device share. Every control call runs under its lock; posting and polling do not. */
+final class Context {
+    static final System.Logger LOG = System.getLogger("io.verbs4j");
+
+    final ReentrantLock lock = new ReentrantLock();
+    final NativeDevice device;
+
+    /** As of opening: good for the name, limits and capabilities, but not for the ports' state. */
+    final DeviceInfo info;
+
+    /** The objects that events can name, by native handle. */
+    final Map<Long, Resource> subjects = new HashMap<>();
+
+    final IdentityHashMap<NativeListener, Listener> listeners = new IdentityHashMap<>();
+    final IdentityHashMap<NativeConnection, Link> links = new IdentityHashMap<>();
+
+    /** The connections whose handshake is under way. */
+    final Set<Connection> handshakes = new LinkedHashSet<>();
+
+    Context(NativeDevice device) {
+        this.device = device;
+        info = device.query();
+    }
+
+    void locked(Runnable action) {
+        lock.lock();
+        try {
+            action.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void require(Capability capability) {
+        if (!info.supports(capability)) {
+            throw new RdmaException(
+                    RdmaException.Reason.UNSUPPORTED, info.name() + " lacks the capability " + capability);
+        }
+    }
+
+    /** Returns the value if it lies between a minimum and one of the device's limits. */
+    int within(String what, int value, int min, Limit limit) {
+        if (value < min || value > info.limit(limit)) {
+            throw new IllegalArgumentException(what + " must be from " + min + " to " + info.limit(limit) + " on "
+                    + info.name() + ", not " + value);
+        }
+        return value;
+    }
+
+    /** The caller holds the lock. */
+    PortInfo port(int number) {
+        if (number < 1 || number > info.ports().size()) {
+            throw new IllegalArgumentException(
+                    "the port must be from 1 to " + info.ports().size() + " on " + info.name() + ", not " + number);
+        }
+        return device.queryPort(number);
+    }
+
+    /** The caller holds the lock. */
+    PortInfo activePort(int number) {
+        PortInfo port = port(number);
+        if (!port.isActive()) {
+            throw portDown(number);
+        }
+        return port;
+    }
+
+    RdmaException portDown(int number) {
+        return new RdmaException(
+                RdmaException.Reason.PORT_DOWN,
+                "port " + number + " of " + info.name()
+                        + " is down. Check the cable, the network interface and the subnet manager");
+    }
+}

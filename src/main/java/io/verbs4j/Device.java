@@ -1,0 +1,152 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.spi.NativeDevice;
+import io.verbs4j.internal.spi.Provider;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.PortInfo;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import java.util.function.Consumer;
+
+/**
+ * An open RDMA device ({@code ibv_context}). It owns everything that is made from it, and closing it closes all of that.
+ * Thread-safe.
+ *
+ * <p>If the device fails or is removed, the library lets go of it: outstanding requests fail with {@link
+ * Status#DEVICE_REMOVED}, and listeners are told. Buffers stay readable until they are closed. Close the device, and
+ * open it again when it is back.
+ */
+public final class Device extends Resource {
+    private final EventPump events;
+
+    private Device(Provider provider, Context context) {
+        super(context, Kind.DEVICE);
+        events = new EventPump(this, provider);
+    }
+
+    static Device open(Provider provider, String name) {
+        NativeDevice opened = provider.open(name);
+        Device device;
+        try {
+            device = new Device(provider, new Context(opened));
+        } catch (RuntimeException | Error e) {
+            destroy(opened);
+            throw e;
+        }
+        device.orClose(() -> {
+            OpenDevices.add(device);
+            device.events.start();
+        });
+        return device;
+    }
+
+    /** Returns the device's name. */
+    public String name() {
+        return context.info.name();
+    }
+
+    /** Says whether the device has a capability. */
+    public boolean supports(Capability capability) {
+        return context.info.supports(capability);
+    }
+
+    /** Describes the device and its ports as they are now ({@code ibv_query_device}). */
+    public DeviceInfo info() {
+        return control(context.device::query);
+    }
+
+    /** Describes a port, numbered from 1, as it is now ({@code ibv_query_port}, {@code ibv_query_gid_ex}). */
+    public PortInfo port(int number) {
+        return control(() -> context.port(number));
+    }
+
+    /** Returns an entry of a port's P_Key table ({@code ibv_query_pkey}). */
+    public int partitionKey(int port, int index) {
+        context.require(Capability.PARTITION_KEYS);
+        return control(() -> context.device.queryPartitionKey(
+                port, Objects.checkIndex(index, context.port(port).partitionKeyCount())));
+    }
+
+    /** Creates a protection domain ({@code ibv_alloc_pd}). */
+    public ProtectionDomain newProtectionDomain() {
+        return control(() -> new ProtectionDomain(this));
+    }
+
+    /**
+     * Creates a completion queue ({@code ibv_create_cq}). Its capacity must cover the depths of all the queues that will
+     * complete on it.
+     */
+    public CompletionQueue newCompletionQueue(int capacity) {
+        return newCompletionQueue(capacity, 0);
+    }
+
+    /** Creates a completion queue whose events arrive on a given interrupt vector. */
+    public CompletionQueue newCompletionQueue(int capacity, int vector) {
+        context.within("a completion queue's capacity", capacity, 1, Limit.COMPLETION_QUEUE_CAPACITY);
+        long vectors = Math.max(1, context.info.limit(Limit.COMPLETION_VECTORS));
+        if (vector < 0 || vector >= vectors) {
+            throw new IllegalArgumentException(
+                    "the completion vector must be from 0 to " + (vectors - 1) + " on " + name() + ", not " + vector);
+        }
+        return control(() -> CompletionQueue.create(this, capacity, vector));
+    }
+
+    /**
+     * Listens for connections ({@code rdma_listen}), with a backlog of 1,024. Port 0 takes a free port. A wildcard stands
+     * for every address of this device; requests that come through another device are rejected.
+     */
+    public Listener listen(InetSocketAddress address) {
+        return listen(address, 1024);
+    }
+
+    /** Listens for connections, and rejects requests while {@code backlog} others are waiting to be taken. */
+    public Listener listen(InetSocketAddress address, int backlog) {
+        context.require(Capability.CONNECT_BY_ADDRESS);
+        Link.checkResolved(address);
+        if (backlog < 1) {
+            throw new IllegalArgumentException("the backlog must be at least 1, not " + backlog);
+        }
+        return control(() -> new Listener(this, address, backlog));
+    }
+
+    /**
+     * Passes the device's asynchronous events ({@code ibv_get_async_event}) to a listener, in order, on a thread of the
+     * library. The listener may block, throw and close things.
+     */
+    public Subscription onEvent(Consumer<DeviceEvent> listener) {
+        Objects.requireNonNull(listener);
+        return control(() -> events.subscribe(listener));
+    }
+
+    /** Returns the {@code ibv_context} or {@code IWVDevice} pointer. It is valid until the close, and must not be freed. */
+    public long unsafeHandle() {
+        return control(context.device::handle);
+    }
+
+    @Override
+    public void close() {
+        try {
+            super.close();
+        } finally {
+            events.finish();
+        }
+    }
+
+    @Override
+    void release(Ending why) {
+        try {
+            events.stop();
+            destroy(context.device);
+            Ledger.deviceClosed(context);
+        } finally {
+            OpenDevices.remove(this);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "device " + name();
+    }
+}

@@ -1,0 +1,124 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.spi.NativeWindow;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.RemoteBuffer;
+import java.util.EnumSet;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A type 2 memory window ({@code ibv_mw}): a key for part of a region, for the peer of one queue pair, that can be
+ * granted and revoked without registering. It belongs to its protection domain, and is also closed with the region and the
+ * queue pair of its latest bind, since devices refuse to free those first. Thread-safe.
+ */
+public final class MemoryWindow extends Resource {
+    private static final Access[] REMOTE_RIGHTS = {Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC};
+
+    final NativeWindow window;
+
+    private final ProtectionDomain domain;
+    private final Set<Access> access = EnumSet.noneOf(Access.class);
+    private volatile boolean bound;
+    private @Nullable MemoryRegion region;
+    private @Nullable Resource queuePair;
+    private volatile int key;
+    private long address;
+    private long length;
+
+    MemoryWindow(ProtectionDomain domain) {
+        super(domain.context, Kind.WINDOW);
+        this.domain = domain;
+        window = domain.domain.newWindow();
+        dependOn(domain);
+    }
+
+    /**
+     * Describes the latest bind for the peer. Each bind has a new key, which works once the bind has completed; a send
+     * that follows the bind on the same queue may already carry it.
+     */
+    public RemoteBuffer remote() {
+        return control(() -> RemoteBuffer.of(address, length, keyIn(domain), access));
+    }
+
+    /** Returns the {@code ibv_mw} pointer. It is valid until the close, and must not be freed. */
+    public long unsafeHandle() {
+        return control(window::handle);
+    }
+
+    int keyIn(ProtectionDomain user) {
+        checkDomain(user);
+        checkOpen();
+        if (!bound) {
+            throw new IllegalStateException(this + " is not bound");
+        }
+        return key;
+    }
+
+    void invalidated() {
+        bound = false;
+    }
+
+    private void checkDomain(ProtectionDomain user) {
+        if (user != domain) {
+            throw new IllegalArgumentException(this + " belongs to another protection domain than the queue pair");
+        }
+    }
+
+    void checkBind(ProtectionDomain user, RegisteredBuffer buffer, long offset, long count, Set<Access> rights) {
+        checkDomain(user);
+        Objects.checkFromIndexSize(offset, count, buffer.length);
+        int remoteRights = 0;
+        for (Access right : REMOTE_RIGHTS) {
+            remoteRights += rights.contains(right) ? 1 : 0;
+        }
+        if (count == 0 || remoteRights == 0 || remoteRights != rights.size()) {
+            throw new IllegalArgumentException(
+                    "a window needs at least one byte, and remote rights only, not " + rights);
+        }
+        if (!buffer.region.access().contains(Access.WINDOW_BIND)) {
+            throw new IllegalArgumentException(buffer + " cannot take a window; register it with WINDOW_BIND");
+        }
+        if (rights.contains(Access.REMOTE_WRITE) || rights.contains(Access.REMOTE_ATOMIC)) {
+            WorkQueue.checkWritable(buffer);
+        }
+    }
+
+    /** Records a bind that is about to be posted, and returns its key. The caller holds the lock. */
+    int bind(Resource through, RegisteredBuffer buffer, long offset, long count, Set<Access> rights) {
+        region = moveTo(region, buffer.region);
+        queuePair = moveTo(queuePair, through);
+        access.clear();
+        for (Access right : REMOTE_RIGHTS) {
+            if (rights.contains(right)) {
+                access.add(right);
+            }
+        }
+        address = buffer.address + offset;
+        length = count;
+        key = window.nextKey();
+        bound = true;
+        return key;
+    }
+
+    private <T extends Resource> T moveTo(@Nullable T former, T parent) {
+        if (former != parent) {
+            if (former != null) {
+                stopDependingOn(former);
+            }
+            dependOn(parent);
+        }
+        return parent;
+    }
+
+    @Override
+    void release(Ending why) {
+        destroy(window);
+    }
+
+    @Override
+    public String toString() {
+        return "memory window on " + context.info.name();
+    }
+}

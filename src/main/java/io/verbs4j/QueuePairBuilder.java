@@ -1,0 +1,291 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.spi.QueuePairShape;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.AddressVector;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.QueuePairAttribute;
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairType;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Builds {@link QueuePair}s. The defaults suit most programs. It can be used again, and is not thread-safe. */
+public final class QueuePairBuilder {
+    /** The Q_Key of the stock C tools. */
+    private static final int DEFAULT_QUEUE_KEY = 0x11111111;
+
+    private static final int DEFAULT_READ_DEPTH = 16;
+    private static final int MAX_INLINE = 4096;
+
+    private final ProtectionDomain domain;
+    private final Context context;
+    private final CompletionQueue sendCompletions;
+    private @Nullable CompletionQueue receiveCompletions;
+    private @Nullable SharedReceiveQueue sharedQueue;
+    private QueuePairType type = QueuePairType.RC;
+    private int sendDepth = 64;
+    private int receiveDepth = 64;
+    private int sendSegments = 1;
+    private int receiveSegments = 1;
+    private int maxInline;
+    private @Nullable Integer port;
+    private @Nullable Integer gidIndex;
+    private int serviceLevel;
+    private int trafficClass;
+    private QueuePairAttributes tuning = QueuePairAttributes.empty()
+            .with(QueuePairAttribute.PARTITION_KEY_INDEX, 0)
+            .with(QueuePairAttribute.QUEUE_KEY, DEFAULT_QUEUE_KEY)
+            .with(QueuePairAttribute.ACK_TIMEOUT, 14)
+            .with(QueuePairAttribute.RETRY_COUNT, 7)
+            .with(QueuePairAttribute.RNR_RETRY_COUNT, 7)
+            .with(QueuePairAttribute.RNR_TIMER, 12);
+
+    QueuePairBuilder(ProtectionDomain domain, CompletionQueue completions) {
+        this.domain = domain;
+        context = domain.context;
+        sendCompletions = Objects.requireNonNull(completions);
+    }
+
+    /** Sets the transport; RC by default. */
+    public QueuePairBuilder type(QueuePairType type) {
+        this.type = Objects.requireNonNull(type);
+        return this;
+    }
+
+    /** Sets how many requests the send queue can have outstanding; 64 by default. */
+    public QueuePairBuilder sendDepth(int depth) {
+        sendDepth = depth;
+        return this;
+    }
+
+    /** Sets how many receives can be outstanding; 64 by default. */
+    public QueuePairBuilder receiveDepth(int depth) {
+        receiveDepth = depth;
+        return this;
+    }
+
+    /** Sets how many segments a request of the send queue can have; 1 by default. */
+    public QueuePairBuilder sendSegments(int segments) {
+        sendSegments = segments;
+        return this;
+    }
+
+    /** Sets how many segments a receive can have; 1 by default. */
+    public QueuePairBuilder receiveSegments(int segments) {
+        receiveSegments = segments;
+        return this;
+    }
+
+    /** Sets the most bytes that a request can carry inline; 0 by default. Devices state no limit, but refuse too much. */
+    public QueuePairBuilder maxInline(int bytes) {
+        if (bytes < 0 || bytes > MAX_INLINE) {
+            throw new IllegalArgumentException("maxInline must be from 0 to " + MAX_INLINE + ", not " + bytes);
+        }
+        maxInline = bytes;
+        return this;
+    }
+
+    /** Makes receives complete on another queue than sends. */
+    public QueuePairBuilder receiveCompletions(CompletionQueue completions) {
+        receiveCompletions = Objects.requireNonNull(completions);
+        return this;
+    }
+
+    /** Takes receives from a shared queue. They complete on that queue's completion queue. */
+    public QueuePairBuilder sharedReceiveQueue(SharedReceiveQueue queue) {
+        sharedQueue = Objects.requireNonNull(queue);
+        return this;
+    }
+
+    /** Sets the port, from 1; by default the first that is active. */
+    public QueuePairBuilder port(int number) {
+        port = number;
+        return this;
+    }
+
+    /** Sets the local GID by its index; by default {@link PortInfo#preferredGid()}. */
+    public QueuePairBuilder gidIndex(int index) {
+        gidIndex = index;
+        return this;
+    }
+
+    /** Sets the service level of the paths that the queue pair works out; 0 by default. */
+    public QueuePairBuilder serviceLevel(int level) {
+        serviceLevel = AddressVector.builder(1).serviceLevel(level).build().serviceLevel();
+        return this;
+    }
+
+    /** Sets the traffic class of the paths that the queue pair works out; 0 by default. */
+    public QueuePairBuilder trafficClass(int value) {
+        trafficClass = AddressVector.builder(1).trafficClass(value).build().trafficClass();
+        return this;
+    }
+
+    /** Lowers the MTU, in bytes; by default it is the port's. */
+    public QueuePairBuilder mtu(int bytes) {
+        return tune(QueuePairAttribute.MTU, bytes);
+    }
+
+    /** Sets what the peer may do through this queue pair; by default all that the regions themselves allow. */
+    public QueuePairBuilder remoteAccess(Access... access) {
+        return tune(QueuePairAttribute.ACCESS, Set.copyOf(List.of(access)));
+    }
+
+    /** Sets how many of our reads and atomics can be under way; 16 by default, or the device's limit if lower. */
+    public QueuePairBuilder initiatorDepth(int depth) {
+        return tune(QueuePairAttribute.INITIATOR_DEPTH, depth);
+    }
+
+    /** Sets how many of the peer's reads and atomics can be under way; 16 by default, or the device's limit if lower. */
+    public QueuePairBuilder responderDepth(int depth) {
+        return tune(QueuePairAttribute.RESPONDER_DEPTH, depth);
+    }
+
+    /** Sets {@link QueuePairAttribute#ACK_TIMEOUT}; 14 (67 ms) by default. Connecting by address takes the route's. */
+    public QueuePairBuilder ackTimeout(int exponent) {
+        return tune(QueuePairAttribute.ACK_TIMEOUT, exponent);
+    }
+
+    /** Sets how often an unanswered request is sent again, from 0 to 7; 7 by default. */
+    public QueuePairBuilder retryCount(int count) {
+        return tune(QueuePairAttribute.RETRY_COUNT, count);
+    }
+
+    /**
+     * Sets how often a send that finds no receive is tried again; by default 7, which means for ever. When connecting by
+     * address, each side's value governs the other's sends.
+     */
+    public QueuePairBuilder rnrRetryCount(int count) {
+        return tune(QueuePairAttribute.RNR_RETRY_COUNT, count);
+    }
+
+    /** Sets {@link QueuePairAttribute#RNR_TIMER}; 12 (0.64 ms) by default. */
+    public QueuePairBuilder rnrTimer(int code) {
+        return tune(QueuePairAttribute.RNR_TIMER, code);
+    }
+
+    /** Sets the index of the P_Key; 0 by default. */
+    public QueuePairBuilder partitionKeyIndex(int index) {
+        return tune(QueuePairAttribute.PARTITION_KEY_INDEX, index);
+    }
+
+    /** Sets the Q_Key of a UD queue pair; 0x11111111 by default. */
+    public QueuePairBuilder queueKey(int key) {
+        return tune(QueuePairAttribute.QUEUE_KEY, key);
+    }
+
+    private <T> QueuePairBuilder tune(QueuePairAttribute<T> attribute, T value) {
+        tuning = tuning.with(attribute, value);
+        return this;
+    }
+
+    /**
+     * Creates the queue pair ({@code ibv_create_qp}), and reserves its depths in its completion queues. An RC or UC queue
+     * pair starts in the state INIT, and takes receives at once. A UD one starts ready to send.
+     */
+    public QueuePair build() {
+        return domain.control(() -> {
+            SharedReceiveQueue shared = sharedQueue;
+            CompletionQueue receives = receiveCompletions(shared);
+            QueuePairSettings settings = settings(shape(shared, receives));
+            QueuePair queuePair = new QueuePair(domain, settings, shared);
+            queuePair.orClose(() -> queuePair.start(sendCompletions, receives));
+            return queuePair;
+        });
+    }
+
+    private CompletionQueue receiveCompletions(@Nullable SharedReceiveQueue shared) {
+        if (shared == null) {
+            return Objects.requireNonNullElse(receiveCompletions, sendCompletions);
+        }
+        domain.checkPeer(shared);
+        if (shared.domain != domain || (receiveCompletions != null && receiveCompletions != shared.completions)) {
+            throw new IllegalArgumentException(
+                    "the queue pair must have the protection domain and the receive completions of its " + shared);
+        }
+        if (shared.forDatagrams != (type == QueuePairType.UD)) {
+            throw new IllegalArgumentException(
+                    "UD queue pairs, and no others, need a shared queue built forDatagrams()");
+        }
+        return shared.completions;
+    }
+
+    private QueuePairShape shape(@Nullable SharedReceiveQueue shared, CompletionQueue receives) {
+        domain.checkPeer(sendCompletions);
+        domain.checkPeer(receives);
+        if (type != QueuePairType.RC) {
+            context.require(type == QueuePairType.UD ? Capability.DATAGRAMS : Capability.UNRELIABLE_CONNECTIONS);
+        }
+        int header = type == QueuePairType.UD ? 1 : 0;
+        QueuePairShape shape = new QueuePairShape(
+                type,
+                sendCompletions.queue,
+                receives.queue,
+                shared == null ? null : shared.queue,
+                context.within("sendDepth", sendDepth, 1, Limit.QUEUE_DEPTH),
+                shared != null ? 0 : context.within("receiveDepth", receiveDepth, 1, Limit.QUEUE_DEPTH),
+                context.within("sendSegments", sendSegments, 1, Limit.SEGMENTS),
+                shared != null ? 0 : header + context.within("receiveSegments", receiveSegments, 1, Limit.SEGMENTS),
+                maxInline);
+        sendCompletions.checkRoom((long) shape.sendDepth() + (receives == sendCompletions ? shape.receiveDepth() : 0));
+        receives.checkRoom(shape.receiveDepth());
+        return shape;
+    }
+
+    private QueuePairSettings settings(QueuePairShape shape) {
+        PortInfo chosen = port != null ? context.activePort(port) : firstActivePort();
+        Set<Access> access = EnumSet.of(Access.REMOTE_WRITE);
+        if (shape.type() == QueuePairType.RC) {
+            access.add(Access.REMOTE_READ);
+            if (context.info.supports(Capability.ATOMICS)) {
+                access.add(Access.REMOTE_ATOMIC);
+            }
+        }
+        return new QueuePairSettings(
+                shape,
+                chosen,
+                gid(chosen),
+                Math.min(chosen.mtu(), tuning.get(QueuePairAttribute.MTU).orElse(chosen.mtu())),
+                readDepth(QueuePairAttribute.INITIATOR_DEPTH, Limit.INITIATOR_DEPTH),
+                readDepth(QueuePairAttribute.RESPONDER_DEPTH, Limit.RESPONDER_DEPTH),
+                ThreadLocalRandom.current().nextInt(1 << 24),
+                tuning.get(QueuePairAttribute.ACCESS).orElse(access),
+                tuning,
+                serviceLevel,
+                trafficClass);
+    }
+
+    private PortInfo firstActivePort() {
+        return IntStream.rangeClosed(1, context.info.ports().size())
+                .mapToObj(context::port)
+                .filter(PortInfo::isActive)
+                .findFirst()
+                .orElseThrow(() -> context.portDown(1));
+    }
+
+    private @Nullable GidEntry gid(PortInfo chosen) {
+        Integer index = gidIndex;
+        if (index == null) {
+            return chosen.preferredGid().orElse(null);
+        }
+        return chosen.gids().stream()
+                .filter(entry -> entry.index() == index)
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("port " + chosen.number() + " of " + context.info.name()
+                        + " has no GID at index " + index + "; it has " + chosen.gids()));
+    }
+
+    private int readDepth(QueuePairAttribute<Integer> attribute, Limit limit) {
+        int fallback = (int) Math.min(DEFAULT_READ_DEPTH, context.info.limit(limit));
+        return context.within(attribute.toString(), tuning.get(attribute).orElse(fallback), 0, limit);
+    }
+}

@@ -1,0 +1,111 @@
+package io.verbs4j;
+
+import io.verbs4j.model.EventType;
+import io.verbs4j.model.QueuePairAttribute;
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.Status;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a queue pair's state, opens and shuts its queues to match, and remembers why it failed. */
+final class QueuePairHealth {
+    private final QueuePair queuePair;
+    private final Context context;
+    private final AtomicReference<@Nullable Failure> firstFailure = new AtomicReference<>();
+    private volatile QueuePairState state = QueuePairState.RESET;
+
+    QueuePairHealth(QueuePair queuePair) {
+        this.queuePair = queuePair;
+        context = queuePair.context;
+    }
+
+    @Nullable
+    Failure firstFailure() {
+        return firstFailure.get();
+    }
+
+    /** Returns the last state known, without asking the device. */
+    QueuePairState state() {
+        return state;
+    }
+
+    /** Asks the device, since a handshake or a failure moves a queue pair without a modify of ours. */
+    QueuePairState refresh() {
+        context.locked(() -> {
+            if (queuePair.isOpen()) {
+                entered(queuePair.pair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.ERROR));
+            }
+        });
+        return state;
+    }
+
+    /** The caller holds the lock. */
+    void entered(QueuePairState now) {
+        boolean broke = now == QueuePairState.ERROR && state != QueuePairState.ERROR;
+        state = now;
+        if (now == QueuePairState.RESET) {
+            firstFailure.set(null);
+        }
+        for (WorkQueue queue : queuePair.queues()) {
+            boolean ready =
+                    queue instanceof SendQueue ? now.compareTo(QueuePairState.RTS) >= 0 : now != QueuePairState.RESET;
+            queue.shut(now == QueuePairState.ERROR ? WorkQueue.BROKEN : ready ? WorkQueue.READY : WorkQueue.NOT_READY);
+        }
+        if (broke) {
+            flushAgain();
+        }
+    }
+
+    /** Soft-RoCE flushes a receive that is posted in the error state only when the state is set once more. */
+    void flushAgain() {
+        try {
+            Resource.twice(() -> queuePair.pair.modify(QueuePairAttributes.of(QueuePairState.ERROR)));
+        } catch (RdmaException e) {
+            // The requests are then settled by the close.
+            Context.LOG.log(System.Logger.Level.DEBUG, "cannot flush " + queuePair, e);
+        }
+    }
+
+    /** Moves the queue pair to the error state for a reason that its flushed requests will carry. Under the lock. */
+    void fail(String reason) {
+        if (queuePair.isOpen()) {
+            blame(Status.FLUSHED, reason);
+            entered(QueuePairState.ERROR);
+        }
+    }
+
+    /** Called by the poller, without the lock. */
+    void completedInError(Failure failure) {
+        Failure known = firstFailure.get();
+        if (failure.status() != Status.FLUSHED && (known == null || known.status() == Status.FLUSHED)) {
+            firstFailure.compareAndSet(known, failure);
+        }
+        if (state != QueuePairState.ERROR) {
+            refreshQuietly();
+        }
+    }
+
+    void event(EventType type) {
+        switch (type) {
+            case QUEUE_PAIR_ACCESS_ERROR -> blame(Status.LOCAL_ACCESS_ERROR, "the peer used a bad key, range or right");
+            case QUEUE_PAIR_REQUEST_ERROR -> blame(Status.LOCAL_OPERATION_ERROR, "the peer sent an invalid request");
+            default -> {}
+        }
+        refreshQuietly();
+    }
+
+    /** A stand-in until a completion says more, which is why its own status is only "flushed". */
+    private void blame(Status cause, String reason) {
+        firstFailure.compareAndSet(null, new Failure(Status.FLUSHED, cause, 0, reason));
+    }
+
+    void refreshQuietly() {
+        try {
+            refresh();
+        } catch (RdmaException e) {
+            Context.LOG.log(System.Logger.Level.DEBUG, "cannot query " + queuePair, e);
+        }
+    }
+}

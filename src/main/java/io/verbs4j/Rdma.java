@@ -1,0 +1,121 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.ibverbs.IbvProvider;
+import io.verbs4j.internal.ibverbs.SoftLibrary;
+import io.verbs4j.internal.spi.NativeDevice;
+import io.verbs4j.internal.spi.Provider;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+
+/**
+ * Finds and opens RDMA devices. Thread-safe.
+ *
+ * <p>The software devices {@code soft0} and {@code soft1} are never picked silently: name one, here or in the system
+ * property {@code verbs4j.device} or the environment variable {@code VERBS4J_DEVICE}.
+ */
+public final class Rdma {
+    private static final Set<String> SOFTWARE_DEVICES = Set.of("soft0", "soft1");
+
+    private Rdma() {}
+
+    /**
+     * Describes the devices that can be opened, hardware first ({@code ibv_get_device_list}). A missing library or
+     * permission leaves devices out; {@link #open(String)} says why.
+     */
+    public static List<DeviceInfo> devices() {
+        List<DeviceInfo> found = new ArrayList<>(describe(hardware(), new ArrayList<>()));
+        if (SoftLibrary.isBundled()) {
+            found.addAll(describe(IbvProvider.SOFTWARE, new ArrayList<>()));
+        }
+        return List.copyOf(found);
+    }
+
+    /**
+     * Opens the device named by {@code verbs4j.device} or {@code VERBS4J_DEVICE}, or else the first hardware device that
+     * has an active port. The caller closes it.
+     *
+     * @throws RdmaException if there is none; the message says what is missing
+     */
+    public static Device open() {
+        String chosen = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
+        if (chosen != null && !chosen.isBlank()) {
+            return open(chosen.strip());
+        }
+        List<RdmaException> problems = new ArrayList<>();
+        for (DeviceInfo device : describe(hardware(), problems)) {
+            if (device.ports().stream().anyMatch(PortInfo::isActive)) {
+                return open(device.name());
+            }
+            problems.add(new RdmaException(Reason.PORT_DOWN, device.name() + " has no active port"));
+        }
+        throw notFound("found no active RDMA device", problems);
+    }
+
+    /**
+     * Opens a device by name ({@code ibv_open_device}). Each call gives an independent device, which the caller closes.
+     *
+     * @throws RdmaException if it does not exist or cannot be opened
+     */
+    public static Device open(String name) {
+        Provider provider = SOFTWARE_DEVICES.contains(name) ? IbvProvider.SOFTWARE : hardware();
+        String missing = "there is no RDMA device named \"" + name + "\"";
+        List<String> names;
+        try {
+            names = provider.deviceNames();
+        } catch (RdmaException e) {
+            throw SOFTWARE_DEVICES.contains(name) ? e : notFound(missing, List.of(e));
+        }
+        if (!names.contains(name)) {
+            throw notFound(names.isEmpty() ? missing : missing + "; there is " + String.join(", ", names), List.of());
+        }
+        return Device.open(provider, name);
+    }
+
+    private static Provider hardware() {
+        return IbvProvider.SYSTEM;
+    }
+
+    private static List<DeviceInfo> describe(Provider provider, List<RdmaException> problems) {
+        List<DeviceInfo> found = new ArrayList<>();
+        try {
+            for (String name : provider.deviceNames()) {
+                describe(provider, name, found, problems);
+            }
+        } catch (RdmaException e) {
+            problems.add(e);
+        }
+        return found;
+    }
+
+    private static void describe(Provider provider, String name, List<DeviceInfo> found, List<RdmaException> problems) {
+        try {
+            NativeDevice device = provider.open(name);
+            try {
+                found.add(device.query());
+            } finally {
+                Resource.destroy(device);
+            }
+        } catch (RdmaException e) {
+            problems.add(e);
+        }
+    }
+
+    private static RdmaException notFound(String what, List<RdmaException> problems) {
+        StringJoiner message = new StringJoiner(": ").add(what);
+        if (!problems.isEmpty()) {
+            message.add(problems.stream().map(RdmaException::getMessage).collect(Collectors.joining("; ")));
+        }
+        String advice = SoftLibrary.isBundled()
+                ? ". `verbs4j doctor` checks the host; without a NIC, open \"soft0\" or set VERBS4J_DEVICE=soft0"
+                : "";
+        return new RdmaException(
+                problems.isEmpty() ? Reason.NO_DEVICE : problems.get(0).reason(), message + advice);
+    }
+}

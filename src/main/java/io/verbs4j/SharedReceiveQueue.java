@@ -1,0 +1,140 @@
+package io.verbs4j;
+
+import io.verbs4j.internal.spi.NativeSharedQueue;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.EventType;
+import io.verbs4j.model.Limit;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Receives that many queue pairs draw on ({@code ibv_srq}). They complete on the one completion queue that it was built
+ * with. It belongs to its protection domain, and closing it closes the queue pairs that use it. Thread-safe.
+ */
+public final class SharedReceiveQueue extends Resource {
+    final NativeSharedQueue queue;
+    final ProtectionDomain domain;
+    final CompletionQueue completions;
+    final boolean forDatagrams;
+
+    private @Nullable ReceiveQueue receives;
+
+    private SharedReceiveQueue(Builder builder, int deviceSegments) {
+        super(builder.domain.context, Kind.SHARED_QUEUE);
+        domain = builder.domain;
+        completions = builder.completions;
+        forDatagrams = builder.forDatagrams;
+        queue = domain.domain.newSharedQueue(builder.depth, deviceSegments);
+        dependOn(domain);
+        dependOn(completions);
+        context.subjects.put(queue.handle(), this);
+    }
+
+    private void start(int depth, int segments) {
+        DatagramHeaders headers = forDatagrams ? new DatagramHeaders(domain, this, depth) : null;
+        receives = new ReceiveQueue(this, domain, completions, queue.newReceiveChain(), depth, segments, headers);
+        receives.join();
+        receives.shut(WorkQueue.READY);
+    }
+
+    /** Returns the queue to post receives on. */
+    public ReceiveQueue receives() {
+        return Objects.requireNonNull(receives);
+    }
+
+    /**
+     * Asks for one {@link EventType#SHARED_QUEUE_LIMIT_REACHED} event when fewer receives than this are left ({@code
+     * ibv_modify_srq}). Set it again after each event.
+     */
+    public void setLimit(int limit) {
+        if (limit < 0 || limit > receives().depth) {
+            throw new IllegalArgumentException("the limit must be from 0 to " + receives().depth + ", not " + limit);
+        }
+        run(() -> queue.setLimit(limit));
+    }
+
+    /** Returns the limit that is armed, or 0 ({@code ibv_query_srq}). */
+    public int limit() {
+        return control(queue::queryLimit);
+    }
+
+    /** Returns the {@code ibv_srq} or {@code IWVSharedReceiveQueue} pointer. It is valid until the close; do not post on it or free it. */
+    public long unsafeHandle() {
+        return control(queue::handle);
+    }
+
+    @Override
+    void release(Ending why) {
+        context.subjects.remove(queue.handle());
+        if (receives == null) {
+            destroy(queue);
+            return;
+        }
+        receives.shut(WorkQueue.CLOSED);
+        try {
+            destroy(queue);
+        } finally {
+            receives.leave();
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "shared receive queue on " + context.info.name();
+    }
+
+    /** Builds a {@link SharedReceiveQueue}. Not thread-safe. */
+    public static final class Builder {
+        private final ProtectionDomain domain;
+        private final CompletionQueue completions;
+        private int depth = 64;
+        private int segments = 1;
+        private boolean forDatagrams;
+
+        Builder(ProtectionDomain domain, CompletionQueue completions) {
+            this.domain = domain;
+            this.completions = Objects.requireNonNull(completions);
+        }
+
+        private Builder copy() {
+            Builder copy = new Builder(domain, completions).depth(depth).segments(segments);
+            copy.forDatagrams = forDatagrams;
+            return copy;
+        }
+
+        /** Sets how many receives can be outstanding; 64 by default. */
+        public Builder depth(int depth) {
+            this.depth = depth;
+            return this;
+        }
+
+        /** Sets how many segments a receive can have; 1 by default. */
+        public Builder segments(int segments) {
+            this.segments = segments;
+            return this;
+        }
+
+        /** Makes the queue one for UD queue pairs rather than connected ones. */
+        public Builder forDatagrams() {
+            forDatagrams = true;
+            return this;
+        }
+
+        /** Creates the queue ({@code ibv_create_srq}), and reserves its depth in the completion queue. */
+        public SharedReceiveQueue build() {
+            return domain.control(copy()::create);
+        }
+
+        private SharedReceiveQueue create() {
+            Context context = domain.context;
+            context.require(Capability.SHARED_RECEIVE_QUEUES);
+            domain.checkPeer(completions);
+            context.within("a shared receive queue's depth", depth, 1, Limit.SHARED_QUEUE_DEPTH);
+            context.within("segments", segments, 1, Limit.SHARED_QUEUE_SEGMENTS);
+            completions.checkRoom(depth);
+            SharedReceiveQueue created = new SharedReceiveQueue(this, segments + (forDatagrams ? 1 : 0));
+            created.orClose(() -> created.start(depth, segments));
+            return created;
+        }
+    }
+}

@@ -1,0 +1,200 @@
+package io.verbs4j.internal.ibverbs;
+
+import static io.verbs4j.internal.ibverbs.Constants.*;
+
+import com.sun.jna.Native;
+import io.verbs4j.internal.ibverbs.Layouts.DeviceAttr;
+import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
+import io.verbs4j.internal.ibverbs.Layouts.IbvDevice;
+import io.verbs4j.internal.ibverbs.Layouts.IbvGidEntry;
+import io.verbs4j.internal.ibverbs.Layouts.PortAttr;
+import io.verbs4j.internal.os.Errno;
+import io.verbs4j.internal.spi.DeviceDescription;
+import io.verbs4j.internal.spi.GidDescription;
+import io.verbs4j.internal.spi.PortDescription;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.PortInfo;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Reads the attributes of a device, its ports and their GID tables. */
+final class DeviceQueries {
+    /** {@code ibv_port_attr} grows between releases; this is more than any of them writes. */
+    private static final int PORT_ATTR_ROOM = 128;
+
+    private static final int GID_TABLE_ROOM = 256;
+    private static final int ENODATA = 61;
+
+    private static final Map<Limit, Integer> LIMITS = Map.ofEntries(
+            Map.entry(Limit.REGIONS, DeviceAttr.MAX_MR),
+            Map.entry(Limit.PROTECTION_DOMAINS, DeviceAttr.MAX_PD),
+            Map.entry(Limit.QUEUE_PAIRS, DeviceAttr.MAX_QP),
+            Map.entry(Limit.QUEUE_DEPTH, DeviceAttr.MAX_QP_WR),
+            Map.entry(Limit.SEGMENTS, DeviceAttr.MAX_SGE),
+            Map.entry(Limit.COMPLETION_QUEUES, DeviceAttr.MAX_CQ),
+            Map.entry(Limit.COMPLETION_QUEUE_CAPACITY, DeviceAttr.MAX_CQE),
+            Map.entry(Limit.INITIATOR_DEPTH, DeviceAttr.MAX_QP_INIT_RD_ATOM),
+            Map.entry(Limit.RESPONDER_DEPTH, DeviceAttr.MAX_QP_RD_ATOM),
+            Map.entry(Limit.SHARED_QUEUES, DeviceAttr.MAX_SRQ),
+            Map.entry(Limit.SHARED_QUEUE_DEPTH, DeviceAttr.MAX_SRQ_WR),
+            Map.entry(Limit.SHARED_QUEUE_SEGMENTS, DeviceAttr.MAX_SRQ_SGE),
+            Map.entry(Limit.ADDRESS_HANDLES, DeviceAttr.MAX_AH),
+            Map.entry(Limit.MEMORY_WINDOWS, DeviceAttr.MAX_MW),
+            Map.entry(Limit.MULTICAST_GROUPS, DeviceAttr.MAX_MCAST_GRP));
+
+    private final String provider;
+    private final Calls calls;
+    private final long context;
+    private final String name;
+
+    DeviceQueries(IbvProvider provider, long context, String name) {
+        this.provider = provider.name;
+        this.calls = provider.verbs();
+        this.context = context;
+        this.name = name;
+    }
+
+    DeviceInfo device() {
+        ByteBuffer attr = Calls.struct(DeviceAttr.SIZE);
+        calls.returningErrno("ibv_query_device", name, context, attr.array());
+        Map<Limit, Long> limits = new EnumMap<>(Limit.class);
+        LIMITS.forEach((limit, offset) -> limits.put(limit, Integer.toUnsignedLong(attr.getInt(offset))));
+        long regionSize = attr.getLong(DeviceAttr.MAX_MR_SIZE);
+        limits.put(Limit.REGION_SIZE, regionSize < 0 ? Long.MAX_VALUE : regionSize);
+        limits.put(Limit.COMPLETION_VECTORS, (long) Calls.intAt(context, IbvContext.NUM_COMP_VECTORS));
+        return new DeviceDescription(
+                name,
+                provider,
+                Long.reverseBytes(attr.getLong(DeviceAttr.NODE_GUID)),
+                Native.toString(Arrays.copyOfRange(attr.array(), DeviceAttr.FW_VER, DeviceAttr.NODE_GUID)),
+                attr.getInt(DeviceAttr.VENDOR_ID),
+                attr.getInt(DeviceAttr.VENDOR_PART_ID),
+                IntStream.rangeClosed(1, attr.get(DeviceAttr.PHYS_PORT_CNT) & 0xff)
+                        .mapToObj(this::port)
+                        .toList(),
+                capabilities(attr),
+                limits);
+    }
+
+    private Set<Capability> capabilities(ByteBuffer attr) {
+        Set<Capability> found = EnumSet.of(Capability.CONNECT_BY_ADDRESS, Capability.QUEUE_PAIR_EVENTS);
+        long device = Calls.pointerAt(context, IbvContext.DEVICE);
+        if (Calls.intAt(device, IbvDevice.TRANSPORT_TYPE) != IBV_TRANSPORT_IWARP) {
+            found.addAll(List.of(
+                    Capability.CONNECT_BY_ENDPOINT,
+                    Capability.UNRELIABLE_CONNECTIONS,
+                    Capability.DATAGRAMS,
+                    Capability.IMMEDIATE_DATA,
+                    Capability.PARTITION_KEYS,
+                    Capability.COMPLETION_QUEUE_RESIZE));
+            if (attr.getInt(DeviceAttr.MAX_MCAST_GRP) > 0) {
+                found.add(Capability.MULTICAST);
+            }
+        }
+        if (attr.getInt(DeviceAttr.ATOMIC_CAP) != IBV_ATOMIC_NONE) {
+            found.add(Capability.ATOMICS);
+        }
+        if (attr.getInt(DeviceAttr.MAX_SRQ) > 0 && Calls.pointerAt(context, IbvContext.OPS__POST_SRQ_RECV) != 0) {
+            found.add(Capability.SHARED_RECEIVE_QUEUES);
+        }
+        int windowFlags = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+        if ((attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & windowFlags) != 0
+                && Calls.pointerAt(context, IbvContext.OPS__ALLOC_MW) != 0) {
+            found.add(Capability.MEMORY_WINDOWS);
+        }
+        return found;
+    }
+
+    PortInfo port(int port) {
+        ByteBuffer attr = Calls.struct(PORT_ATTR_ROOM);
+        calls.returningErrno("ibv_query_port", name + " port " + port, context, port, attr.array());
+        boolean ethernet = attr.get(PortAttr.LINK_LAYER) == IBV_LINK_LAYER_ETHERNET;
+        return new PortDescription(
+                port,
+                Codes.portState(attr.getInt(PortAttr.STATE)),
+                ethernet ? PortInfo.LinkLayer.ETHERNET : PortInfo.LinkLayer.INFINIBAND,
+                Codes.mtuBytes(attr.getInt(PortAttr.ACTIVE_MTU)),
+                Codes.mtuBytes(attr.getInt(PortAttr.MAX_MTU)),
+                Integer.toUnsignedLong(attr.getInt(PortAttr.MAX_MSG_SZ)),
+                attr.getChar(PortAttr.LID),
+                ethernet || (attr.get(PortAttr.FLAGS) & IBV_QPF_GRH_REQUIRED) != 0,
+                attr.getChar(PortAttr.PKEY_TBL_LEN),
+                gids(port, attr.getInt(PortAttr.GID_TBL_LEN), ethernet));
+    }
+
+    private List<GidEntry> gids(int port, int tableLength, boolean ethernet) {
+        List<GidEntry> gids = new ArrayList<>();
+        if (!readWholeTable(port, gids)) {
+            boolean typed = calls.library.has("_ibv_query_gid_ex");
+            for (int index = 0; index < tableLength; index++) {
+                readEntry(port, index, typed, ethernet, gids);
+            }
+        }
+        gids.removeIf(entry -> entry.gid().equals(Gid.NONE));
+        return gids;
+    }
+
+    /** One call in place of up to a thousand, where the library has it and the table fits. */
+    private boolean readWholeTable(int port, List<GidEntry> gids) {
+        if (!calls.library.has("_ibv_query_gid_table")) {
+            return false;
+        }
+        ByteBuffer table = Calls.struct(GID_TABLE_ROOM * IbvGidEntry.SIZE);
+        long count = calls.library.callLong(
+                "_ibv_query_gid_table", context, table.array(), (long) GID_TABLE_ROOM, 0, (long) IbvGidEntry.SIZE);
+        for (int i = 0; i < count; i++) {
+            int at = i * IbvGidEntry.SIZE;
+            if (table.getInt(at + IbvGidEntry.PORT_NUM) == port) {
+                gids.add(new GidDescription(
+                        table.getInt(at + IbvGidEntry.GID_INDEX),
+                        gidAt(table, at + IbvGidEntry.GID),
+                        Codes.gidType(table.getInt(at + IbvGidEntry.GID_TYPE))));
+            }
+        }
+        return count >= 0;
+    }
+
+    private void readEntry(int port, int index, boolean typed, boolean ethernet, List<GidEntry> gids) {
+        ByteBuffer entry = Calls.struct(IbvGidEntry.SIZE);
+        if (typed) {
+            int errno = calls.library.callInt(
+                    "_ibv_query_gid_ex", context, port, index, entry.array(), 0, (long) IbvGidEntry.SIZE);
+            if (errno != 0 && errno != ENODATA) {
+                throw Errno.failure("ibv_query_gid_ex", name + " port " + port, errno);
+            }
+        } else {
+            calls.settingErrno("ibv_query_gid", name + " port " + port, context, port, index, entry.array());
+            entry.putInt(IbvGidEntry.GID_TYPE, ethernet ? typeFromSysfs(port, index) : 0);
+        }
+        gids.add(new GidDescription(
+                index, gidAt(entry, IbvGidEntry.GID), Codes.gidType(entry.getInt(IbvGidEntry.GID_TYPE))));
+    }
+
+    /** Before release 32, libibverbs had no public call for a GID's type. */
+    private int typeFromSysfs(int port, int index) {
+        Path file = Path.of("/sys/class/infiniband", name, "ports/" + port, "gid_attrs/types/" + index);
+        try {
+            return Files.readString(file).contains("v2") ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
+        } catch (IOException hole) {
+            return IBV_GID_TYPE_ROCE_V1;
+        }
+    }
+
+    static Gid gidAt(ByteBuffer struct, int offset) {
+        return Gid.of(Arrays.copyOfRange(struct.array(), offset, offset + 16));
+    }
+}

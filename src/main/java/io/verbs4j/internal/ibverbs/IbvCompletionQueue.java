@@ -1,0 +1,108 @@
+package io.verbs4j.internal.ibverbs;
+
+import io.verbs4j.internal.ibverbs.Layouts.CompChannel;
+import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
+import io.verbs4j.internal.os.DescriptorWait;
+import io.verbs4j.internal.os.Errno;
+import io.verbs4j.internal.os.Libc;
+import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.PointerCall;
+import io.verbs4j.internal.spi.CompletionBatch;
+import io.verbs4j.internal.spi.NativeCompletionQueue;
+import java.lang.ref.Reference;
+
+/** An {@code ibv_cq} with a completion channel of its own. */
+final class IbvCompletionQueue implements NativeCompletionQueue {
+    private final IbvContextDevice device;
+    private final long notify;
+    private final long getEvent;
+    private final long acknowledge;
+
+    /** Where {@code ibv_get_cq_event} writes its two results, which we know already. */
+    private final NativeBlock results = new NativeBlock(2L * Long.BYTES);
+
+    private final DescriptorWait wait;
+    private long channel;
+    private int descriptor;
+    private long handle;
+
+    private IbvCompletionQueue(IbvContextDevice device) {
+        this.device = device;
+        notify = device.operation(IbvContext.OPS__REQ_NOTIFY_CQ);
+        getEvent = device.calls.library.address("ibv_get_cq_event");
+        acknowledge = device.calls.library.address("ibv_ack_cq_events");
+        wait = new DescriptorWait();
+    }
+
+    static IbvCompletionQueue create(IbvContextDevice device, int capacity, int vector) {
+        IbvCompletionQueue queue = new IbvCompletionQueue(device);
+        try {
+            queue.channel = device.calls.create("ibv_create_comp_channel", device.name, device.context);
+            queue.descriptor = Calls.intAt(queue.channel, CompChannel.FD);
+            Libc.setNonBlocking(queue.descriptor);
+            queue.handle = device.calls.create(
+                    "ibv_create_cq",
+                    capacity + " entries on " + device.name,
+                    device.context,
+                    capacity,
+                    0L,
+                    queue.channel,
+                    vector);
+            return queue;
+        } catch (RuntimeException | Error e) {
+            queue.destroy();
+            throw e;
+        }
+    }
+
+    @Override
+    public long handle() {
+        return handle;
+    }
+
+    @Override
+    public CompletionBatch newBatch(int capacity) {
+        return new IbvCompletions(device.operation(IbvContext.OPS__POLL_CQ), handle, capacity);
+    }
+
+    @Override
+    public void resize(int capacity) {
+        device.calls.returningErrno("ibv_resize_cq", capacity + " entries on " + device.name, handle, capacity);
+    }
+
+    @Override
+    public void arm(boolean solicitedOnly) {
+        int errno = Math.abs((int) PointerCall.call(notify, handle, solicitedOnly ? 1 : 0));
+        // After a removal the wait that follows is ended by the close of the device.
+        if (errno != 0 && errno != Errno.EIO) {
+            throw Errno.failure("ibv_req_notify_cq", device.name, errno);
+        }
+    }
+
+    @Override
+    public void await(int timeoutMillis) {
+        if (wait.await(descriptor, -1, timeoutMillis)
+                && (int) PointerCall.call(getEvent, channel, results.address(), results.address() + Long.BYTES) == 0) {
+            PointerCall.call(acknowledge, handle, 1);
+        }
+        Reference.reachabilityFence(results);
+    }
+
+    @Override
+    public void wake() {
+        wait.wake();
+    }
+
+    @Override
+    public void destroy() {
+        if (handle != 0) {
+            device.calls.destroy("ibv_destroy_cq", device.name, handle);
+            handle = 0;
+        }
+        if (channel != 0) {
+            device.calls.destroy("ibv_destroy_comp_channel", device.name, channel);
+            channel = 0;
+        }
+        wait.close();
+    }
+}

@@ -1,0 +1,117 @@
+package io.verbs4j.internal.ibverbs;
+
+import static io.verbs4j.internal.ibverbs.Constants.*;
+
+import io.verbs4j.internal.ibverbs.Layouts.IbvWc;
+import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.PointerCall;
+import io.verbs4j.internal.spi.CompletionBatch;
+import io.verbs4j.model.Status;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+
+/** An array of {@code ibv_wc}. */
+final class IbvCompletions implements CompletionBatch {
+    private final long function;
+    private final long queue;
+    private final ByteBuffer bytes;
+    private final long address;
+
+    IbvCompletions(long function, long queue, int capacity) {
+        this.function = function;
+        this.queue = queue;
+        NativeBlock block = new NativeBlock((long) capacity * IbvWc.SIZE);
+        bytes = block.bytes();
+        address = block.address();
+    }
+
+    @Override
+    public int poll(int limit) {
+        int count = (int) PointerCall.call(function, queue, limit, address);
+        Reference.reachabilityFence(this);
+        return count;
+    }
+
+    private int field(int index, int offset) {
+        return bytes.getInt(index * IbvWc.SIZE + offset);
+    }
+
+    private boolean flagged(int index, int flag) {
+        return (field(index, IbvWc.WC_FLAGS) & flag) != 0;
+    }
+
+    @Override
+    public long id(int index) {
+        return bytes.getLong(index * IbvWc.SIZE + IbvWc.WR_ID);
+    }
+
+    @Override
+    public boolean succeeded(int index) {
+        return field(index, IbvWc.STATUS) == IBV_WC_SUCCESS;
+    }
+
+    @Override
+    public Status status(int index) {
+        return Codes.status(field(index, IbvWc.STATUS));
+    }
+
+    @Override
+    public long vendorCode(int index) {
+        return Integer.toUnsignedLong(field(index, IbvWc.VENDOR_ERR));
+    }
+
+    @Override
+    public long queuePairTag(int index) {
+        return field(index, IbvWc.QP_NUM);
+    }
+
+    @Override
+    public int length(int index) {
+        return field(index, IbvWc.BYTE_LEN);
+    }
+
+    @Override
+    public boolean hasImmediate(int index) {
+        return flagged(index, IBV_WC_WITH_IMM);
+    }
+
+    @Override
+    public int immediate(int index) {
+        return Integer.reverseBytes(field(index, IbvWc.IMM_DATA));
+    }
+
+    @Override
+    public boolean isRemoteWrite(int index) {
+        return field(index, IbvWc.OPCODE) == IBV_WC_RECV_RDMA_WITH_IMM;
+    }
+
+    @Override
+    public boolean hasInvalidatedKey(int index) {
+        return flagged(index, IBV_WC_WITH_INV);
+    }
+
+    @Override
+    public int invalidatedKey(int index) {
+        return field(index, IbvWc.IMM_DATA);
+    }
+
+    @Override
+    public boolean hasGlobalRoute(int index) {
+        return flagged(index, IBV_WC_GRH);
+    }
+
+    @Override
+    public int senderNumber(int index) {
+        return field(index, IbvWc.SRC_QP);
+    }
+
+    @Override
+    public int senderLid(int index) {
+        return bytes.getChar(index * IbvWc.SIZE + IbvWc.SLID);
+    }
+
+    @Override
+    public int serviceLevel(int index) {
+        return bytes.get(index * IbvWc.SIZE + IbvWc.SL) & 0xf;
+    }
+}

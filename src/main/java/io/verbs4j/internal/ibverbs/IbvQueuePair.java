@@ -1,0 +1,93 @@
+package io.verbs4j.internal.ibverbs;
+
+import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
+import io.verbs4j.internal.ibverbs.Layouts.IbvQp;
+import io.verbs4j.internal.ibverbs.Layouts.QpAttr;
+import io.verbs4j.internal.ibverbs.Layouts.QpCap;
+import io.verbs4j.internal.ibverbs.Layouts.QpInitAttr;
+import io.verbs4j.internal.spi.NativeQueuePair;
+import io.verbs4j.internal.spi.NativeSharedQueue;
+import io.verbs4j.internal.spi.QueuePairShape;
+import io.verbs4j.internal.spi.ReceiveChain;
+import io.verbs4j.internal.spi.SendChain;
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.QueuePairAttributes;
+import java.nio.ByteBuffer;
+
+/** An {@code ibv_qp}. */
+record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairShape shape) implements NativeQueuePair {
+    static IbvQueuePair create(IbvDomain domain, QueuePairShape shape) {
+        NativeSharedQueue shared = shape.sharedQueue();
+        ByteBuffer attr = Calls.struct(QpInitAttr.SIZE)
+                .putLong(QpInitAttr.SEND_CQ, shape.sendCompletions().handle())
+                .putLong(QpInitAttr.RECV_CQ, shape.receiveCompletions().handle())
+                .putLong(QpInitAttr.SRQ, shared == null ? 0 : shared.handle())
+                .putInt(QpInitAttr.CAP + QpCap.MAX_SEND_WR, shape.sendDepth())
+                .putInt(QpInitAttr.CAP + QpCap.MAX_RECV_WR, shape.receiveDepth())
+                .putInt(QpInitAttr.CAP + QpCap.MAX_SEND_SGE, shape.sendSegments())
+                .putInt(QpInitAttr.CAP + QpCap.MAX_RECV_SGE, shape.receiveSegments())
+                .putInt(QpInitAttr.CAP + QpCap.MAX_INLINE_DATA, shape.maxInline())
+                .putInt(QpInitAttr.QP_TYPE, Codes.type(shape.type()));
+        IbvContextDevice device = domain.device();
+        String subject = "a queue pair on " + device.name + " (" + shape.type() + ", depths " + shape.sendDepth() + "/"
+                + shape.receiveDepth() + ", maxInline " + shape.maxInline() + ")";
+        long handle = device.calls.create("ibv_create_qp", subject, domain.handle(), attr.array());
+        return new IbvQueuePair(device, handle, Calls.intAt(handle, IbvQp.QP_NUM), shape);
+    }
+
+    @Override
+    public long tag() {
+        return number;
+    }
+
+    @Override
+    public SendChain newSendChain() {
+        return new IbvSendChain(
+                device.operation(IbvContext.OPS__POST_SEND), handle, shape.sendDepth(), shape.sendSegments());
+    }
+
+    @Override
+    public ReceiveChain newReceiveChain() {
+        long post = device.operation(IbvContext.OPS__POST_RECV);
+        return new IbvReceiveChain("ibv_post_recv", post, handle, shape.receiveDepth(), shape.receiveSegments());
+    }
+
+    @Override
+    public void modify(QueuePairAttributes attributes) {
+        ByteBuffer attr = Calls.struct(QpAttr.SIZE);
+        modify(attr, AttributeCodec.encode(attributes, attr), attributes.toString());
+    }
+
+    void modify(ByteBuffer attr, int mask, String change) {
+        device.calls.returningErrno("ibv_modify_qp", this + " " + change, handle, attr.array(), mask);
+    }
+
+    @Override
+    public QueuePairAttributes query() {
+        ByteBuffer attr = Calls.struct(QpAttr.SIZE);
+        device.calls.returningErrno(
+                "ibv_query_qp", toString(), handle, attr.array(), AttributeCodec.QUERY_MASK, new byte[QpInitAttr.SIZE]);
+        return AttributeCodec.decode(attr);
+    }
+
+    @Override
+    public void attach(Gid group, int lid) {
+        device.calls.returningErrno("ibv_attach_mcast", this + ", group " + group, handle, group.toBytes(), lid);
+    }
+
+    @Override
+    public void detach(Gid group, int lid) {
+        int result = device.calls.library.callInt("ibv_detach_mcast", handle, group.toBytes(), lid);
+        Calls.checkDestroyed("ibv_detach_mcast", this + ", group " + group, result);
+    }
+
+    @Override
+    public void destroy() {
+        device.calls.destroy("ibv_destroy_qp", toString(), handle);
+    }
+
+    @Override
+    public String toString() {
+        return "queue pair " + number + " on " + device.name;
+    }
+}

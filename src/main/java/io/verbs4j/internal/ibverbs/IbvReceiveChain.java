@@ -1,0 +1,18 @@
+package io.verbs4j.internal.ibverbs;
+
+import io.verbs4j.internal.ibverbs.Layouts.RecvWr;
+import io.verbs4j.internal.spi.ReceiveChain;
+
+/** Staged {@code ibv_recv_wr}s. */
+final class IbvReceiveChain extends IbvChain implements ReceiveChain {
+    IbvReceiveChain(String call, long function, long queue, int depth, int segments) {
+        super(call, function, queue, depth, segments, RecvWr.SIZE);
+    }
+
+    @Override
+    public void receive(int request, long id, int segments) {
+        int at = at(request);
+        bytes.putLong(at + RecvWr.WR_ID, id);
+        bytes.putInt(at + RecvWr.NUM_SGE, segments);
+    }
+}

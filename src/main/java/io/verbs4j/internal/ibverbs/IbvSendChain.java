@@ -1,0 +1,109 @@
+package io.verbs4j.internal.ibverbs;
+
+import static io.verbs4j.internal.ibverbs.Constants.*;
+
+import io.verbs4j.internal.ibverbs.Layouts.SendWr;
+import io.verbs4j.internal.spi.NativeRegion;
+import io.verbs4j.internal.spi.NativeWindow;
+import io.verbs4j.internal.spi.SendChain;
+import io.verbs4j.model.Access;
+import java.util.Set;
+
+/** Staged {@code ibv_send_wr}s. */
+final class IbvSendChain extends IbvChain implements SendChain {
+    IbvSendChain(long function, long queue, int depth, int segments) {
+        super("ibv_post_send", function, queue, depth, segments, SendWr.SIZE);
+    }
+
+    /** Sets the fields that every request has, and returns its offset. */
+    private int begin(int request, long id, int segments, int opcode, int flags, int extra) {
+        int sendFlags = ((flags & FENCE) != 0 ? IBV_SEND_FENCE : 0)
+                | ((flags & SOLICITED) != 0 ? IBV_SEND_SOLICITED : 0)
+                | ((flags & INLINE) != 0 ? IBV_SEND_INLINE : 0);
+        int at = at(request);
+        bytes.putLong(at + SendWr.WR_ID, id);
+        bytes.putLong(at + SendWr.NUM_SGE, pair(segments, opcode));
+        bytes.putLong(
+                at + SendWr.SEND_FLAGS,
+                pair(sendFlags, (flags & IMMEDIATE) != 0 ? Integer.reverseBytes(extra) : extra));
+        return at;
+    }
+
+    private void target(int at, long address, int key) {
+        bytes.putLong(at + SendWr.WR__RDMA__REMOTE_ADDR, address);
+        bytes.putInt(at + SendWr.WR__RDMA__RKEY, key);
+    }
+
+    private void atomic(int at, long address, int key, long operand, long swap) {
+        bytes.putLong(at + SendWr.WR__ATOMIC__REMOTE_ADDR, address);
+        bytes.putLong(at + SendWr.WR__ATOMIC__COMPARE_ADD, operand);
+        bytes.putLong(at + SendWr.WR__ATOMIC__SWAP, swap);
+        bytes.putInt(at + SendWr.WR__ATOMIC__RKEY, key);
+    }
+
+    @Override
+    public void send(int request, long id, int segments, int flags, int extra) {
+        int plain = (flags & INVALIDATE) != 0 ? IBV_WR_SEND_WITH_INV : IBV_WR_SEND;
+        begin(request, id, segments, (flags & IMMEDIATE) != 0 ? IBV_WR_SEND_WITH_IMM : plain, flags, extra);
+    }
+
+    @Override
+    public void destination(int request, long addressHandle, int queuePairNumber, int queueKey) {
+        int at = at(request);
+        bytes.putLong(at + SendWr.WR__UD__AH, addressHandle);
+        bytes.putInt(at + SendWr.WR__UD__REMOTE_QPN, queuePairNumber);
+        bytes.putInt(at + SendWr.WR__UD__REMOTE_QKEY, queueKey);
+    }
+
+    @Override
+    public void write(int request, long id, int segments, int flags, int extra, long address, int key) {
+        int opcode = (flags & IMMEDIATE) != 0 ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+        target(begin(request, id, segments, opcode, flags, extra), address, key);
+    }
+
+    @Override
+    public void read(int request, long id, int segments, int flags, long address, int key) {
+        target(begin(request, id, segments, IBV_WR_RDMA_READ, flags, 0), address, key);
+    }
+
+    @Override
+    public void compareAndSwap(
+            int request, long id, int flags, long address, int key, long expected, long replacement) {
+        atomic(begin(request, id, 1, IBV_WR_ATOMIC_CMP_AND_SWP, flags, 0), address, key, expected, replacement);
+    }
+
+    @Override
+    public void fetchAndAdd(int request, long id, int flags, long address, int key, long addend) {
+        atomic(begin(request, id, 1, IBV_WR_ATOMIC_FETCH_AND_ADD, flags, 0), address, key, addend, 0);
+    }
+
+    @Override
+    public void bind(
+            int request,
+            long id,
+            NativeWindow window,
+            int key,
+            NativeRegion region,
+            long address,
+            long length,
+            Set<Access> access) {
+        int at = begin(request, id, 0, IBV_WR_BIND_MW, 0, 0);
+        bytes.putLong(at + SendWr.BIND_MW__MW, window.handle());
+        bytes.putInt(at + SendWr.BIND_MW__RKEY, key);
+        bytes.putLong(at + SendWr.BIND_MW__BIND_INFO__MR, region.handle());
+        bytes.putLong(at + SendWr.BIND_MW__BIND_INFO__ADDR, address);
+        bytes.putLong(at + SendWr.BIND_MW__BIND_INFO__LENGTH, length);
+        bytes.putInt(at + SendWr.BIND_MW__BIND_INFO__MW_ACCESS_FLAGS, Codes.flags(access));
+    }
+
+    @Override
+    public void invalidate(int request, long id, int key) {
+        begin(request, id, 0, IBV_WR_LOCAL_INV, 0, key);
+    }
+
+    @Override
+    public void signal(int request) {
+        int at = at(request) + SendWr.SEND_FLAGS;
+        bytes.putInt(at, bytes.getInt(at) | IBV_SEND_SIGNALED);
+    }
+}

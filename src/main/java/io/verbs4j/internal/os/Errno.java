@@ -1,0 +1,72 @@
+package io.verbs4j.internal.os;
+
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+
+/** The one place where a Linux error number becomes an exception. */
+public final class Errno {
+    public static final int EPERM = 1;
+    public static final int EINTR = 4;
+    public static final int EIO = 5;
+    public static final int EAGAIN = 11;
+    public static final int ENOMEM = 12;
+    public static final int ENODEV = 19;
+    public static final int ENOSYS = 38;
+    public static final int EADDRNOTAVAIL = 99;
+
+    private record Meaning(String name, Reason reason, String fix) {}
+
+    private Errno() {}
+
+    public static RdmaException failure(String call, String subject, int errno) {
+        Meaning meaning = meaning(errno);
+        return new RdmaException(meaning.reason, message(call, subject, errno) + meaning.fix);
+    }
+
+    /** Names the call, its subject and the cause, without advice. */
+    public static String message(String call, String subject, int errno) {
+        return call + " failed for " + subject + ": "
+                + (errno == 0 ? "it gave no cause" : meaning(errno).name + " (" + Libc.describe(errno) + ")");
+    }
+
+    private static Meaning meaning(int errno) {
+        String rights = ". Check the permissions of /dev/infiniband; `verbs4j doctor` says more";
+        String gone = ". The device has failed or was removed; open it again when it is back";
+        String route = ". Check the peer's address, and that this device has a route to it";
+        String lacking = ". The device or its driver does not support this";
+        return switch (errno) {
+            case EPERM -> new Meaning("EPERM", Reason.PERMISSION_DENIED, rights);
+            case 2 -> new Meaning("ENOENT", Reason.OTHER, ". `verbs4j doctor` checks the host");
+            case EIO -> new Meaning("EIO", Reason.DEVICE_REMOVED, gone);
+            case ENOMEM ->
+                new Meaning(
+                        "ENOMEM",
+                        Reason.OUT_OF_RESOURCES,
+                        ". Ask for less, close unused objects, or raise `ulimit -l`");
+            case 13 -> new Meaning("EACCES", Reason.PERMISSION_DENIED, rights);
+            case 14 ->
+                new Meaning(
+                        "EFAULT",
+                        Reason.INVALID_ARGUMENT,
+                        ". The memory must be mapped, writable for write access, and not a file's");
+            case 16 -> new Meaning("EBUSY", Reason.BUSY, ". Something still uses it");
+            case ENODEV ->
+                new Meaning("ENODEV", Reason.NO_DEVICE, ". `verbs4j devices` lists the devices and their addresses");
+            case 22 ->
+                new Meaning("EINVAL", Reason.INVALID_ARGUMENT, ". Compare the arguments with the device's limits");
+            case 24 -> new Meaning("EMFILE", Reason.OUT_OF_RESOURCES, ". Raise `ulimit -n`");
+            case 28 -> new Meaning("ENOSPC", Reason.OUT_OF_RESOURCES, ". Close unused objects");
+            case ENOSYS -> new Meaning("ENOSYS", Reason.UNSUPPORTED, lacking);
+            case 95 -> new Meaning("EOPNOTSUPP", Reason.UNSUPPORTED, lacking);
+            case 98 -> new Meaning("EADDRINUSE", Reason.ADDRESS_IN_USE, ". Choose another port, or port 0 for any");
+            case EADDRNOTAVAIL ->
+                new Meaning("EADDRNOTAVAIL", Reason.UNREACHABLE, ". Use one of this device's own addresses");
+            case 100 -> new Meaning("ENETDOWN", Reason.PORT_DOWN, ". Bring the port up");
+            case 101 -> new Meaning("ENETUNREACH", Reason.UNREACHABLE, route);
+            case 110 -> new Meaning("ETIMEDOUT", Reason.TIMED_OUT, route);
+            case 111 -> new Meaning("ECONNREFUSED", Reason.REFUSED, ". Check that the peer is listening");
+            case 113 -> new Meaning("EHOSTUNREACH", Reason.UNREACHABLE, route);
+            default -> new Meaning("errno " + errno, Reason.OTHER, "");
+        };
+    }
+}

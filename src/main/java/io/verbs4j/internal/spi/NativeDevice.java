@@ -1,0 +1,39 @@
+package io.verbs4j.internal.spi;
+
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.PortInfo;
+import java.net.InetSocketAddress;
+
+/** An open device. */
+public interface NativeDevice extends NativeObject {
+    DeviceInfo query();
+
+    PortInfo queryPort(int port);
+
+    int queryPartitionKey(int port, int index);
+
+    NativeDomain newDomain();
+
+    NativeCompletionQueue newCompletionQueue(int capacity, int vector);
+
+    /** Listens on this device. A request that comes through another device is rejected by the back end. */
+    NativeListener listen(InetSocketAddress address, int backlog);
+
+    /**
+     * Starts connecting a queue pair that is in the INIT state, and returns at once. The back end takes the queue pair
+     * to RTS, and reports the outcome through {@link EventSink}. The core keeps the deadline.
+     */
+    NativeConnection connect(NativeQueuePair queuePair, InetSocketAddress target, Handshake handshake);
+
+    /**
+     * Sleeps until there may be events, {@link #wake} is called, or the time is up. One thread calls it, without the
+     * device's lock, but never during {@link #destroy}.
+     */
+    void awaitEvents(int timeoutMillis);
+
+    /** Ends the current or the next {@link #awaitEvents}. */
+    void wake();
+
+    /** Copies, acknowledges and reports the events that are ready. The sink may destroy objects, but not the device. */
+    void drainEvents(EventSink sink);
+}

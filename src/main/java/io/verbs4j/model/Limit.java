@@ -1,0 +1,39 @@
+package io.verbs4j.model;
+
+/** A maximum that a device states ({@code ibv_device_attr}). */
+public enum Limit {
+    /** Bytes in one memory region. */
+    REGION_SIZE,
+    /** Memory regions. */
+    REGIONS,
+    /** Protection domains. */
+    PROTECTION_DOMAINS,
+    /** Queue pairs. */
+    QUEUE_PAIRS,
+    /** Outstanding requests in a send or receive queue. */
+    QUEUE_DEPTH,
+    /** Scatter/gather segments in one request. */
+    SEGMENTS,
+    /** Completion queues. */
+    COMPLETION_QUEUES,
+    /** Entries in one completion queue. */
+    COMPLETION_QUEUE_CAPACITY,
+    /** Completion vectors, numbered from 0. */
+    COMPLETION_VECTORS,
+    /** Reads and atomics that one queue pair may have outstanding. */
+    INITIATOR_DEPTH,
+    /** Reads and atomics that one queue pair can serve at once. */
+    RESPONDER_DEPTH,
+    /** Shared receive queues. */
+    SHARED_QUEUES,
+    /** Outstanding receives in a shared receive queue. */
+    SHARED_QUEUE_DEPTH,
+    /** Scatter segments in one receive of a shared receive queue. */
+    SHARED_QUEUE_SEGMENTS,
+    /** Address handles. */
+    ADDRESS_HANDLES,
+    /** Memory windows. */
+    MEMORY_WINDOWS,
+    /** Multicast groups. */
+    MULTICAST_GROUPS
+}
