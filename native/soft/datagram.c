@@ -174,9 +174,10 @@ int datagram_send(struct qp *qp, const struct ibv_ah_attr *path, struct request 
 
 void datagram_deliver(struct qp *qp, const struct record *record, const char *data) {
   struct taken_receive receive;
-  if (qp->attr.qp_state == IBV_QPS_ERR || record->qkey != qp->attr.qkey ||
-      !rq_read(qp->rq->shared, &receive, true))
-    return;
+  if (qp->attr.qp_state == IBV_QPS_ERR || record->qkey != qp->attr.qkey) return;
+  // Soft-RoCE drops a datagram that does not fit, and keeps the receive for the next.
+  if (!rq_read(qp->rq->shared, &receive, false) || record->carried > receive.capacity) return;
+  if (!rq_read(qp->rq->shared, &receive, true)) return;
   struct completion done = {.wc = {.wr_id = receive.wr_id,
                                    .opcode = IBV_WC_RECV,
                                    .byte_len = record->carried,
@@ -186,16 +187,12 @@ void datagram_deliver(struct qp *qp, const struct record *record, const char *da
     done.wc.wc_flags |= IBV_WC_WITH_IMM;
     done.wc.imm_data = record->immediate;
   }
-  if (record->carried > receive.capacity) {
-    done.wc.status = IBV_WC_LOC_LEN_ERR;
-  } else {
-    struct span from, to;
-    span_of(&from, (void *)data, record->carried);
-    span_resolve(&to, self.segment, qp->rq->shared->domain, receive.sge, receive.count,
-                 IBV_ACCESS_LOCAL_WRITE, record->carried);
-    span_copy(&to, &from, to.whole);
-    if (to.whole < record->carried) done.wc.status = IBV_WC_LOC_QP_OP_ERR;
-  }
+  struct span from, to;
+  span_of(&from, (void *)data, record->carried);
+  span_resolve(&to, self.segment, qp->rq->shared->domain, receive.sge, receive.count,
+               IBV_ACCESS_LOCAL_WRITE, record->carried);
+  span_copy(&to, &from, to.whole);
+  if (to.whole < record->carried) done.wc.status = IBV_WC_LOC_QP_OP_ERR;
   if (done.wc.status) qp_fail(qp);
   receive_complete(qp, &done, record->solicited);
 }

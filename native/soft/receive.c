@@ -129,11 +129,13 @@ void receives_flush(struct qp *qp, bool report) {
 }
 
 static void deliver_receive(struct qp *qp, const struct record *record, const char *data) {
+  // Soft-RoCE sets the header flag on every receive, though only a datagram has a header.
   struct completion done = {.wc = {.wr_id = record->wr_id,
                                    .status = record->code,
                                    .opcode = IBV_WC_RECV,
                                    .byte_len = record->length,
-                                   .src_qp = qp->attr.dest_qp_num}};
+                                   .src_qp = qp->attr.dest_qp_num,
+                                   .wc_flags = IBV_WC_GRH}};
   // Deregistration drains the lanes first, so the region is still there. The exception is the
   // record of an initiator that was stopped across it, whose visit was revoked.
   if (record->carried) {
@@ -150,7 +152,7 @@ static void deliver_receive(struct qp *qp, const struct record *record, const ch
     bool invalidates = record->opcode == IBV_WR_SEND_WITH_INV;
     if (invalidates) window_invalidate(record->immediate);
     if (record->opcode == IBV_WR_RDMA_WRITE_WITH_IMM) done.wc.opcode = IBV_WC_RECV_RDMA_WITH_IMM;
-    done.wc.wc_flags = invalidates ? IBV_WC_WITH_INV : IBV_WC_WITH_IMM;
+    done.wc.wc_flags |= invalidates ? IBV_WC_WITH_INV : IBV_WC_WITH_IMM;
     done.wc.imm_data = record->immediate;
   }
   receive_complete(qp, &done, record->solicited);

@@ -165,6 +165,7 @@ static int serve_send(struct visit *visit) {
   resolve_receive(visit, &there, fits ? length : whole_packets(visit, visit->receive.capacity));
   bool sound = there.whole == length;
   bool carry = sound && visit->peer->lane && length && length <= MAX_CARRIED &&
+               request->wr->opcode != IBV_WR_SEND_WITH_INV &&
                length <= visit->receive.sge[0].length && lane_has_room(visit->peer, length);
   if (!carry && (result = move(visit, &request->local, &there, landing(visit, &there), true)) < 0)
     return result;

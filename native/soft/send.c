@@ -90,6 +90,14 @@ static int attempt(struct qp *qp, struct request *request, const struct referenc
                             : responder_visit(qp, request);
 }
 
+// Soft-RoCE (Linux 6.12) reports these errors as flushes, so this device does too. The status that
+// a NIC would give goes in vendor_err.
+static bool found_before_sending(struct qp *qp, const struct ibv_send_wr *wr, int status) {
+  if (status == IBV_WC_LOC_PROT_ERR) return qp->verbs.qp_type != IBV_QPT_RC || !fetches(wr->opcode);
+  return status == IBV_WC_LOC_LEN_ERR || status == IBV_WC_LOC_QP_OP_ERR ||
+         status == IBV_WC_MW_BIND_ERR;
+}
+
 static void complete(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, int status) {
   qp->sends_done++;
   if (UNLIKELY(status)) {
@@ -106,6 +114,10 @@ static void complete(struct qp *qp, const struct ibv_send_wr *wr, uint64_t lengt
       .sender = qp,
       .sends_retired = qp->sends_done,
   };
+  if (UNLIKELY(status) && found_before_sending(qp, wr, status)) {
+    done.wc.status = IBV_WC_WR_FLUSH_ERR;
+    done.wc.vendor_err = status;
+  }
   cq_push(qp->verbs.send_cq, &done, false);
 }
 
