@@ -7,8 +7,6 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SPINS = 400, YIELDS = 50 };
-
 uint64_t now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);

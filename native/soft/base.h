@@ -73,6 +73,8 @@ static inline void lock_release(struct lock *lock) {
   RELEASE(lock->held, false);
 }
 
+enum { SPINS = 400, YIELDS = 50 };  // The rounds of back_off before it sleeps.
+
 uint64_t now(void);
 void back_off(unsigned round);
 uint32_t power_of_two_from(uint32_t value);

@@ -22,9 +22,10 @@ int64_t heap_allocate(size_t bytes) {
     *next = 0;
     return offset;
   }
+  // Large blocks start on a page, so that freeing them can give their pages back.
   uint32_t alignment = LESSER(size, LARGEST_PAGE);
-  offset = (used + alignment - 1) & -alignment;
-  if (size > HEAP_BYTES - offset) return -1;
+  offset = used + -(offsetof(struct segment, heap) + used) % alignment;
+  if ((uint64_t)offset + size > HEAP_BYTES) return -1;
   used = offset + size;
   return offset;
 }

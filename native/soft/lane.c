@@ -123,7 +123,7 @@ bool lane_await(struct lane *lane) {
   uint64_t start = 0;
   for (unsigned round = 0; visit % 2 && lane->visits == visit; round++) {
     back_off(round);
-    if (round < 440) continue;
+    if (round < SPINS && !lane->revoked) continue;
     if (!start) start = now();
     if (!halted(lane, now() - start)) continue;
     lane->revoked = true;
@@ -154,7 +154,9 @@ void lanes_reclaim(void) {
     lane->tail = positions[i].head;
     lane->bytes_tail = positions[i].bytes_head;
     lane->visits += lane->visits % 2;
-    atomic_compare_exchange_strong(&self.segment->atomics_holder, &(uint32_t){i + 1}, 0);
+    uint32_t ticket = self.segment->atomics_holder;
+    if (ticket % TICKETS == i + 1)
+      atomic_compare_exchange_strong(&self.segment->atomics_holder, &ticket, 0);
     lane->pid = 0;
   }
 }

@@ -124,7 +124,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs) {
   FALLIBLE(NULL);
   if (refused) return refused;
   struct qp *qp = (struct qp *)verbs;
-  if (!groups_release(qp)) return EBUSY;
+  if ((qp->windows && !context_of(verbs->context)->dead) || !groups_release(qp)) return EBUSY;
   qp_clear(qp);
   qps[verbs->handle] = NULL;
   if (qp->cm_reference) *qp->cm_reference = NULL;

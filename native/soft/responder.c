@@ -50,9 +50,10 @@ static int move(struct visit *visit, const struct span *here, const struct span 
       syscall(outward ? SYS_process_vm_writev : SYS_process_vm_readv, visit->peer->segment->pid,
               here->parts, (long)here->count, lane->ranges, (long)count, 0L);
   if (moved == (long)bytes) return 0;
-  if (lane->revoked) return REVOKED;
-  return (moved < 0 && errno != EFAULT) || !peer_alive(visit->peer) ? NO_ANSWER
-                                                                    : UNREACHABLE_MEMORY;
+  for (int i = 0; i < count; i++) {
+    if (!lane->ranges[i].iov_len) return REVOKED;
+  }
+  return (moved < 0 && errno == ESRCH) || !peer_alive(visit->peer) ? NO_ANSWER : UNREACHABLE_MEMORY;
 }
 
 static bool target_needs_waking(struct visit *visit, const struct record *record) {
@@ -248,7 +249,8 @@ static int serve_read(struct visit *visit) {
 }
 
 static uint32_t atomics_ticket(struct peer *peer) {
-  return 1 + (peer->lane ? peer->lane - peer->segment->lanes : LANES);
+  return 1 +
+         (peer->lane ? peer->lane->visits * TICKETS + (peer->lane - peer->segment->lanes) : LANES);
 }
 
 static int serve_atomic(struct visit *visit) {
@@ -282,12 +284,12 @@ static int serve_atomic(struct visit *visit) {
 // Waits, outside any visit, for a turn at the target's atomics. Takes it from a halted holder.
 static bool await_atomics(struct peer *peer) {
   _Atomic uint32_t *holder = &peer->segment->atomics_holder;
-  for (unsigned round = 0; round < 500; round++) {
+  for (unsigned round = 0; round < SPINS + 2 * YIELDS; round++) {
     uint32_t ticket = *holder;
     if (!ticket) return true;
     if (ticket > LANES) {
       back_off(round);
-    } else if (lane_await(&peer->segment->lanes[ticket - 1]) &&
+    } else if (lane_await(&peer->segment->lanes[ticket % TICKETS - 1]) &&
                atomic_compare_exchange_strong(holder, &ticket, 0)) {
       return true;
     }

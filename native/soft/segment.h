@@ -28,6 +28,7 @@ enum {
   MAX_MESSAGE = 1 << 30,
   LANES = 256,
   WATCHED_LANES = 2,  // Pollers read these directly; the others ring the bell.
+  TICKETS = 2 * LANES,
   LANE_RECORDS = 1024,
   LANE_BYTES = 1 << 18,
   MAX_CARRIED = 8192,  // Above this, one system call beats two copies.
@@ -122,13 +123,14 @@ struct segment {
   _Atomic uint32_t lanes_used;
   LINE _Atomic uint32_t bell;
   LINE _Atomic uint32_t wake;
-  LINE _Atomic uint32_t atomics_holder;  // A lane's index plus one; LANES + 1 for the owner.
+  // 0, or a ticket: visit number * TICKETS + lane + 1, where the owner counts as lane LANES.
+  LINE _Atomic uint32_t atomics_holder;
   LINE _Atomic uint8_t cm_ports[65536 / 8];
   _Atomic uint8_t armed[MAX_CQ];
   struct shared_qp qps[MAX_QP];
   struct key keys[MAX_KEYS];
   struct lane lanes[LANES];
-  _Alignas(65536) char heap[HEAP_BYTES];
+  LINE char heap[HEAP_BYTES];
 };
 
 static inline struct shared_rq *rq_at(struct segment *segment, uint32_t offset) {

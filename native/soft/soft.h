@@ -264,6 +264,7 @@ struct qp {
   int stall_cause;
   uint64_t stalled_since, retry_time;
   struct link stalled, failing;
+  long windows;
   struct ibv_qp **cm_reference;
 };
 

@@ -4,6 +4,7 @@
 struct window {
   struct ibv_mw verbs;
   struct region *region;  // NULL while unbound.
+  struct qp *qp;
 };
 
 static struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, int type) {
@@ -23,7 +24,10 @@ static struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, int type) {
 }
 
 static void unbind(struct window *window) {
-  if (window->region && !context_of(window->verbs.context)->dead) window->region->windows--;
+  if (window->region && !context_of(window->verbs.context)->dead) {
+    window->region->windows--;
+    window->qp->windows--;
+  }
   window->region = NULL;
 }
 
@@ -70,6 +74,8 @@ int window_bind(struct qp *qp, uint32_t window_key, uint32_t region_key,
   }
   window->region = parent->object;
   window->region->windows++;
+  window->qp = qp;
+  qp->windows++;
   key->value = (key->value & ~0xffu) | (wr->bind_mw.rkey & 0xff);
   key->access = bind->mw_access_flags;
   key->qp_num = qp->verbs.qp_num;
