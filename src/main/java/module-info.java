@@ -1,10 +1,22 @@
 /** RDMA for Java: safe bindings to libibverbs, librdmacm and WinVerbs. */
-// JNA and jffi have no descriptors, and JSpecify is not passed on, so that users need not have it.
-@SuppressWarnings({"requires-automatic", "exports"})
+// Some dependencies have no descriptor. Optional ones are not passed on, so that users need not have them; a public
+// member that mentions one therefore suppresses "exports".
+@SuppressWarnings("requires-automatic")
 module io.verbs4j {
     requires com.sun.jna;
+    requires java.management;
     requires jffi;
+    requires static jdk.jfr;
     requires static org.jspecify;
+
+    // For io.verbs4j.netty.
+    requires static io.netty.buffer;
+    requires static io.netty.common;
+
+    // For the command line, which runs on the class path.
+    requires static com.google.gson;
+    requires static HdrHistogram;
+    requires static info.picocli;
 
     exports io.verbs4j;
     exports io.verbs4j.model;

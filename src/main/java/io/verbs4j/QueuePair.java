@@ -139,11 +139,13 @@ public final class QueuePair extends Resource {
     }
 
     /** Keeps an object of yours with the queue pair, for handlers that serve many. */
+    @SuppressWarnings("exports") // see module-info
     public void setAttachment(@Nullable Object attachment) {
         this.attachment = attachment;
     }
 
     /** Returns the object that {@link #setAttachment} kept. */
+    @SuppressWarnings("exports") // see module-info
     public @Nullable Object attachment() {
         return attachment;
     }

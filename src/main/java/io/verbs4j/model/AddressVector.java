@@ -105,6 +105,7 @@ public final class AddressVector {
     }
 
     @Override
+    @SuppressWarnings("exports") // see module-info
     public boolean equals(@Nullable Object other) {
         return other instanceof AddressVector that && fields().equals(that.fields());
     }

@@ -122,6 +122,7 @@ public final class Endpoint {
     }
 
     @Override
+    @SuppressWarnings("exports") // see module-info
     public boolean equals(@Nullable Object other) {
         return other instanceof Endpoint that && Arrays.equals(toBytes(), that.toBytes());
     }

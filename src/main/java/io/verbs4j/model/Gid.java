@@ -66,6 +66,7 @@ public final class Gid {
     }
 
     @Override
+    @SuppressWarnings("exports") // see module-info
     public boolean equals(@Nullable Object other) {
         return other instanceof Gid that && high == that.high && low == that.low;
     }

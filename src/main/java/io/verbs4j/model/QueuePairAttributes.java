@@ -50,6 +50,7 @@ public final class QueuePairAttributes {
     }
 
     @Override
+    @SuppressWarnings("exports") // see module-info
     public boolean equals(@Nullable Object other) {
         return other instanceof QueuePairAttributes that && values.equals(that.values);
     }

@@ -62,6 +62,7 @@ public class RdmaException extends RuntimeException {
     }
 
     /** Creates an exception with a cause. */
+    @SuppressWarnings("exports") // see module-info
     public RdmaException(Reason reason, String message, @Nullable Throwable cause) {
         super(message, cause);
         this.reason = reason;

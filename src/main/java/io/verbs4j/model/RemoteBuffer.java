@@ -113,6 +113,7 @@ public final class RemoteBuffer {
     }
 
     @Override
+    @SuppressWarnings("exports") // see module-info
     public boolean equals(@Nullable Object other) {
         return other instanceof RemoteBuffer that
                 && address == that.address

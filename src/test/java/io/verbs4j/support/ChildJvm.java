@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 
 /** A main class run in a JVM of its own, on the tests' class path and device, with a deadline. */
 public final class ChildJvm implements AutoCloseable {
-    private static final Duration DEADLINE = Duration.ofSeconds(120);
+    private static final Duration DEADLINE = Duration.ofMinutes(2);
 
     public record Result(int status, String out, String err) {}
 
