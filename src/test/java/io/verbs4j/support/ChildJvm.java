@@ -3,6 +3,7 @@ package io.verbs4j.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,7 +26,12 @@ public final class ChildJvm implements AutoCloseable {
 
     public ChildJvm(List<String> jvmOptions, Map<String, String> environment, Class<?> main, String... arguments)
             throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(command(jvmOptions, main, arguments));
+        this(command(jvmOptions, main, arguments), environment);
+    }
+
+    /** Starts any command, such as a stock tool, or {@link #command} behind a prefix that drops privileges. */
+    public ChildJvm(List<String> command, Map<String, String> environment) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(command);
         builder.environment().putAll(environment);
         process =
                 builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
@@ -40,6 +46,10 @@ public final class ChildJvm implements AutoCloseable {
                 "-Dverbs4j.test.device=" + TestDevice.NAME,
                 "-cp",
                 System.getProperty("java.class.path")));
+        // The guest's archive of loaded classes.
+        ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+                .filter(option -> option.startsWith("-XX:SharedArchiveFile="))
+                .forEach(command::add);
         command.addAll(jvmOptions);
         command.add(main.getName());
         command.addAll(List.of(arguments));
