@@ -287,7 +287,7 @@ static bool await_atomics(struct peer *peer) {
   for (unsigned round = 0; round < SPINS + 2 * YIELDS; round++) {
     uint32_t ticket = *holder;
     if (!ticket) return true;
-    if (ticket > LANES) {
+    if (ticket % TICKETS > LANES) {
       back_off(round);
     } else if (lane_await(&peer->segment->lanes[ticket % TICKETS - 1]) &&
                atomic_compare_exchange_strong(holder, &ticket, 0)) {
