@@ -1,0 +1,77 @@
+package io.verbs4j.cli;
+
+import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Version;
+import java.io.PrintWriter;
+import picocli.AutoComplete;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The command line. It exits with 0 when done, 1 when the run failed and 2 on bad usage. */
+@Command(
+        name = "verbs4j",
+        description = "Measures and checks RDMA from Java.",
+        mixinStandardHelpOptions = true,
+        versionProvider = Version.class,
+        scope = ScopeType.INHERIT,
+        sortOptions = false,
+        abbreviateSynopsis = true,
+        usageHelpAutoWidth = true,
+        subcommands = {
+            AutoComplete.GenerateCompletion.class,
+            CommandLine.HelpCommand.class
+        })
+public final class Main {
+    @Option(names = "--debug", scope = ScopeType.INHERIT, description = "Show a failure's stack trace.")
+    private boolean debug;
+
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        System.exit(run(new PrintWriter(System.out, true), new PrintWriter(System.err, true), arguments));
+    }
+
+    /** Runs a command in this JVM, and returns its exit status. */
+    public static int run(PrintWriter out, PrintWriter err, String... arguments) {
+        Main main = new Main();
+        CommandLine line = new CommandLine(main)
+                .setOut(out)
+                .setErr(err)
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setParameterExceptionHandler((mistake, ignored) -> badUsage(mistake, err))
+                .setExecutionExceptionHandler((failure, command, parsed) -> main.failed(failure, err));
+        try {
+            if (arguments.length == 0) {
+                line.usage(err);
+                return CommandFailure.BAD_USAGE;
+            }
+            return line.execute(arguments);
+        } catch (OutOfMemoryError | LinkageError e) {
+            return main.failed(e, err);
+        } finally {
+            out.flush();
+            err.flush();
+        }
+    }
+
+    private static int badUsage(ParameterException mistake, PrintWriter err) {
+        err.println("verbs4j: " + mistake.getMessage());
+        if (!UnmatchedArgumentException.printSuggestions(mistake, err)) {
+            err.println("See `" + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
+        }
+        return CommandFailure.BAD_USAGE;
+    }
+
+    private int failed(Throwable failure, PrintWriter err) {
+        err.println("verbs4j: " + CommandFailure.describe(failure));
+        if (debug) {
+            failure.printStackTrace(err);
+        }
+        return failure instanceof CommandFailure known ? known.status() : CommandFailure.FAILED;
+    }
+}

@@ -1,0 +1,70 @@
+package io.verbs4j.cli.common;
+
+import io.verbs4j.Device;
+import io.verbs4j.QueuePairBuilder;
+import io.verbs4j.Rdma;
+import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.PortInfo;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A device by name, with the port and the GID if the user picked them. */
+public record DeviceChoice(
+        String name, @Nullable Integer port, @Nullable Integer gidIndex) {
+
+    /** Opens the device, once it is clear that the port is active and has the GID. The caller closes it. */
+    public Device open() {
+        Device device = Rdma.open(name);
+        try {
+            gid(activePort(device));
+            return device;
+        } catch (RuntimeException e) {
+            device.close();
+            throw e;
+        }
+    }
+
+    /** Sets the port and the GID of the queue pairs that a builder makes. */
+    public QueuePairBuilder applyTo(QueuePairBuilder builder) {
+        if (port != null) {
+            builder.port(port);
+        }
+        return gidIndex == null ? builder : builder.gidIndex(gidIndex);
+    }
+
+    /** Returns the IP address that the chosen GID stands for. */
+    public InetAddress address(Device device) {
+        PortInfo chosen = activePort(device);
+        return gid(chosen)
+                .map(GidEntry::gid)
+                .filter(gid -> gid.isIpv4() || !gid.isLinkLocal())
+                .orElseThrow(() -> new CommandFailure("the GID of port " + chosen.number() + " of " + name
+                        + " is no routable IP address; give the device's address with --bind"))
+                .toInetAddress();
+    }
+
+    private PortInfo activePort(Device device) {
+        List<PortInfo> ports = device.info().ports();
+        if (port != null && port > ports.size()) {
+            throw new CommandFailure(name + " has no port " + port + "; it has " + ports.size());
+        }
+        return ports.stream()
+                .filter(each -> each.isActive() && (port == null || port == each.number()))
+                .findFirst()
+                .orElseThrow(() -> new CommandFailure((port == null ? "every port" : "port " + port) + " of " + name
+                        + " is down; check the link, or run `verbs4j doctor`"));
+    }
+
+    private Optional<GidEntry> gid(PortInfo chosen) {
+        if (gidIndex == null) {
+            return chosen.preferredGid();
+        }
+        return Optional.of(chosen.gids().stream()
+                .filter(entry -> gidIndex.equals(entry.index()))
+                .findFirst()
+                .orElseThrow(() -> new CommandFailure("port " + chosen.number() + " of " + name
+                        + " has no GID at index " + gidIndex + "; `verbs4j devices` lists them")));
+    }
+}

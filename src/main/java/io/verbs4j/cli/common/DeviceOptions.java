@@ -1,0 +1,58 @@
+package io.verbs4j.cli.common;
+
+import io.verbs4j.Device;
+import io.verbs4j.Rdma;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.RdmaException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that pick a device, a port and a GID, as a mixin. */
+public final class DeviceOptions {
+    private static final String FALLBACK = "soft0";
+
+    @Option(
+            names = {"-d", "--device"},
+            paramLabel = "NAME",
+            description = "The device. Default: VERBS4J_DEVICE, else the first active hardware device, else soft0.")
+    private @Nullable String name;
+
+    @Option(
+            names = {"-i", "--ib-port"},
+            paramLabel = "N",
+            description = "The device's port, from 1. Default: the first that is active.")
+    private @Nullable Integer port;
+
+    @Option(
+            names = {"-x", "--gid-index"},
+            paramLabel = "N",
+            description = "The local GID. Default: a routable RoCE v2 one, if there is one.")
+    private @Nullable Integer gidIndex;
+
+    /** Settles on a device, and says so on stderr if that is the software device by default. */
+    public DeviceChoice choose(Output output) {
+        if (port != null && (port < 1 || port > 255)) {
+            throw CommandFailure.usage("--ib-port must be from 1 to 255, not " + port);
+        }
+        if (gidIndex != null && (gidIndex < 0 || gidIndex > 255)) {
+            throw CommandFailure.usage("--gid-index must be from 0 to 255, not " + gidIndex);
+        }
+        return new DeviceChoice(name != null ? name : defaultName(output), port, gidIndex);
+    }
+
+    private static String defaultName(Output output) {
+        try (Device device = Rdma.open()) {
+            return device.name();
+        } catch (RdmaException none) {
+            String named = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
+            List<DeviceInfo> devices = named == null || named.isBlank() ? Rdma.devices() : List.of();
+            if (devices.stream().noneMatch(DeviceInfo::isSoftware)) {
+                throw none;
+            }
+            output.notice("No active RDMA hardware (`verbs4j doctor` says why): using the software device " + FALLBACK
+                    + ", whose figures are not a network's.");
+            return FALLBACK;
+        }
+    }
+}

@@ -1,0 +1,44 @@
+package io.verbs4j.cli.common;
+
+import com.google.gson.JsonObject;
+import java.io.PrintWriter;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** A command's two streams, as a mixin that brings {@code --json}. Under that option stdout gets JSON alone. */
+public final class Output {
+    @Spec(Spec.Target.MIXEE)
+    private CommandSpec command = CommandSpec.create();
+
+    @Option(names = "--json", description = "Print one JSON object a line, and nothing else on stdout.")
+    private boolean json;
+
+    public boolean isJson() {
+        return json;
+    }
+
+    /** Prints an object on one line of stdout, under {@code --json} only. */
+    public void json(JsonObject object) {
+        if (json) {
+            print(command.commandLine().getOut(), object.toString());
+        }
+    }
+
+    /** Prints a line for people on stdout, but not under {@code --json}. */
+    public void text(String line) {
+        if (!json) {
+            print(command.commandLine().getOut(), line);
+        }
+    }
+
+    /** Prints a line on stderr. */
+    public void notice(String line) {
+        print(command.commandLine().getErr(), line);
+    }
+
+    private static void print(PrintWriter stream, String line) {
+        stream.println(line);
+        stream.flush();
+    }
+}

@@ -1,0 +1,77 @@
+package io.verbs4j.cli.measure;
+
+import com.google.gson.JsonObject;
+import java.util.DoubleSummaryStatistics;
+import java.util.List;
+import java.util.Objects;
+import org.HdrHistogram.Histogram;
+
+/**
+ * A ping-pong's latencies, each half a round trip in microseconds.
+ *
+ * @param fastestPair the lowest mean of a pair of ranks
+ * @param slowestPair the highest
+ * @param roundTrips whole round trips of all pairs, in nanoseconds
+ */
+public record LatencyResult(
+        Site site,
+        int bytes,
+        long iterations,
+        int ranks,
+        double mean,
+        double fastestPair,
+        double slowestPair,
+        Histogram roundTrips,
+        boolean verified)
+        implements Result {
+    private static final double NANOS_PER_HALF_MICROSECOND = 2000;
+
+    /** Sums up one timing for each pair. */
+    public static LatencyResult of(Site site, int bytes, List<Timing> pairs, boolean verified) {
+        Histogram all = Timing.newHistogram();
+        DoubleSummaryStatistics means = new DoubleSummaryStatistics();
+        for (Timing pair : pairs) {
+            all.add(Objects.requireNonNull(pair.roundTrips()));
+            means.accept(pair.nanos() / NANOS_PER_HALF_MICROSECOND / pair.messages());
+        }
+        return new LatencyResult(
+                site,
+                bytes,
+                pairs.get(0).messages(),
+                2 * pairs.size(),
+                means.getAverage(),
+                means.getMin(),
+                means.getMax(),
+                all,
+                verified);
+    }
+
+    /** Returns the latency at a percentile from 0 to 100. */
+    public double percentile(double percentile) {
+        return roundTrips.getValueAtPercentile(percentile) / NANOS_PER_HALF_MICROSECOND;
+    }
+
+    /** Returns IMB's throughput: of the slowest pair, in 10^6 bytes a second. */
+    public double megabytesPerSecond() {
+        return bytes / slowestPair;
+    }
+
+    @Override
+    public JsonObject toJson() {
+        JsonObject json = site.toJson();
+        json.addProperty("bytes", bytes);
+        json.addProperty("iterations", iterations);
+        json.addProperty("ranks", ranks);
+        json.addProperty("mean_us", Figures.round(mean));
+        json.addProperty("min_us", Figures.round(percentile(0)));
+        json.addProperty("p50_us", Figures.round(percentile(50)));
+        json.addProperty("p99_us", Figures.round(percentile(99)));
+        json.addProperty("p999_us", Figures.round(percentile(99.9)));
+        json.addProperty("max_us", Figures.round(percentile(100)));
+        json.addProperty("fastest_pair_us", Figures.round(fastestPair));
+        json.addProperty("slowest_pair_us", Figures.round(slowestPair));
+        json.addProperty("mb_per_s", Figures.round(megabytesPerSecond()));
+        json.addProperty("verified", verified);
+        return json;
+    }
+}

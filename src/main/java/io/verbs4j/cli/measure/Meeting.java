@@ -1,0 +1,87 @@
+package io.verbs4j.cli.measure;
+
+import io.verbs4j.cli.common.CommandFailure;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How the two ends of a test find each other over TCP.
+ *
+ * @param host the server, or null at the server
+ * @param bind the local address, or null for any
+ * @param timeout how long the peer may be silent
+ */
+public record Meeting(@Nullable String host, @Nullable String bind, int port, Duration timeout) {
+    public boolean isServer() {
+        return host == null;
+    }
+
+    /** Connects, or waits for one client for as long as it takes. Reads of the socket end at the timeout. */
+    public Socket open(Observer observer) throws IOException {
+        Socket socket = host == null ? accept(observer) : connect(host);
+        try {
+            socket.setTcpNoDelay(true);
+            socket.setSoTimeout((int) timeout.toMillis());
+            return socket;
+        } catch (IOException e) {
+            socket.close();
+            throw e;
+        }
+    }
+
+    private Socket accept(Observer observer) throws IOException {
+        InetSocketAddress address = local(port);
+        try (ServerSocket server = new ServerSocket()) {
+            try {
+                server.bind(address, 1);
+            } catch (IOException e) {
+                throw new CommandFailure(
+                        "cannot listen on " + text(address) + ": " + e.getMessage() + "; check --bind and --port", e);
+            }
+            observer.notice("Listening on " + text(local(server.getLocalPort())));
+            return server.accept();
+        }
+    }
+
+    private Socket connect(String server) throws IOException {
+        InetSocketAddress address = new InetSocketAddress(resolve(server), port);
+        InetSocketAddress source = bind == null ? null : local(0);
+        Socket socket = new Socket();
+        try {
+            socket.bind(source);
+            socket.connect(address, (int) timeout.toMillis());
+            return socket;
+        } catch (IOException e) {
+            socket.close();
+            throw new CommandFailure(
+                    "cannot connect to " + text(address) + (bind == null ? "" : " from " + bind) + ": " + e.getMessage()
+                            + "; start the server there first",
+                    e);
+        }
+    }
+
+    private InetSocketAddress local(int localPort) {
+        return bind == null ? new InetSocketAddress(localPort) : new InetSocketAddress(resolve(bind), localPort);
+    }
+
+    static InetAddress resolve(String name) {
+        try {
+            return InetAddress.getByName(name);
+        } catch (UnknownHostException e) {
+            throw new CommandFailure("cannot resolve the host name \"" + name + "\"", e);
+        }
+    }
+
+    /** Writes an address as {@code 192.0.2.1:18515} or {@code [::1]:18515}. */
+    public static String text(InetSocketAddress address) {
+        String ip = address.getAddress().getHostAddress();
+        return (address.getAddress() instanceof Inet6Address ? "[" + ip + "]" : ip) + ":" + address.getPort();
+    }
+}

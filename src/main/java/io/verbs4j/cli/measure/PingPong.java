@@ -1,0 +1,155 @@
+package io.verbs4j.cli.measure;
+
+import io.verbs4j.Completion;
+import io.verbs4j.CompletionHandler;
+import io.verbs4j.ReceiveQueue;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
+import io.verbs4j.model.RequestFailure;
+import org.HdrHistogram.Histogram;
+
+/**
+ * Sends a message to and fro, as {@code ibv_rc_pingpong} does: one buffer, and the next send once the last send and a
+ * receive have both completed. Everything else, the clock included, happens while the message is under way.
+ */
+public final class PingPong implements Loop, CompletionHandler {
+    /** The JIT compiles a method that is called often in full, but a long loop only in passing, and again next time. */
+    private static final int TURNS_PER_CALL = 32;
+
+    private static final long SEND = 0;
+    private static final long RECEIVE = 1;
+
+    private final Station station;
+    private final SendQueue sends;
+    private final ReceiveQueue receives;
+    private final RegisteredBuffer buffer;
+    private final Payload payload;
+    private final boolean verify;
+    private final int largestSize;
+    private final Histogram roundTrips = Timing.newHistogram();
+
+    private Round round = Round.counted(0, 0);
+    private int size;
+    private long turn;
+    private long lastClock;
+    private long lastLength;
+
+    /** The completions that must come before the next send. */
+    private int awaited;
+
+    public PingPong(Station station) {
+        this.station = station;
+        sends = station.queuePairs().get(0).sends();
+        receives = station.queuePairs().get(0).receives();
+        buffer = station.buffer;
+        payload = new Payload(buffer);
+        verify = station.settings.verify();
+        largestSize = station.settings.largestSize();
+        for (int posted = 0; posted < station.settings.rxDepth(); posted++) {
+            receives.receive(RECEIVE, buffer, 0, largestSize);
+        }
+        receives.submit();
+    }
+
+    @Override
+    public void prepare(Round next) {
+        roundTrips.reset();
+    }
+
+    /** Both ends time the round. The follower's first sample lacks the way out, so it has one fewer. */
+    @Override
+    public Timing run(Round next) throws InterruptedException {
+        round = next;
+        size = next.size();
+        turn = 0;
+        station.watchdog.setRunning(true);
+        if (!station.leads) {
+            awaited = 1;
+            awaitTurn();
+        }
+        long start = System.nanoTime();
+        lastClock = start;
+        send();
+        if (!station.leads) {
+            repost();
+        }
+        while (turn < next.iterations()) {
+            play((int) Math.min(TURNS_PER_CALL, next.iterations() - turn));
+        }
+        long messages = next.iterations();
+        if (station.leads) {
+            awaitTurn();
+            clock();
+            repost();
+        } else {
+            awaited--;
+            awaitCompletions();
+            messages = Math.max(1, messages - 1);
+        }
+        station.watchdog.setRunning(false);
+        return new Timing(messages, Math.max(1, lastClock - start), roundTrips);
+    }
+
+    private void play(int turns) throws InterruptedException {
+        for (int left = turns; left > 0; left--) {
+            awaitTurn();
+            send();
+            clock();
+            repost();
+            station.watchdog.advance(1);
+        }
+    }
+
+    private void awaitTurn() throws InterruptedException {
+        awaitCompletions();
+        if (verify) {
+            Payload.checkLength(lastLength, size);
+            payload.check(0, size, Payload.key(round, !station.leads, station.leads ? turn - 1 : turn));
+        }
+    }
+
+    private void awaitCompletions() throws InterruptedException {
+        while (awaited > 0) {
+            station.await(this);
+        }
+    }
+
+    /** A queue refuses a request here only when it is closed, which the next wait reports. */
+    private void send() {
+        if (verify) {
+            payload.fill(0, size, Payload.key(round, station.leads, turn));
+        }
+        sends.send(SEND, buffer, 0, size);
+        sends.submit();
+        awaited += 2;
+        turn++;
+    }
+
+    private void repost() {
+        receives.receive(RECEIVE, buffer, 0, largestSize);
+        receives.submit();
+    }
+
+    private void clock() {
+        long now = System.nanoTime();
+        roundTrips.recordValue(Math.min(now - lastClock, roundTrips.getHighestTrackableValue()));
+        lastClock = now;
+    }
+
+    /** Each message was checked as it came. */
+    @Override
+    public void check(Round done) {}
+
+    @Override
+    public void onSuccess(Completion completion) {
+        awaited--;
+        if (verify && completion.token() == RECEIVE) {
+            lastLength = completion.length();
+        }
+    }
+
+    @Override
+    public void onFailure(Completion completion, RequestFailure failure) {
+        throw station.alarm.raise(failure.toException());
+    }
+}

@@ -1,0 +1,18 @@
+package io.verbs4j.cli.measure;
+
+import com.google.gson.JsonObject;
+
+/** The figures for one message size. */
+public sealed interface Result permits LatencyResult, BandwidthResult {
+    Site site();
+
+    int bytes();
+
+    long iterations();
+
+    /** Says whether every byte was checked. A byte that is wrong fails the run, and gives no result. */
+    boolean verified();
+
+    /** Returns the line of {@code --json}: a flat object. */
+    JsonObject toJson();
+}
