@@ -20,5 +20,6 @@ module io.verbs4j {
 
     exports io.verbs4j;
     exports io.verbs4j.model;
+    exports io.verbs4j.netty;
     exports io.verbs4j.testing;
 }

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.model.Capability;
@@ -11,6 +12,7 @@ import io.verbs4j.model.RdmaException.Reason;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -36,6 +38,7 @@ public final class Connection extends Link {
 
     private volatile InetSocketAddress localAddress = new InetSocketAddress(0);
     private volatile boolean connected;
+    private @Nullable RdmaException failure;
 
     Connection(
             QueuePair queuePair,
@@ -58,12 +61,20 @@ public final class Connection extends Link {
         Context context = queuePair.context;
         context.require(Capability.CONNECT_BY_ADDRESS);
         checkResolved(address);
+        options.source().ifPresent(source -> checkFamily(source, address));
         return queuePair.control(() -> {
             prepare(queuePair);
             Handshake terms = queuePair.settings.handshake(options);
             return new Connection(
                     queuePair, context.device.connect(queuePair.pair, address, terms), address, options, null);
         });
+    }
+
+    private static void checkFamily(InetSocketAddress source, InetSocketAddress target) {
+        if (source.getAddress().getClass() != target.getAddress().getClass()) {
+            throw new IllegalArgumentException("cannot connect from " + SocketAddresses.text(source) + " to "
+                    + SocketAddresses.text(target) + ": both must be IPv4, or both IPv6");
+        }
     }
 
     static void prepare(QueuePair queuePair) {
@@ -173,8 +184,7 @@ public final class Connection extends Link {
     @Override
     void failed(RdmaException cause) {
         if (context.handshakes.contains(this)) {
-            // The caller may try again as soon as it hears, but needs the lock for that.
-            handshake.completeExceptionally(cause);
+            failure = localTrouble().orElse(cause);
             giveUp();
         } else {
             hangUp(cause.getMessage());
@@ -193,11 +203,20 @@ public final class Connection extends Link {
         return left;
     }
 
-    void portWentDown(int port) {
-        if (port == queuePair.port()) {
-            failed(new RdmaException(
-                    Reason.PORT_DOWN,
-                    this + " failed: " + context.portDown(port).getMessage()));
+    /** Fails the handshake if its port is down now; an event may be older than the handshake. */
+    void checkPort() {
+        localTrouble().ifPresent(this::failed);
+    }
+
+    /** A dead port or device shows in a handshake as a missing route or a silent peer, often before its own event. */
+    private Optional<RdmaException> localTrouble() {
+        try {
+            context.activePort(queuePair.port());
+            return Optional.empty();
+        } catch (RdmaException e) {
+            return e.reason() == Reason.PORT_DOWN || e.reason() == Reason.DEVICE_REMOVED
+                    ? Optional.of(new RdmaException(e.reason(), this + " failed: " + e.getMessage()))
+                    : Optional.empty();
         }
     }
 
@@ -222,7 +241,7 @@ public final class Connection extends Link {
                 if (queuePair.health.state() != QueuePairState.INIT) {
                     queuePair.health.fail("the handshake did not finish");
                 }
-                handshake.completeExceptionally(interrupted());
+                handshake.completeExceptionally(failure != null ? failure : interrupted());
             }
         }
     }

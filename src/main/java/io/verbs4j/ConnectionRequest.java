@@ -3,6 +3,7 @@ package io.verbs4j;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
@@ -18,7 +19,7 @@ public final class ConnectionRequest extends Link {
     private final byte[] privateData;
     private byte[] refusal = {};
     private boolean accepted;
-    private @Nullable RdmaException withdrawn;
+    private volatile @Nullable RdmaException withdrawn;
 
     ConnectionRequest(Listener listener, NativeConnection endpoint, byte[] privateData) {
         super(listener.context, endpoint, endpoint.remoteAddress());
@@ -47,7 +48,7 @@ public final class ConnectionRequest extends Link {
      * Accepts onto an unconnected RC queue pair of the listener's device ({@code rdma_accept}), and waits for the peer to
      * confirm. Post receives first: data can arrive before this returns.
      *
-     * @throws RdmaException if the peer has gone, or the time runs out; the caller still has to close the queue pair
+     * @throws RdmaException if the peer has gone, the listener is closed, or the time runs out; the caller still has to close the queue pair
      */
     public Connection accept(QueuePair queuePair, ConnectOptions options) throws InterruptedException {
         return answer(queuePair, options).awaitHandshake();
@@ -64,8 +65,12 @@ public final class ConnectionRequest extends Link {
 
     private Connection answer(QueuePair queuePair, ConnectOptions options) {
         return queuePair.control(() -> {
-            if (withdrawn != null) {
-                throw new RdmaException(withdrawn.reason(), this + " was withdrawn: " + withdrawn.getMessage());
+            RdmaException cause = withdrawn;
+            if (cause != null) {
+                throw new RdmaException(cause.reason(), this + " was withdrawn: " + cause.getMessage());
+            }
+            if (!accepted && !listener.isOpen()) {
+                throw listener.interrupted();
             }
             queuePair.checkPeer(this);
             Connection.prepare(queuePair);
@@ -73,7 +78,14 @@ public final class ConnectionRequest extends Link {
             accepted = true;
             end(Ending.CLOSED);
             Connection connection = new Connection(queuePair, endpoint, remoteAddress(), options, privateData);
-            connection.orClose(() -> endpoint.accept(queuePair.pair, terms));
+            try {
+                connection.orClose(() -> endpoint.accept(queuePair.pair, terms));
+            } catch (RdmaException e) {
+                if (e.reason() == RdmaException.Reason.REFUSED && queuePair.health.state() == QueuePairState.INIT) {
+                    withdrawn = e;
+                }
+                throw e;
+            }
             return connection;
         });
     }
@@ -90,6 +102,10 @@ public final class ConnectionRequest extends Link {
             refusal = checked;
             close();
         });
+    }
+
+    boolean wasWithdrawn() {
+        return withdrawn != null;
     }
 
     @Override

@@ -20,6 +20,8 @@ final class EventPump implements EventSink {
     /** How often a back end gets to look for a removal that raises no event. */
     private static final int TICK_MILLIS = 250;
 
+    private static final int RETRY_MILLIS = 10;
+
     private final Device device;
     private final Context context;
     private final Provider provider;
@@ -60,7 +62,7 @@ final class EventPump implements EventSink {
 
     /** Ends the subscriptions and waits for the thread, after a close. The caller must not hold the device's lock. */
     void finish() {
-        subscriptions.forEach(Subscription::close);
+        Subscription.closeAll(List.copyOf(subscriptions));
         try {
             thread.join(1000);
         } catch (InterruptedException e) {
@@ -74,8 +76,10 @@ final class EventPump implements EventSink {
             context.lock.lock();
             try {
                 timeoutMillis = stopped ? 0 : step();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
+                // Handshakes rely on this thread for their deadlines, so it outlives even a shortage of memory.
                 Context.LOG.log(WARNING, "cannot handle an event of " + device, e);
+                timeoutMillis = RETRY_MILLIS;
             } finally {
                 context.lock.unlock();
             }
@@ -127,7 +131,7 @@ final class EventPump implements EventSink {
         }
         Resource subject = context.subjects.get(handle);
         if (type == EventType.PORT_DOWN) {
-            List.copyOf(context.handshakes).forEach(connection -> connection.portWentDown(port));
+            List.copyOf(context.handshakes).forEach(Connection::checkPort);
         } else if (subject instanceof QueuePair queuePair) {
             queuePair.health.event(type);
         }
@@ -163,13 +167,17 @@ final class EventPump implements EventSink {
     @Override
     public void failed(NativeConnection connection, RdmaException cause) {
         Link link = context.links.get(connection);
-        if (link != null) {
+        // What follows a removal is its effect, and must not take its place as the cause.
+        if (link != null && !removed) {
             link.failed(cause);
         }
     }
 
     @Override
     public void disconnected(NativeConnection connection) {
-        failed(connection, new RdmaException(RdmaException.Reason.CLOSED, "the peer disconnected"));
+        Link link = context.links.get(connection);
+        if (link != null) {
+            failed(connection, new RdmaException(RdmaException.Reason.CLOSED, "the peer disconnected from " + link));
+        }
     }
 }

@@ -71,22 +71,42 @@ public final class Listener extends Resource {
     }
 
     /**
-     * Accepts the next request onto a queue pair, whoever it comes from.
+     * Accepts the next request onto a queue pair, whoever it comes from. A request whose sender has given up is passed
+     * over.
      *
      * @throws RdmaException if no connection is made in time, or the listener is closed
      */
     public Connection accept(QueuePair queuePair, Duration timeout) throws InterruptedException {
         long deadline = Deadline.after(timeout);
-        ConnectionRequest request = nextRequest(timeout)
-                .orElseThrow(() -> isOpen()
-                        ? new RdmaException(
-                                RdmaException.Reason.TIMED_OUT,
-                                "nobody connected to " + this + " within " + timeout.toMillis() + " ms")
-                        : interrupted());
-        try (request) {
-            Duration left = Duration.ofNanos(Math.max(1, Deadline.nanosLeft(deadline)));
-            return request.accept(queuePair, ConnectOptions.defaults().withTimeout(left));
+        queuePair.run(() -> {
+            // A closed listener is reported below, as it is when the close comes a moment later.
+            if (isOpen()) {
+                queuePair.checkPeer(this);
+            }
+            Connection.prepare(queuePair);
+        });
+        while (true) {
+            ConnectionRequest request = nextRequest(timeLeft(deadline)).orElseThrow(() -> noRequest(timeout));
+            try (request) {
+                return request.accept(queuePair, ConnectOptions.defaults().withTimeout(timeLeft(deadline)));
+            } catch (RdmaException e) {
+                if (!request.wasWithdrawn()) {
+                    throw e;
+                }
+            }
         }
+    }
+
+    private static Duration timeLeft(long deadline) {
+        return Duration.ofNanos(Math.max(1, Deadline.nanosLeft(deadline)));
+    }
+
+    private RdmaException noRequest(Duration timeout) {
+        return isOpen()
+                ? new RdmaException(
+                        RdmaException.Reason.TIMED_OUT,
+                        "nobody connected to " + this + " within " + timeout.toMillis() + " ms")
+                : interrupted();
     }
 
     private CompletableFuture<ConnectionRequest> take() {

@@ -3,7 +3,6 @@ package io.verbs4j;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.model.Access;
-import java.util.Collections;
 import java.util.Set;
 
 /**
@@ -17,23 +16,26 @@ public final class MemoryRegion extends Resource {
     final NativeRegion region;
     final ProtectionDomain domain;
     final Memory memory;
+    final PinnedRegion entry;
+    final int localKey;
+    final boolean writable;
 
-    private final String name;
-    private final Set<Access> access;
-    private final long pinnedBytes;
+    /** Whether a pool owns it. */
+    boolean slab;
+
     private final RegisteredBuffer buffer;
     private boolean deregistered;
     private volatile boolean accessible = true;
 
-    MemoryRegion(ProtectionDomain domain, String name, Memory memory, Set<Access> access, long pinnedBytes) {
+    MemoryRegion(ProtectionDomain domain, Memory memory, PinnedRegion entry) {
         super(domain.context, Kind.REGION);
         this.domain = domain;
-        this.name = name;
         this.memory = memory;
-        this.access = Collections.unmodifiableSet(access);
-        this.pinnedBytes = pinnedBytes;
-        region = domain.domain.register(memory.address(), memory.size(), access);
-        buffer = new RegisteredBuffer(this, 0, memory.size(), null);
+        this.entry = entry;
+        region = domain.domain.register(memory.address(), memory.size(), entry.access());
+        localKey = region.localKey();
+        writable = entry.access().contains(Access.LOCAL_WRITE);
+        buffer = new RegisteredBuffer(this, 0, memory.size(), null, (char) 0);
         dependOn(domain);
     }
 
@@ -44,7 +46,7 @@ public final class MemoryRegion extends Resource {
 
     /** Returns the name given at registration. */
     public String name() {
-        return name;
+        return entry.name();
     }
 
     /** Returns the size in bytes. */
@@ -54,17 +56,17 @@ public final class MemoryRegion extends Resource {
 
     /** Returns the bytes that the registration is charged: the whole pages that it touches. */
     public long pinnedBytes() {
-        return pinnedBytes;
+        return entry.pinnedBytes();
     }
 
     /** Returns the rights, with those that others imply. */
     public Set<Access> access() {
-        return access;
+        return entry.access();
     }
 
     /** Returns the local key (lkey), unsigned. */
     public int localKey() {
-        return region.localKey();
+        return localKey;
     }
 
     /** Returns the remote key (rkey), unsigned. */
@@ -100,6 +102,6 @@ public final class MemoryRegion extends Resource {
 
     @Override
     public String toString() {
-        return "memory region \"" + name + "\" of " + size() + " bytes on " + context.info.name();
+        return "memory region \"" + name() + "\" of " + size() + " bytes on " + context.info.name();
     }
 }

@@ -1,25 +1,33 @@
 package io.verbs4j;
 
+import java.util.ArrayDeque;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** The few threads that run listeners and complete futures, away from every lock. They end when idle. */
+/**
+ * The threads that run listeners and complete futures, away from every lock. They end when idle.
+ *
+ * <p>Tasks run one after another for as long as they are quick. When one stalls, a spare thread carries on with the
+ * rest. So the number of threads follows the number of callbacks that are blocked, and none of those holds up another.
+ */
 final class Notifier {
-    private static final int THREADS = 4;
-    private static final ThreadPoolExecutor EXECUTOR = new ThreadPoolExecutor(
-            THREADS,
-            THREADS,
-            500,
-            TimeUnit.MILLISECONDS,
-            new LinkedBlockingQueue<>(),
-            task -> daemon(task, "verbs4j-notify"));
+    private static final long STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+    private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final int MOST_SPARES = 2;
 
-    static {
-        EXECUTOR.allowCoreThreadTimeOut(true);
-    }
+    /** Also the lock for the fields below. */
+    private static final Queue<Runnable> TASKS = new ArrayDeque<>();
+
+    /** The threads that are not in a task. There is at least one while tasks wait. */
+    private static int spares;
+
+    /** The thread that started the latest task, until that ends. */
+    private static @Nullable Thread leader;
+
+    private static long stallsAt;
 
     private Notifier() {}
 
@@ -29,8 +37,67 @@ final class Notifier {
         return thread;
     }
 
+    /** The task must not throw. */
     static void execute(Runnable task) {
-        EXECUTOR.execute(task);
+        synchronized (TASKS) {
+            TASKS.add(task);
+            keepSpare();
+            TASKS.notifyAll();
+        }
+    }
+
+    private static void keepSpare() {
+        if (spares == 0 && !TASKS.isEmpty()) {
+            daemon(Notifier::work, "verbs4j-notify").start();
+            spares++;
+        }
+    }
+
+    private static void work() {
+        for (Runnable task = next(false); task != null; task = next(true)) {
+            task.run();
+        }
+    }
+
+    /** Returns null when the thread is no longer needed. */
+    private static @Nullable Runnable next(boolean afterTask) {
+        synchronized (TASKS) {
+            spares += afterTask ? 1 : 0;
+            if (leader == Thread.currentThread()) {
+                leader = null;
+            }
+            boolean needed = awaitTurn();
+            spares--;
+            if (!needed) {
+                return null;
+            }
+            leader = Thread.currentThread();
+            stallsAt = System.nanoTime() + STALL_NANOS;
+            Runnable task = TASKS.remove();
+            keepSpare();
+            // An interrupt that one callback left behind is not meant for the next.
+            Thread.interrupted();
+            return task;
+        }
+    }
+
+    private static boolean awaitTurn() {
+        long idleAt = System.nanoTime() + IDLE_NANOS;
+        while (true) {
+            boolean idle = TASKS.isEmpty();
+            long wait = idle ? Deadline.nanosLeft(idleAt) : leader == null ? 0 : Deadline.nanosLeft(stallsAt);
+            if (wait <= 0) {
+                return !idle;
+            }
+            if (spares > MOST_SPARES) {
+                return false;
+            }
+            try {
+                TimeUnit.NANOSECONDS.timedWait(TASKS, wait);
+            } catch (InterruptedException leftByACallback) {
+                // Only idleness ends these threads.
+            }
+        }
     }
 
     /**

@@ -4,21 +4,29 @@ import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The roots of the ownership graph, and the exit hook, which exists only while there is one. */
+/**
+ * The roots of the ownership graph. The exit hook and the monitor exist only while there is one, since the JVM would
+ * otherwise hold this library's class loader through them.
+ */
 final class OpenDevices {
     private static final Duration EXIT_DEADLINE = Duration.ofSeconds(5);
     private static final Set<Device> DEVICES = new LinkedHashSet<>();
     private static @Nullable Thread hook;
+    private static @Nullable Monitor monitor;
 
     private OpenDevices() {}
 
+    /** Reads a system property that is on unless it is {@code false}. */
+    static boolean isOn(String property) {
+        return !"false".equalsIgnoreCase(System.getProperty(property));
+    }
+
     static synchronized void add(Device device) {
         DEVICES.add(device);
-        if (hook == null) {
-            Thread thread = new Thread(() -> releaseAll(EXIT_DEADLINE), "verbs4j-exit");
+        if (hook == null && isOn("verbs4j.exitHook")) {
+            Thread thread = new Thread(() -> ExitRelease.run(EXIT_DEADLINE), "verbs4j-exit");
             try {
                 Runtime.getRuntime().addShutdownHook(thread);
                 hook = thread;
@@ -26,11 +34,17 @@ final class OpenDevices {
                 // An application's own hook may open a device; the kernel frees what that leaves.
             }
         }
+        if (monitor == null && isOn("verbs4j.monitor")) {
+            monitor = Monitor.start();
+        }
     }
 
     static synchronized void remove(Device device) {
         DEVICES.remove(device);
-        if (DEVICES.isEmpty() && hook != null) {
+        if (!DEVICES.isEmpty()) {
+            return;
+        }
+        if (hook != null) {
             try {
                 Runtime.getRuntime().removeShutdownHook(hook);
             } catch (IllegalStateException exiting) {
@@ -38,22 +52,13 @@ final class OpenDevices {
             }
             hook = null;
         }
+        if (monitor != null) {
+            monitor.stop();
+            monitor = null;
+        }
     }
 
     static synchronized List<Device> snapshot() {
         return List.copyOf(DEVICES);
-    }
-
-    /** Releases on another thread, so that a call which is stuck in a driver cannot hold up the exit. */
-    static void releaseAll(Duration timeout) {
-        Thread worker =
-                new Thread(() -> snapshot().forEach(device -> device.end(Resource.Ending.EXIT)), "verbs4j-release");
-        worker.setDaemon(true);
-        worker.start();
-        try {
-            TimeUnit.NANOSECONDS.timedJoin(worker, Deadline.nanos(timeout));
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
     }
 }

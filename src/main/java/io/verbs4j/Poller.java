@@ -122,16 +122,20 @@ final class Poller {
         count = polled;
     }
 
+    private boolean isDelivering() {
+        return gate == DELIVERING && deliveringThread == Thread.currentThread().getId();
+    }
+
     private int contended() {
-        if (gate == DELIVERING && deliveringThread == Thread.currentThread().getId()) {
+        if (isDelivering()) {
             throw new IllegalStateException("a handler must not poll the queue that called it: " + owner);
         }
         return attention && stopped ? CompletionQueue.CLOSED : BUSY;
     }
 
-    /** A close that found the gate taken leaves the clearing up to its holder. */
+    /** A close that found the gate taken leaves the clearing up to its holder, after a {@link Rendezvous}. */
     private void leave() {
-        gate = FREE;
+        GATE.setRelease(this, FREE);
         if (attention && stopped) {
             discard();
         }
@@ -234,7 +238,7 @@ final class Poller {
         append(settlement);
         wait.wake();
         if (stopped) {
-            discard();
+            discardOrHandOver();
         }
     }
 
@@ -271,6 +275,11 @@ final class Poller {
             stopped = true;
             attention = true;
         }
+        discardOrHandOver();
+    }
+
+    private void discardOrHandOver() {
+        Rendezvous.with(() -> gate == FREE || isDelivering());
         discard();
     }
 

@@ -1,7 +1,6 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.os.Memory;
-import io.verbs4j.internal.os.Pages;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
@@ -43,11 +42,15 @@ public final class ProtectionDomain extends Resource {
 
     /** Allocates and registers memory under a name, which errors and leak reports show. */
     public MemoryRegion allocate(String name, long size, Access... access) {
+        return allocate(name, size, new Origin(), access);
+    }
+
+    MemoryRegion allocate(String name, long size, Origin origin, Access... access) {
         checkSize(size);
         checkOpen();
         Memory memory = Memory.allocate(size, CheckedMode.ON);
         try {
-            return register(name, memory, access);
+            return register(name, memory, origin, access);
         } catch (RuntimeException | Error e) {
             memory.drop();
             throw e;
@@ -69,7 +72,7 @@ public final class ProtectionDomain extends Resource {
                     "a heap buffer moves and cannot be registered; use ByteBuffer.allocateDirect, or allocate() here");
         }
         checkSize(buffer.remaining());
-        return register(name, Memory.of(buffer), access);
+        return register(name, Memory.of(buffer), new Origin(), access);
     }
 
     /**
@@ -82,7 +85,7 @@ public final class ProtectionDomain extends Resource {
             throw new IllegalArgumentException(
                     size + " bytes at 0x" + Long.toHexString(address) + " are no valid range");
         }
-        return register(name, Memory.trusting(address, size), access);
+        return register(name, Memory.trusting(address, size), new Origin(), access);
     }
 
     private void checkSize(long size) {
@@ -94,7 +97,7 @@ public final class ProtectionDomain extends Resource {
         }
     }
 
-    private MemoryRegion register(String name, Memory memory, Access... access) {
+    private MemoryRegion register(String name, Memory memory, Origin origin, Access... access) {
         Objects.requireNonNull(name);
         Set<Access> rights = EnumSet.noneOf(Access.class);
         Collections.addAll(rights, access);
@@ -104,8 +107,13 @@ public final class ProtectionDomain extends Resource {
         if (memory.isReadOnly() && rights.contains(Access.LOCAL_WRITE)) {
             throw new IllegalArgumentException("a read-only buffer cannot be registered with " + rights);
         }
-        long charge = Pages.system().charge(memory.address(), memory.size());
-        return control(() -> Ledger.pin(charge, () -> new MemoryRegion(this, name, memory, rights, charge)));
+        PinnedRegion entry = new PinnedRegion(name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
+        return control(() -> Ledger.pin(entry, () -> new MemoryRegion(this, memory, entry)));
+    }
+
+    /** Starts building a pool of registered buffers that pins at most {@code maxBytes}. */
+    public BufferPool.Builder bufferPool(long maxBytes) {
+        return new BufferPool.Builder(this, maxBytes);
     }
 
     /** Starts building a queue pair whose sends and receives complete on one queue. */

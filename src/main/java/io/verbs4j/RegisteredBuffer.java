@@ -36,6 +36,9 @@ public final class RegisteredBuffer implements AutoCloseable {
     final boolean writable;
     final @Nullable Lender lender;
 
+    /** The lender's number for it. */
+    final char slot;
+
     /**
      * The domain, for as long as a request needs no hold and no further check. It is read without synchronisation:
      * a request that races with the close carries a dead key, which the device refuses.
@@ -46,16 +49,18 @@ public final class RegisteredBuffer implements AutoCloseable {
     /** Of a pooled buffer: {@link #CLOSED}, plus the number of requests that hold it. */
     private volatile int state;
 
-    private @Nullable Throwable closedAt;
+    @Nullable
+    Throwable closedAt;
 
-    RegisteredBuffer(MemoryRegion region, long start, long length, @Nullable Lender lender) {
+    RegisteredBuffer(MemoryRegion region, long start, long length, @Nullable Lender lender, char slot) {
+        this.slot = slot;
         this.region = region;
         this.start = start;
         this.length = length;
         this.lender = lender;
         address = region.memory.address() + start;
-        localKey = region.localKey();
-        writable = region.access().contains(Access.LOCAL_WRITE);
+        localKey = region.localKey;
+        writable = region.writable;
         postableIn = lender == null ? region.domain : null;
     }
 
@@ -262,6 +267,8 @@ public final class RegisteredBuffer implements AutoCloseable {
 
     @Override
     public String toString() {
-        return lender == null ? region.toString() : "pooled buffer of " + length + " bytes in " + region;
+        return lender == null
+                ? region.toString()
+                : "buffer of " + length + " bytes from pool \"" + region.name() + "\" on " + region.entry.device();
     }
 }

@@ -4,6 +4,7 @@ import static java.lang.System.Logger.Level.WARNING;
 
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -58,11 +59,26 @@ public final class Subscription implements AutoCloseable {
     /** Ends the subscription: no call starts afterwards. It waits up to a second for a call that is under way. */
     @Override
     public void close() {
-        onClose.accept(this);
+        closeAll(List.of(this));
+    }
+
+    /** The subscriptions share one grace period, and none is called while another is waited for. */
+    static void closeAll(List<Subscription> subscriptions) {
+        subscriptions.forEach(Subscription::cancel);
         long deadline = Deadline.after(GRACE);
+        subscriptions.forEach(subscription -> subscription.awaitCall(deadline));
+    }
+
+    private void cancel() {
+        onClose.accept(this);
         synchronized (pending) {
             closed = true;
             pending.clear();
+        }
+    }
+
+    private void awaitCall(long deadline) {
+        synchronized (pending) {
             try {
                 while (caller != null && caller != Thread.currentThread() && Deadline.nanosLeft(deadline) > 0) {
                     TimeUnit.NANOSECONDS.timedWait(pending, Deadline.nanosLeft(deadline));

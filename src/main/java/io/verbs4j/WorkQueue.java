@@ -79,6 +79,7 @@ abstract class WorkQueue {
     /** The id of the thread that owns the batch, or 0. */
     private long batchOwner;
 
+    /** The gate. It is raised without a fence; see {@link Rendezvous}. */
     private volatile boolean posting;
 
     WorkQueue(Resource owner, ProtectionDomain domain, CompletionQueue completions, int depth, int maxSegments) {
@@ -276,7 +277,7 @@ abstract class WorkQueue {
         try {
             int accepted = 0;
             boolean ready;
-            posting = true;
+            POSTING.setOpaque(this, true);
             try {
                 ready = mode == READY;
                 if (ready) {
@@ -334,6 +335,11 @@ abstract class WorkQueue {
     /** Changes the mode, and returns once no thread is in the native post. */
     final void shut(int newMode) {
         mode = newMode;
+        long self = Thread.currentThread().getId();
+        Rendezvous.with(() -> {
+            long thread = (long) OWNER.getVolatile(this);
+            return thread == 0 || thread == self;
+        });
         for (int attempt = 0; posting; attempt++) {
             Deadline.backOff(attempt);
         }

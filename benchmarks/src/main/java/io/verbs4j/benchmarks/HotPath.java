@@ -93,7 +93,8 @@ final class HotPath implements Callable<Integer> {
                 .add(result.getPrimaryResult().getStatistics().getPercentile(50));
         garbage.computeIfAbsent(name.toString(), key -> new Samples())
                 .add(Objects.requireNonNull(result.getSecondaryResults().get("gc.alloc.rate.norm"))
-                        .getScore());
+                        .getStatistics()
+                        .getPercentile(50));
     }
 
     private static double median(Map<String, Samples> figures, String name) {
@@ -109,7 +110,7 @@ final class HotPath implements Callable<Integer> {
                         ratio.field, Samples.rounded(median(nanos, ratio.measured) / median(nanos, ratio.against)));
             }
         }
-        // JMH's own few hundred bytes an iteration show in the fourth decimal.
+        // JMH's own few thousand bytes an iteration show in the third decimal.
         garbage.keySet().stream()
                 .filter(name -> name.startsWith("Posting.") || name.startsWith("Buffers.post"))
                 .mapToDouble(name -> median(garbage, name))

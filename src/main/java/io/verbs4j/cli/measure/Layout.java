@@ -9,7 +9,6 @@ record Layout(long span, int queuePairs, boolean bidirectional) {
 
     private static final int CACHE_LINE = 64;
 
-
     /** A checked message needs a slot of its own. This much keeps two ends within the usual 8 MiB memlock limit. */
     private static final int VERIFIED_BYTES = 2 << 20;
 

@@ -30,6 +30,9 @@ final class CmChannel {
     record Event(
             long id, long listenId, int type, int status, byte[] privateData, int responderDepth, int initiatorDepth) {}
 
+    /** A flood of requests must not keep the device's lock, or hold up deadlines. The rest stay readable. */
+    private static final int EVENTS_PER_TURN = 64;
+
     final IbvContextDevice device;
     final Calls calls;
     final int descriptor;
@@ -77,7 +80,11 @@ final class CmChannel {
     /** Returns the name of the device that an id is bound to; an id that is bound to none counts as ours. */
     String deviceOf(long id) {
         long context = Calls.pointerAt(id, CmId.VERBS);
-        return context == 0 ? device.name : IbvProvider.nameOf(Calls.pointerAt(context, IbvContext.DEVICE));
+        if (context == 0) {
+            return device.name;
+        }
+        device.provider.noteCmContext(context);
+        return IbvProvider.nameOf(Calls.pointerAt(context, IbvContext.DEVICE));
     }
 
     NativeListener listen(InetSocketAddress address, int backlog) {
@@ -102,7 +109,7 @@ final class CmChannel {
 
     void drain(EventSink sink) {
         long[] slot = {0};
-        while (calls.library.callInt("rdma_get_cm_event", handle, slot) == 0) {
+        for (int i = 0; i < EVENTS_PER_TURN && calls.library.callInt("rdma_get_cm_event", handle, slot) == 0; i++) {
             Event event = copy(new Pointer(slot[0]));
             calls.library.callInt("rdma_ack_cm_event", slot[0]);
             CmConnection connection = connections.get(event.id);
@@ -132,7 +139,7 @@ final class CmChannel {
 
     private void requested(Event event, EventSink sink) {
         CmListener listener = listeners.get(event.listenId);
-        if (listener == null || !deviceOf(event.id).equals(device.name)) {
+        if (!deviceOf(event.id).equals(device.name) || listener == null) {
             calls.library.callInt("rdma_reject", event.id, 0L, 0);
             calls.library.callInt("rdma_destroy_id", event.id);
         } else {

@@ -216,8 +216,15 @@ final class CmConnection implements NativeConnection {
     @Override
     public void accept(NativeQueuePair queuePair, Handshake handshake) {
         terms = new Terms((IbvQueuePair) queuePair, handshake);
-        readyQueuePair();
-        offer("rdma_accept");
+        try {
+            readyQueuePair();
+            offer("rdma_accept");
+        } catch (RdmaException e) {
+            // Every argument has been checked, so it is the id's state that is wrong. Its event is still on the way.
+            throw e.reason() == Reason.INVALID_ARGUMENT
+                    ? new RdmaException(Reason.REFUSED, "cannot accept " + subject() + ": the peer has given up", e)
+                    : e;
+        }
     }
 
     @Override

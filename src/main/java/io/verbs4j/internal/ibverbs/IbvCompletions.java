@@ -3,8 +3,8 @@ package io.verbs4j.internal.ibverbs;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.IbvWc;
+import io.verbs4j.internal.os.DataPathCall;
 import io.verbs4j.internal.os.NativeBlock;
-import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
 import java.lang.ref.Reference;
@@ -12,13 +12,13 @@ import java.nio.ByteBuffer;
 
 /** An array of {@code ibv_wc}. */
 final class IbvCompletions implements CompletionBatch {
-    private final long function;
+    private final DataPathCall function;
     private final long queue;
     private final ByteBuffer bytes;
     private final long address;
 
     IbvCompletions(long function, long queue, int capacity) {
-        this.function = function;
+        this.function = new DataPathCall(function);
         this.queue = queue;
         NativeBlock block = new NativeBlock((long) capacity * IbvWc.SIZE);
         bytes = block.bytes();
@@ -27,7 +27,7 @@ final class IbvCompletions implements CompletionBatch {
 
     @Override
     public int poll(int limit) {
-        int count = (int) PointerCall.call(function, queue, limit, address);
+        int count = function.call(queue, limit, address);
         Reference.reachabilityFence(this);
         return count;
     }

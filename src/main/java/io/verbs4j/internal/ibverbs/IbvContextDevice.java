@@ -1,9 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
-import com.sun.jna.Pointer;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
-import io.verbs4j.internal.ibverbs.Layouts.IbvDevice;
 import io.verbs4j.internal.os.DescriptorWait;
 import io.verbs4j.internal.os.Errno;
 import io.verbs4j.internal.os.Libc;
@@ -47,7 +45,7 @@ final class IbvContextDevice implements NativeDevice {
         calls = provider.verbs();
         name = IbvProvider.nameOf(device);
         queries = new DeviceQueries(provider, context, name);
-        File entry = new File(new Pointer(device).getString(IbvDevice.DEV_PATH));
+        File entry = IbvProvider.sysfsEntry(device);
         presence = entry.isAbsolute() && entry.exists() ? entry : null;
         eventDescriptor = Calls.intAt(context, IbvContext.ASYNC_FD);
         Libc.setNonBlocking(eventDescriptor);
@@ -143,7 +141,6 @@ final class IbvContextDevice implements NativeDevice {
             sink.event(EventType.DEVICE_REMOVED, 0, 0);
             return;
         }
-        provider.checkOtherDevices();
         if (readable) {
             drainAsyncEvents(sink);
             CmChannel current = channel;

@@ -11,7 +11,6 @@ import io.verbs4j.model.RdmaException;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -25,16 +24,12 @@ public final class IbvProvider implements Provider {
 
     public static final IbvProvider SOFTWARE = new IbvProvider("soft", SoftLibrary::get, SoftLibrary::get);
 
-    private static final File KERNEL_DEVICES = new File("/sys/class/infiniband_verbs");
-
     final String name;
     private final Supplier<SharedLibrary> verbsLoader;
     private final Supplier<SharedLibrary> cmLoader;
+    private final CmContexts cmContexts = new CmContexts(this);
     private @Nullable Calls verbs;
     private @Nullable Calls cm;
-
-    /** The devices that librdmacm may hold open. */
-    private volatile File[] knownToCm = {};
 
     private IbvProvider(String name, Supplier<SharedLibrary> verbsLoader, Supplier<SharedLibrary> cmLoader) {
         this.name = name;
@@ -66,14 +61,16 @@ public final class IbvProvider implements Provider {
         if (cm == null) {
             cm = new Calls(cmLoader.get());
         }
-        if (this == SYSTEM) {
-            knownToCm = Objects.requireNonNullElse(KERNEL_DEVICES.listFiles(), new File[0]);
-        }
         return cm;
     }
 
     static String nameOf(long device) {
         return new Pointer(device).getString(IbvDevice.NAME);
+    }
+
+    /** Returns a device's entry in sysfs, which vanishes when its removal begins. */
+    static File sysfsEntry(long device) {
+        return new File(new Pointer(device).getString(IbvDevice.DEV_PATH));
     }
 
     @Override
@@ -123,28 +120,15 @@ public final class IbvProvider implements Provider {
         return detail.isEmpty() ? failure : new RdmaException(failure.reason(), failure.getMessage() + ". " + detail);
     }
 
-    /**
-     * librdmacm keeps a context of its own for each device, and closes a removed one only when it next lists the
-     * devices. With some drivers the removal waits for that.
-     */
-    @Override
-    public void forgetRemovedDevices() {
-        if (knownToCm.length > 0) {
-            SharedLibrary library = cm().library;
-            long list = library.callLong("rdma_get_devices", (Object) new int[1]);
-            if (list != 0) {
-                library.callLong("rdma_free_devices", list);
-            }
+    /** Takes note of a context that librdmacm has opened. The software device's hold nothing up. */
+    void noteCmContext(long context) {
+        if (this == SYSTEM) {
+            cmContexts.note(context);
         }
     }
 
-    /** Notices the removal of a device that only librdmacm holds. */
-    void checkOtherDevices() {
-        for (File device : knownToCm) {
-            if (!device.exists()) {
-                forgetRemovedDevices();
-                return;
-            }
-        }
+    @Override
+    public void forgetRemovedDevices() {
+        cmContexts.dropRemoved();
     }
 }

@@ -12,7 +12,7 @@ final class IbvReceiveChain extends IbvChain implements ReceiveChain {
     @Override
     public void receive(int request, long id, int segments) {
         int at = at(request);
-        bytes.putLong(at + RecvWr.WR_ID, id);
-        bytes.putInt(at + RecvWr.NUM_SGE, segments);
+        put(at, RecvWr.WR_ID, id);
+        put(at, RecvWr.NUM_SGE, segments);
     }
 }

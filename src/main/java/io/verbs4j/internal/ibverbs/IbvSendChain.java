@@ -9,7 +9,7 @@ import io.verbs4j.internal.spi.SendChain;
 import io.verbs4j.model.Access;
 import java.util.Set;
 
-/** Staged {@code ibv_send_wr}s. */
+/** Staged {@code ibv_send_wr}s. A 32-bit field that is written alone has padding behind it. */
 final class IbvSendChain extends IbvChain implements SendChain {
     IbvSendChain(long function, long queue, int depth, int segments) {
         super("ibv_post_send", function, queue, depth, segments, SendWr.SIZE);
@@ -21,24 +21,22 @@ final class IbvSendChain extends IbvChain implements SendChain {
                 | ((flags & SOLICITED) != 0 ? IBV_SEND_SOLICITED : 0)
                 | ((flags & INLINE) != 0 ? IBV_SEND_INLINE : 0);
         int at = at(request);
-        bytes.putLong(at + SendWr.WR_ID, id);
-        bytes.putLong(at + SendWr.NUM_SGE, pair(segments, opcode));
-        bytes.putLong(
-                at + SendWr.SEND_FLAGS,
-                pair(sendFlags, (flags & IMMEDIATE) != 0 ? Integer.reverseBytes(extra) : extra));
+        put(at, SendWr.WR_ID, id);
+        put(at, SendWr.NUM_SGE, pair(segments, opcode));
+        put(at, SendWr.SEND_FLAGS, pair(sendFlags, (flags & IMMEDIATE) != 0 ? Integer.reverseBytes(extra) : extra));
         return at;
     }
 
     private void target(int at, long address, int key) {
-        bytes.putLong(at + SendWr.WR__RDMA__REMOTE_ADDR, address);
-        bytes.putInt(at + SendWr.WR__RDMA__RKEY, key);
+        put(at, SendWr.WR__RDMA__REMOTE_ADDR, address);
+        put(at, SendWr.WR__RDMA__RKEY, key);
     }
 
     private void atomic(int at, long address, int key, long operand, long swap) {
-        bytes.putLong(at + SendWr.WR__ATOMIC__REMOTE_ADDR, address);
-        bytes.putLong(at + SendWr.WR__ATOMIC__COMPARE_ADD, operand);
-        bytes.putLong(at + SendWr.WR__ATOMIC__SWAP, swap);
-        bytes.putInt(at + SendWr.WR__ATOMIC__RKEY, key);
+        put(at, SendWr.WR__ATOMIC__REMOTE_ADDR, address);
+        put(at, SendWr.WR__ATOMIC__COMPARE_ADD, operand);
+        put(at, SendWr.WR__ATOMIC__SWAP, swap);
+        put(at, SendWr.WR__ATOMIC__RKEY, key);
     }
 
     @Override
@@ -50,9 +48,8 @@ final class IbvSendChain extends IbvChain implements SendChain {
     @Override
     public void destination(int request, long addressHandle, int queuePairNumber, int queueKey) {
         int at = at(request);
-        bytes.putLong(at + SendWr.WR__UD__AH, addressHandle);
-        bytes.putInt(at + SendWr.WR__UD__REMOTE_QPN, queuePairNumber);
-        bytes.putInt(at + SendWr.WR__UD__REMOTE_QKEY, queueKey);
+        put(at, SendWr.WR__UD__AH, addressHandle);
+        put(at, SendWr.WR__UD__REMOTE_QPN, pair(queuePairNumber, queueKey));
     }
 
     @Override
@@ -88,12 +85,12 @@ final class IbvSendChain extends IbvChain implements SendChain {
             long length,
             Set<Access> access) {
         int at = begin(request, id, 0, IBV_WR_BIND_MW, 0, 0);
-        bytes.putLong(at + SendWr.BIND_MW__MW, window.handle());
-        bytes.putInt(at + SendWr.BIND_MW__RKEY, key);
-        bytes.putLong(at + SendWr.BIND_MW__BIND_INFO__MR, region.handle());
-        bytes.putLong(at + SendWr.BIND_MW__BIND_INFO__ADDR, address);
-        bytes.putLong(at + SendWr.BIND_MW__BIND_INFO__LENGTH, length);
-        bytes.putInt(at + SendWr.BIND_MW__BIND_INFO__MW_ACCESS_FLAGS, Codes.flags(access));
+        put(at, SendWr.BIND_MW__MW, window.handle());
+        put(at, SendWr.BIND_MW__RKEY, key);
+        put(at, SendWr.BIND_MW__BIND_INFO__MR, region.handle());
+        put(at, SendWr.BIND_MW__BIND_INFO__ADDR, address);
+        put(at, SendWr.BIND_MW__BIND_INFO__LENGTH, length);
+        put(at, SendWr.BIND_MW__BIND_INFO__MW_ACCESS_FLAGS, Codes.flags(access));
     }
 
     @Override
@@ -103,7 +100,7 @@ final class IbvSendChain extends IbvChain implements SendChain {
 
     @Override
     public void signal(int request) {
-        int at = at(request) + SendWr.SEND_FLAGS;
-        bytes.putInt(at, bytes.getInt(at) | IBV_SEND_SIGNALED);
+        int at = at(request);
+        put(at, SendWr.SEND_FLAGS, get(at, SendWr.SEND_FLAGS) | IBV_SEND_SIGNALED);
     }
 }

@@ -26,6 +26,7 @@ final class Layouts {
         static final int OPS__POST_RECV = 216;
         static final int OPS__ALLOC_MW = 64;
         static final int OPS__DEALLOC_MW = 80;
+        static final int CMD_FD = 264;
         static final int ASYNC_FD = 268;
         static final int NUM_COMP_VECTORS = 272;
 

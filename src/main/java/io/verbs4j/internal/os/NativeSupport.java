@@ -3,7 +3,9 @@ package io.verbs4j.internal.os;
 import com.sun.jna.Native;
 import com.sun.jna.Platform;
 import io.verbs4j.model.RdmaException;
+import java.io.IOException;
 import java.nio.ByteOrder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Starts JNA and jffi, which unpack a library each, and turns their failures into one clear message. */
@@ -20,6 +22,11 @@ public final class NativeSupport {
         }
         String folder = System.getProperty(FOLDER_PROPERTY);
         if (folder != null) {
+            try {
+                Files.createDirectories(folder());
+            } catch (IOException e) {
+                throw cannotUnpack("the native libraries", e);
+            }
             System.getProperties().putIfAbsent("jna.tmpdir", folder);
             System.getProperties().putIfAbsent("jffi.extract.dir", folder);
         }

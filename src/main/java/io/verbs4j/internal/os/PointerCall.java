@@ -32,7 +32,7 @@ public final class PointerCall {
     }
 
     public static long call(long function, long a, long b, long c) {
-        return INVOKER.invokeN3(THREE, function, a, b, c);
+        return INVOKER.invokeL3(THREE, function, a, b, c);
     }
 
     public static long call(long function, long a, long b, long c, long d) {

@@ -1,0 +1,138 @@
+'use strict';
+(() => {
+  const rows = JSON.parse(document.getElementById('verbs4j-report').textContent).results;
+  const FONT = '12px system-ui, sans-serif';
+  const HEIGHT = 300;
+  const PERCENTILES = [['p50', 'p50_us'], ['p99', 'p99_us'], ['p99.9', 'p999_us'], ['max', 'max_us']];
+
+  const colour = name => () => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+  const number = value => value.toLocaleString('en', { maximumSignificantDigits: 4 });
+  const withUnit = unit => (plot, value) => (value == null ? '–' : `${number(value)} ${unit}`);
+  const best = (field, sign) => rows.reduce((a, b) => (sign * b[field] > sign * a[field] ? b : a));
+
+  function size(bytes) {
+    const step = bytes >= 1024 ? Math.min(3, Math.floor(Math.log2(bytes) / 10)) : 0;
+    return `${number(bytes / 1024 ** step)} ${['B', 'KiB', 'MiB', 'GiB'][step]}`;
+  }
+
+  function add(parent, tag, text = '') {
+    return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text }));
+  }
+
+  function headline(label, row, field, unit) {
+    const card = add(document.getElementById('headlines'), 'section');
+    add(card, 'small', `${label} at ${size(row.bytes)}`);
+    add(card, 'strong', `${number(row[field])} ${unit}`);
+  }
+
+  function card(title, note) {
+    const section = add(document.getElementById('charts'), 'section');
+    const heading = add(section, 'h2', title);
+    add(section, 'small', note);
+    return { heading, box: add(section, 'div') };
+  }
+
+  // The x values are places in a list of names: sizes double, so even steps are a logarithmic scale.
+  function plot(box, { category, names, unit, series, logarithmic = false, bars = false }) {
+    const axis = { stroke: colour('muted'), font: FONT, grid: { stroke: colour('line'), width: 1 }, ticks: { show: false } };
+    const places = names.map((name, place) => place);
+    const chart = new uPlot({
+      width: box.clientWidth,
+      height: HEIGHT,
+      padding: [12, 16, 0, 0],
+      cursor: { y: false, drag: { x: false } },
+      scales: {
+        x: { time: false, range: [-0.5, names.length - 0.5] },
+        y: logarithmic ? { distr: 3 } : { range: (plot, min, max) => [0, max * 1.08 || 1] },
+      },
+      axes: [
+        {
+          ...axis,
+          size: 32,
+          grid: { ...axis.grid, show: !bars },
+          splits: plot => places.filter(place => place % Math.ceil(names.length * 75 / plot.width) === 0),
+          values: (plot, splits) => splits.map(place => names[place]),
+        },
+        {
+          ...axis,
+          size: 60,
+          label: unit,
+          labelFont: FONT,
+          labelSize: 18,
+          ...(logarithmic && { grid: { ...axis.grid, filter: (plot, splits) => splits.map(decade) } }),
+          values: (plot, splits) => splits.map(value => (value == null ? '' : number(value))),
+        },
+      ],
+      series: [
+        { label: category, value: (plot, place) => names[place] ?? '–' },
+        ...series.map(([label], index) => ({
+          label,
+          value: withUnit(unit),
+          stroke: colour(`series-${index}`),
+          width: 2,
+          points: { show: !bars, size: 5, fill: colour(`series-${index}`) },
+          ...(bars && { paths: uPlot.paths.bars({ size: [0.5, 90] }), fill: colour(`series-${index}`) }),
+        })),
+      ],
+    }, [places, ...series.map(([, values]) => values.map(value => (logarithmic && !(value > 0) ? null : value)))], box);
+    new ResizeObserver(() => chart.setSize({ width: box.clientWidth, height: HEIGHT })).observe(box);
+    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => chart.redraw());
+    return chart;
+  }
+
+  const decade = value => (Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < 1e-9 ? value : null);
+
+  function bySize(title, note, unit, series, logarithmic) {
+    const { box } = card(title, note);
+    const bars = rows.length === 1;
+    return () => plot(box, {
+      category: 'Size',
+      names: rows.map(row => size(row.bytes)),
+      unit,
+      series: series.map(([label, value]) => [label, rows.map(value)]),
+      logarithmic,
+      bars,
+    });
+  }
+
+  function percentiles() {
+    const { heading, box } = card('Latency percentiles', 'Half a round trip');
+    const values = row => PERCENTILES.map(([, field]) => row[field]);
+    const choice = add(heading, 'select');
+    choice.ariaLabel = 'Message size';
+    rows.forEach(row => add(choice, 'option', size(row.bytes)));
+    return () => {
+      const names = PERCENTILES.map(([name]) => name);
+      const chart = plot(box, { category: 'Percentile', names, unit: 'µs', series: [['Latency', values(rows[0])]], bars: true });
+      choice.onchange = () => chart.setData([chart.data[0], values(rows[choice.selectedIndex])]);
+    };
+  }
+
+  function latency() {
+    const row = best('p50_us', -1);
+    headline('Median latency', row, 'p50_us', 'µs');
+    headline('99th percentile', row, 'p99_us', 'µs');
+    headline('Mean', row, 'mean_us', 'µs');
+    if (rows.length === 1) return [percentiles()];
+    const lines = [...PERCENTILES, ['mean', 'mean_us']].map(([label, field]) => [label, each => each[field]]);
+    const rate = each => each.bytes / each.mean_us * 1e6 / 2 ** 20;
+    return [
+      bySize('Latency by size', 'Half a round trip', 'µs', lines, true),
+      percentiles(),
+      bySize('Bandwidth by size', 'Size over mean latency, with one message in flight', 'MiB/s', [['Bandwidth', rate]]),
+    ];
+  }
+
+  function bandwidth() {
+    const label = rows.length > 1 ? name => `Highest ${name.toLowerCase()}` : name => name;
+    headline(label('Bandwidth'), best('mib_per_s', 1), 'mib_per_s', 'MiB/s');
+    headline(label('Message rate'), best('mpps', 1), 'mpps', 'million/s');
+    return [
+      bySize('Bandwidth by size', 'From the first post to the last completion', 'MiB/s', [['Bandwidth', row => row.mib_per_s]]),
+      bySize('Message rate by size', 'Millions of messages a second', 'million/s', [['Rate', row => row.mpps]]),
+    ];
+  }
+
+  // Every card must be in the grid before any chart measures its own.
+  if (rows.length > 0) ('p50_us' in rows[0] ? latency() : bandwidth()).forEach(draw => draw());
+})();
