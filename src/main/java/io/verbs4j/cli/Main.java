@@ -1,10 +1,18 @@
 package io.verbs4j.cli;
 
+import io.verbs4j.cli.command.BandwidthCommand;
+import io.verbs4j.cli.command.DevicesCommand;
+import io.verbs4j.cli.command.DoctorCommand;
+import io.verbs4j.cli.command.PingPongCommand;
+import io.verbs4j.cli.command.WithSoftCommand;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Version;
+import io.verbs4j.cli.leak.LeakCommand;
+import io.verbs4j.cli.selftest.SelfTestCommand;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
+import java.util.Objects;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -23,7 +31,17 @@ import picocli.CommandLine.UnmatchedArgumentException;
         sortOptions = false,
         abbreviateSynopsis = true,
         usageHelpAutoWidth = true,
-        subcommands = {AutoComplete.GenerateCompletion.class, CommandLine.HelpCommand.class})
+        subcommands = {
+            DevicesCommand.class,
+            PingPongCommand.class,
+            BandwidthCommand.class,
+            LeakCommand.class,
+            SelfTestCommand.class,
+            DoctorCommand.class,
+            WithSoftCommand.class,
+            AutoComplete.GenerateCompletion.class,
+            CommandLine.HelpCommand.class
+        })
 public final class Main {
     @Option(names = "--debug", scope = ScopeType.INHERIT, description = "Show a failure's stack trace.")
     private boolean debug;
@@ -48,6 +66,8 @@ public final class Main {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler((mistake, ignored) -> badUsage(mistake, err))
                 .setExecutionExceptionHandler((failure, command, parsed) -> main.failed(failure, err));
+        // The options after the program's name are the program's.
+        Objects.requireNonNull(line.getSubcommands().get("with-soft")).setStopAtPositional(true);
         try {
             if (arguments.length == 0) {
                 line.usage(err);

@@ -224,6 +224,7 @@ final class ConnectionTest {
         return ConnectionRig.finish(rig.newClient().connectAsync(target, options), listener, rig.newServer());
     }
 
+    @SuppressWarnings("AddressSelection") // a literal
     private InetAddress ipv6Address() throws IOException {
         if (rig.host.isLoopbackAddress()) {
             return InetAddress.getByName("::1");

@@ -10,12 +10,15 @@ import picocli.CommandLine.Option;
 
 /** The options that pick a device, a port and a GID, as a mixin. */
 public final class DeviceOptions {
+    public static final String DEVICE_HELP =
+            "The device. Default: VERBS4J_DEVICE, else the first active hardware device, else soft0.";
+
     private static final String FALLBACK = "soft0";
 
     @Option(
             names = {"-d", "--device"},
             paramLabel = "NAME",
-            description = "The device. Default: VERBS4J_DEVICE, else the first active hardware device, else soft0.")
+            description = DEVICE_HELP)
     private @Nullable String name;
 
     @Option(
@@ -41,7 +44,8 @@ public final class DeviceOptions {
         return new DeviceChoice(name != null ? name : defaultName(output), port, gidIndex);
     }
 
-    private static String defaultName(Output output) {
+    /** Returns the device to use when none is named. */
+    public static String defaultName(Output output) {
         try (Device device = Rdma.open()) {
             return device.name();
         } catch (RdmaException none) {

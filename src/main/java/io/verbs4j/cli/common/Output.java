@@ -41,4 +41,16 @@ public final class Output {
         stream.println(line);
         stream.flush();
     }
+
+    /** Prints on stderr without ending the line. */
+    public void status(String text) {
+        PrintWriter err = command.commandLine().getErr();
+        err.print(text);
+        err.flush();
+    }
+
+    /** Makes text from a peer or a device safe for one line of a terminal. */
+    public static String printable(String text) {
+        return text.replaceAll("[\\p{Cc}\\p{Cf}]", " ");
+    }
 }

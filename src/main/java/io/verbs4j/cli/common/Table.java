@@ -22,7 +22,7 @@ public final class Table {
         StringBuilder line = new StringBuilder();
         for (int column = 0; column < cells.length; column++) {
             Object cell = cells[column];
-            String text = cell instanceof Double ? String.format(Locale.ROOT, "%.3f", cell) : cell.toString();
+            String text = cell instanceof Double number ? String.format(Locale.ROOT, "%.3f", number) : cell.toString();
             int width = Math.max(NARROWEST, headings.get(column).length());
             line.append(" ".repeat(Math.max(1, width + 1 - text.length()))).append(text);
         }

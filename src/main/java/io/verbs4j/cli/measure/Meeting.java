@@ -71,7 +71,7 @@ public record Meeting(@Nullable String host, @Nullable String bind, int port, Du
         return bind == null ? new InetSocketAddress(localPort) : new InetSocketAddress(resolve(bind), localPort);
     }
 
-    static InetAddress resolve(String name) {
+    public static InetAddress resolve(String name) {
         try {
             return InetAddress.getByName(name);
         } catch (UnknownHostException e) {

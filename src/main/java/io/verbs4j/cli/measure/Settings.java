@@ -36,8 +36,8 @@ public record Settings(
     public static final long MAX_ITERATIONS = 1L << 40;
     public static final Duration MAX_DURATION = Duration.ofDays(7);
 
-    static final int MAX_SIZES = 64;
-    static final int MAX_QUEUE_PAIRS = 1024;
+    public static final int MAX_SIZES = 64;
+    public static final int MAX_QUEUE_PAIRS = 1024;
 
     private static final int MAX_DEPTH = 16384;
     private static final int MAX_REQUESTS = 1 << 20;
@@ -78,6 +78,11 @@ public record Settings(
         return (int) size;
     }
 
+    /** Says whether the bytes are checked after each round, which a ping-pong does as they come. */
+    public boolean verifiesAfterwards() {
+        return verify && traffic != Traffic.PINGPONG;
+    }
+
     Layout layout() {
         return Layout.of(traffic, largestSize(), queuePairs, bidirectional, verify);
     }
@@ -100,7 +105,8 @@ public record Settings(
         }
     }
 
-    static void within(String what, long value, long least, long most) {
+    /** Throws if a value is out of range. */
+    public static void within(String what, long value, long least, long most) {
         if (value < least || value > most) {
             throw new IllegalArgumentException(what + " must be "
                     + (least == most ? least + " here" : "from " + least + " to " + most) + ", not " + value);

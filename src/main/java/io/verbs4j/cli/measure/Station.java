@@ -163,6 +163,16 @@ public final class Station {
         return layout.span();
     }
 
+    /** Says whether this end writes to or reads from the peer's memory. */
+    public boolean needsTargets() {
+        return posts() && (settings.traffic() == Traffic.WRITE || settings.traffic() == Traffic.READ);
+    }
+
+    /** Returns how many messages of a size a verified round can have. */
+    public int slots(int size) {
+        return layout.slots(size);
+    }
+
     /** Says whether this end posts a stream. */
     boolean posts() {
         return leads || settings.bidirectional();

@@ -10,10 +10,10 @@ import org.jspecify.annotations.Nullable;
  * @param roundTrips in nanoseconds, at the end that starts a ping-pong; valid until its next round
  */
 public record Timing(long messages, long nanos, @Nullable Histogram roundTrips) {
-    static final Timing NONE = new Timing(0, 0, null);
+    public static final Timing NONE = new Timing(0, 0, null);
 
     /** Returns an empty histogram for round trips of up to an hour, to three digits. */
-    static Histogram newHistogram() {
+    public static Histogram newHistogram() {
         return new Histogram(3_600_000_000_000L, 3);
     }
 
@@ -21,7 +21,7 @@ public record Timing(long messages, long nanos, @Nullable Histogram roundTrips) 
         return messages * 1e9 / Math.max(1, nanos);
     }
 
-    Timing plus(Timing other) {
+    public Timing plus(Timing other) {
         return new Timing(messages + other.messages, nanos + other.nanos, other.roundTrips);
     }
 }

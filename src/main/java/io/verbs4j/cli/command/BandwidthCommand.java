@@ -1,0 +1,111 @@
+package io.verbs4j.cli.command;
+
+import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.common.Table;
+import io.verbs4j.cli.measure.BandwidthResult;
+import io.verbs4j.cli.measure.ForeignPeer;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.measure.Traffic;
+import io.verbs4j.cli.run.Plan;
+import io.verbs4j.cli.stock.Perftest;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** {@code verbs4j bw}. */
+@Command(name = "bw", description = "Measures bandwidth and message rate.")
+public final class BandwidthCommand extends TestCommand {
+    @Option(names = "--op", paramLabel = "OP", description = "write (the default), read or send.")
+    private String operation = "write";
+
+    @Option(
+            names = {"-q", "--qp"},
+            paramLabel = "N",
+            description = "The number of queue pairs. Default: 1.")
+    private int queuePairs = 1;
+
+    @Option(
+            names = {"-b", "--bidirectional"},
+            description = "Stream both ways at once, and add the two up.")
+    private boolean bidirectional;
+
+    @Option(
+            names = {"-D", "--duration"},
+            paramLabel = "SECONDS",
+            converter = Seconds.class,
+            description = "Run each size for a time rather than a count.")
+    private @Nullable Duration duration;
+
+    @Option(
+            names = {"-Q", "--cq-mod"},
+            paramLabel = "N",
+            description = "Ask for one completion in N requests. Default: 100, or 1 above 8K, as in perftest.")
+    private @Nullable Integer moderation;
+
+    @Option(names = "--report_gbits", description = "Show 10^9 bits a second rather than MiB.")
+    private boolean gigabits;
+
+    @Override
+    String name() {
+        return "bw";
+    }
+
+    @Override
+    String toolName() {
+        return "perftest";
+    }
+
+    @Override
+    ForeignPeer tool() {
+        return new Perftest();
+    }
+
+    @Override
+    Plan plan() {
+        Traffic traffic = Stream.of(Traffic.WRITE, Traffic.READ, Traffic.SEND)
+                .filter(each -> each.toString().equalsIgnoreCase(operation))
+                .findFirst()
+                .orElseThrow(() -> CommandFailure.usage("--op must be write, read or send, not \"" + operation + "\""));
+        boolean stock = peer.tool != null;
+        PeerOptions.refuse(duration != null && test.iterations != null, "give either --iters or --duration");
+        PeerOptions.refuse(duration != null && duration.isZero(), "--duration must be more than 0");
+        PeerOptions.refuse(stock && (bidirectional || duration != null), "--peer perftest takes neither -b nor -D");
+        long stockIterations = traffic == Traffic.WRITE ? 5000 : 1000;
+        Settings settings = new Settings(
+                traffic,
+                test.sizes(traffic, false, 64 << 10),
+                TestOptions.given("--iters", test.iterations, stock ? stockIterations : Settings.AUTOMATIC),
+                duration == null ? Duration.ZERO : duration,
+                queuePairs,
+                test.txDepth == null ? 128 : test.txDepth,
+                test.rxDepth,
+                test.postList,
+                (int) TestOptions.given("--cq-mod", moderation, Settings.AUTOMATIC),
+                test.inline(),
+                (int) TestOptions.given("--mtu", test.mtu, Settings.AUTOMATIC),
+                bidirectional,
+                test.events,
+                test.rdmaCm,
+                test.verify);
+        return new Plan(settings, 2, test.warmUp);
+    }
+
+    @Override
+    Columns columns(Plan plan) {
+        String title = "Bandwidth of " + plan.settings().traffic() + "s"
+                + (queuePairs > 1 ? " on " + queuePairs + " queue pairs" : "") + (bidirectional ? ", both ways" : "");
+        return new Columns(title, new Table("bytes", "iterations", gigabits ? "Gb/s" : "MiB/s", "Mpps"), result -> {
+            BandwidthResult row = (BandwidthResult) result;
+            return List.of(
+                    row.bytes(),
+                    row.iterations(),
+                    gigabits ? row.gigabitsPerSecond() : row.mebibytesPerSecond(),
+                    String.format(Locale.ROOT, "%.6f", row.millionsPerSecond()));
+        });
+    }
+}

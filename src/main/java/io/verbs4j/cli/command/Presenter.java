@@ -1,0 +1,83 @@
+package io.verbs4j.cli.command;
+
+import com.google.gson.JsonObject;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.measure.Result;
+import io.verbs4j.cli.report.Csv;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Prints a test's results as they come, as a table, JSON or CSV, and its progress if there is a terminal. */
+final class Presenter implements Observer {
+    private static final String CLEAR_LINE = "\r\033[K";
+
+    private final Output output;
+    private final Columns columns;
+    private final @Nullable Csv csv;
+    private final boolean showsProgress = stderrIsTerminal();
+    private final List<JsonObject> rows = new ArrayList<>();
+    private boolean progressShown;
+
+    Presenter(Output output, Columns columns, boolean asCsv) {
+        this.output = output;
+        this.columns = columns;
+        csv = asCsv ? new Csv() : null;
+    }
+
+    /** The JDK knows only about stdin and stdout. */
+    private static boolean stderrIsTerminal() {
+        try {
+            return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty).*");
+        } catch (IOException notLinux) {
+            return false;
+        }
+    }
+
+    List<JsonObject> rows() {
+        return rows;
+    }
+
+    @Override
+    public void notice(String line) {
+        clearProgress();
+        output.notice(line);
+    }
+
+    @Override
+    public synchronized void progress(String activity, double fraction) {
+        if (showsProgress && fraction < 1) {
+            output.status(CLEAR_LINE + activity + ": " + (int) (100 * fraction) + "%");
+            progressShown = true;
+        }
+    }
+
+    synchronized void clearProgress() {
+        if (progressShown) {
+            output.status(CLEAR_LINE);
+            progressShown = false;
+        }
+    }
+
+    @Override
+    public synchronized void result(Result result) {
+        clearProgress();
+        JsonObject row = result.toJson();
+        output.json(row);
+        if (csv != null) {
+            csv.lines(row).forEach(output::text);
+        } else {
+            if (rows.isEmpty()) {
+                output.text(columns.title() + (result.verified() ? ", every byte verified" : ""));
+                output.text(result.site().toString());
+                output.text(columns.table().heading());
+            }
+            output.text(columns.table().row(columns.cells().apply(result).toArray()));
+        }
+        rows.add(row);
+    }
+}

@@ -1,0 +1,139 @@
+package io.verbs4j.cli.command;
+
+import io.verbs4j.Device;
+import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.DeviceChoice;
+import io.verbs4j.cli.common.DeviceOptions;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.measure.ForeignPeer;
+import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.report.Report;
+import io.verbs4j.cli.report.ReportFile;
+import io.verbs4j.cli.run.Agent;
+import io.verbs4j.cli.run.Conductor;
+import io.verbs4j.cli.run.LocalPeers;
+import io.verbs4j.cli.run.Peers;
+import io.verbs4j.cli.run.Place;
+import io.verbs4j.cli.run.Plan;
+import io.verbs4j.model.DeviceInfo;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** What {@code pingpong} and {@code bw} do alike: find the peer, run the test, and present its results. */
+abstract class TestCommand implements Callable<Integer> {
+    @Mixin
+    DeviceOptions device = new DeviceOptions();
+
+    @Mixin
+    TestOptions test = new TestOptions();
+
+    @Mixin
+    PeerOptions peer = new PeerOptions();
+
+    @Mixin
+    Output output = new Output();
+
+    @Option(names = "--csv", description = "Print CSV, and nothing else on stdout.")
+    private boolean csv;
+
+    @Option(names = "--report", paramLabel = "FILE", description = "Also write a self-contained HTML page with charts.")
+    private @Nullable Path reportFile;
+
+    abstract String name();
+
+    /** Returns the value that {@code --peer} takes here. */
+    abstract String toolName();
+
+    abstract ForeignPeer tool();
+
+    /** Throws {@link IllegalArgumentException} for a value that is out of range. */
+    abstract Plan plan();
+
+    abstract Columns columns(Plan plan);
+
+    @Override
+    public final Integer call() throws IOException, InterruptedException {
+        Plan plan = checkedPlan();
+        ReportFile report = reportFile == null ? null : ReportFile.checked(reportFile);
+        DeviceChoice choice = device.choose(output);
+        DeviceInfo info;
+        try (Device opened = choice.open()) {
+            info = opened.info();
+        }
+        Presenter presenter = new Presenter(output, columns(plan), csv);
+        String failure = null;
+        try {
+            run(plan, choice, presenter);
+        } catch (IOException | RuntimeException e) {
+            failure = CommandFailure.describe(e);
+            throw e;
+        } finally {
+            presenter.clearProgress();
+            if (report != null && !presenter.rows().isEmpty()) {
+                report.write(Report.page(name(), info, facts(plan), presenter.rows(), failure));
+                output.notice("Wrote " + report);
+            }
+        }
+        return 0;
+    }
+
+    private Plan checkedPlan() {
+        peer.check(toolName());
+        PeerOptions.refuse(csv && output.isJson(), "give either --csv or --json");
+        PeerOptions.refuse(
+                peer.tool != null && test.verify, "a stock tool's bytes cannot be checked; leave out --verify");
+        PeerOptions.refuse(peer.tool != null && test.rdmaCm, "--peer uses the tool's TCP exchange; leave out -R");
+        PeerOptions.refuse(
+                peer.listen && peer.tool == null && reportFile != null, "the client has the results; give it --report");
+        try {
+            return plan();
+        } catch (IllegalArgumentException e) {
+            throw CommandFailure.usage(CommandFailure.describe(e));
+        }
+    }
+
+    private void run(Plan plan, DeviceChoice choice, Observer observer) throws IOException, InterruptedException {
+        // Ranks that share a core keep each other waiting.
+        int crowding = Math.max(1, plan.ranks() / (4 * Runtime.getRuntime().availableProcessors()));
+        Place place = new Place(choice, peer.bind, peer.timeout.multipliedBy(crowding));
+        if (peer.tool != null) {
+            tool().run(plan.settings(), choice, peer.meeting(), observer);
+        } else if (peer.listen) {
+            Settings served = Agent.serve(peer.meeting().open(observer), place, observer);
+            observer.notice("Served a " + served.traffic() + " test; the client has the results.");
+        } else if (peer.host != null) {
+            Conductor.run(plan, place, Peers.server(peer.meeting(), observer), observer);
+        } else {
+            try (LocalPeers peers = new LocalPeers(place, plan.ranks() - 1, peer.inProcess)) {
+                Conductor.run(plan, place, peers, observer);
+            }
+        }
+    }
+
+    private Map<String, Object> facts(Plan plan) {
+        Settings settings = plan.settings();
+        Map<String, Object> facts = new LinkedHashMap<>();
+        facts.put("test", settings.traffic().toString());
+        String local = peer.inProcess ? "a thread of this process" : "a process on this host";
+        facts.put("peer", peer.host != null ? peer.host : peer.listen ? "a client" : local);
+        facts.put("peer_program", Objects.requireNonNullElse(peer.tool, "verbs4j"));
+        facts.put("ranks", plan.ranks());
+        facts.put("queue_pairs", settings.queuePairs());
+        facts.put("tx_depth", settings.txDepth());
+        facts.put("rx_depth", settings.rxDepth());
+        facts.put("post_list", settings.postList());
+        facts.put("bidirectional", settings.bidirectional());
+        facts.put("events", settings.events());
+        facts.put("rdma_cm", settings.rdmaCm());
+        facts.put("verify", settings.verify());
+        return facts;
+    }
+}

@@ -1,0 +1,167 @@
+package io.verbs4j.cli.run;
+
+import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.DeviceChoice;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.common.Subprocess;
+import io.verbs4j.cli.common.Threads;
+import io.verbs4j.cli.measure.Observer;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.nio.charset.Charset;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ranks on this host, as processes or threads. They call back over loopback with a secret, so that no other user can
+ * take a rank's place. Each ends when its connection does, and a close ends those that have not.
+ */
+public final class LocalPeers implements Peers, AutoCloseable {
+    private static final String SECRET_VARIABLE = "VERBS4J_PEER_SECRET";
+    private static final int SECRET_BYTES = 16;
+    private static final int TICK_MILLIS = 100;
+
+    /** Dozens of JVMs can take this long to start on a few cores. */
+    private static final Duration START = Duration.ofMinutes(2);
+
+    private static final Duration END = Duration.ofSeconds(10);
+
+    private final ServerSocket server;
+    private final byte[] secret = new byte[SECRET_BYTES];
+    private final List<Process> processes = new ArrayList<>();
+    private final List<Thread> threads = new ArrayList<>();
+    private final Place place;
+    private final int count;
+    private final boolean inProcess;
+
+    /** Prepares some peers. They start when the first is asked for. */
+    public LocalPeers(Place place, int count, boolean inProcess) throws IOException {
+        this.place = place;
+        this.count = count;
+        this.inProcess = inProcess;
+        new SecureRandom().nextBytes(secret);
+        server = new ServerSocket(0, count, InetAddress.getLoopbackAddress());
+    }
+
+    /** Runs a peer process. The arguments are those that {@link #startProcess} gives. */
+    public static void main(String[] arguments) {
+        DeviceChoice device = new DeviceChoice(arguments[2], number(arguments[3]), number(arguments[4]));
+        Place place = new Place(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]));
+        byte[] secret = HexFormat.of().parseHex(System.getenv(SECRET_VARIABLE));
+        System.exit(serve(Integer.parseInt(arguments[0]), secret, place) ? 0 : CommandFailure.FAILED);
+    }
+
+    private static @Nullable Integer number(String text) {
+        return text.equals("-") ? null : Integer.valueOf(text);
+    }
+
+    private static boolean serve(int port, byte[] secret, Place place) {
+        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
+            socket.getOutputStream().write(secret);
+            Agent.serve(socket, place, Observer.NONE);
+            return true;
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            // The conductor has been told, or has gone.
+            return false;
+        }
+    }
+
+    private Process startProcess() throws IOException {
+        DeviceChoice device = place.device();
+        List<String> arguments = Stream.<@Nullable Object>of(
+                        server.getLocalPort(),
+                        place.timeout(),
+                        device.name(),
+                        device.port(),
+                        device.gidIndex(),
+                        place.bind())
+                .map(value -> Objects.toString(value, "-"))
+                .toList();
+        // Where ranks share cores, a quick start and a small footprint matter more than the last nanosecond.
+        List<String> options = count < Runtime.getRuntime().availableProcessors() || count == 1
+                ? List.of()
+                : List.of("-XX:TieredStopAtLevel=1", "-Xms8m");
+        ProcessBuilder builder =
+                Subprocess.of(options, LocalPeers.class, arguments).redirectErrorStream(true);
+        builder.environment().put(SECRET_VARIABLE, HexFormat.of().formatHex(secret));
+        return builder.start();
+    }
+
+    @Override
+    public Socket next() throws IOException {
+        while (processes.size() + threads.size() < count) {
+            if (inProcess) {
+                threads.add(Threads.start("peer", () -> serve(server.getLocalPort(), secret, place)));
+            } else {
+                processes.add(startProcess());
+            }
+        }
+        server.setSoTimeout(TICK_MILLIS);
+        for (long deadline = System.nanoTime() + START.toNanos(); System.nanoTime() - deadline < 0; ) {
+            try {
+                Socket socket = server.accept();
+                if (knowsSecret(socket)) {
+                    return socket;
+                }
+                socket.close();
+            } catch (SocketTimeoutException tick) {
+                checkProcesses();
+            }
+        }
+        throw new CommandFailure("the peer did not start within " + Seconds.format(START));
+    }
+
+    private boolean knowsSecret(Socket socket) {
+        try {
+            socket.setSoTimeout((int) place.timeout().toMillis());
+            return Arrays.equals(socket.getInputStream().readNBytes(SECRET_BYTES), secret);
+        } catch (IOException stranger) {
+            return false;
+        }
+    }
+
+    private void checkProcesses() throws IOException {
+        for (Process process : processes) {
+            if (!process.isAlive()) {
+                String said = new String(process.getInputStream().readNBytes(500), Charset.defaultCharset());
+                throw new CommandFailure("a peer process ended at its start with status " + process.exitValue()
+                        + (said.isBlank() ? "" : ": " + Output.printable(said.strip())));
+            }
+        }
+    }
+
+    @Override
+    public String name(int rank) {
+        return count == 1 ? "the peer" : "rank " + rank;
+    }
+
+    @Override
+    public void close() throws IOException {
+        server.close();
+        long deadline = System.nanoTime() + END.toNanos();
+        try {
+            for (Thread thread : threads) {
+                TimeUnit.NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
+            }
+            for (Process process : processes) {
+                process.waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            processes.forEach(Process::destroyForcibly);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+package io.verbs4j.cli.run;
+
+import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.measure.BandwidthResult;
+import io.verbs4j.cli.measure.LatencyResult;
+import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.measure.Round;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.measure.Station;
+import io.verbs4j.cli.measure.Timing;
+import io.verbs4j.cli.measure.Traffic;
+import io.verbs4j.cli.measure.Watchdog;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+
+/** Decides the rounds of a test: the warm-up, and for each size a short round and then the one that is measured. */
+final class Schedule {
+    private static final long IMB_REPETITIONS = 1000;
+    private static final long IMB_BYTES = 40 << 20;
+    private static final int LEAST_ITERATIONS = 10;
+    private static final int LARGEST_WARM_UP_SIZE = 64 << 10;
+    private static final Duration WARM_UP_ROUND = Duration.ofMillis(10);
+
+    /** Where both ends spin on the only two cores, the compiler runs in these pauses. */
+    private static final Duration COMPILER_PAUSE = Duration.ofMillis(10);
+
+    private static final Duration ONE_SIZE = Duration.ofSeconds(1);
+    private static final Duration EACH_OF_MANY = Duration.ofMillis(200);
+
+    private final Plan plan;
+    private final Settings settings;
+    private final Conductor conductor;
+    private final Station station;
+    private final Watchdog watchdog;
+    private final SplittableRandom seeds = new SplittableRandom();
+
+    Schedule(Plan plan, Conductor conductor, Station station, Watchdog watchdog) {
+        this.plan = plan;
+        this.conductor = conductor;
+        this.station = station;
+        this.watchdog = watchdog;
+        settings = plan.settings();
+    }
+
+    void run(Observer observer) throws InterruptedException {
+        warmUp();
+        for (int size : settings.sizes()) {
+            long iterations = settle(size);
+            watchdog.announce(Sizes.format(size), iterations * settings.queuePairs(), settings.duration());
+            Conductor.Timings timings = play(size, iterations, settings.duration());
+            observer.result(
+                    settings.traffic() == Traffic.PINGPONG
+                            ? LatencyResult.of(station.site(), size, timings.leaders(), settings.verify())
+                            : BandwidthResult.of(
+                                    station.site(),
+                                    settings,
+                                    size,
+                                    timings.leaders().get(0),
+                                    settings.bidirectional()
+                                            ? timings.follower().perSecond()
+                                            : 0));
+        }
+    }
+
+    /** Many short rounds over the small sizes take the compiler through every branch that the test will take. */
+    private void warmUp() throws InterruptedException {
+        watchdog.announce("warming up", 0, plan.warmUp());
+        long deadline = System.nanoTime() + plan.warmUp().toNanos();
+        int smallest = Collections.min(settings.sizes());
+        Map<Integer, Long> counts = new HashMap<>();
+        for (int turn = 0; System.nanoTime() - deadline < 0; turn++) {
+            int size = settings.sizes().get(turn % settings.sizes().size());
+            if (size <= Math.max(smallest, LARGEST_WARM_UP_SIZE)) {
+                counts.put(size, rehearse(size, counts.getOrDefault(size, 1L), WARM_UP_ROUND));
+                Thread.sleep(COMPILER_PAUSE.toMillis());
+            }
+        }
+    }
+
+    /** Runs a round that is not measured, and returns how many iterations would take the time wanted. */
+    private long rehearse(int size, long iterations, Duration wanted) throws InterruptedException {
+        long start = System.nanoTime();
+        play(size, iterations, settings.duration().isZero() ? Duration.ZERO : WARM_UP_ROUND);
+        double fitting = (double) iterations * wanted.toNanos() / Math.max(1, System.nanoTime() - start);
+        return settings.duration().isZero() ? (long) Math.max(1, Math.min(fitting, Integer.MAX_VALUE)) : 1;
+    }
+
+    /** Warms a size up, and returns its iterations: as given, as in IMB, or as many as fit a time. */
+    private long settle(int size) throws InterruptedException {
+        long imb = Math.max(1, Math.min(IMB_REPETITIONS, IMB_BYTES / Math.max(1, size)));
+        Duration wanted = settings.sizes().size() == 1 ? ONE_SIZE : EACH_OF_MANY;
+        long fitting = rehearse(size, Math.max(1, imb / 10), wanted);
+        if (settings.iterations() != Settings.AUTOMATIC) {
+            return settings.iterations();
+        }
+        if (settings.traffic() == Traffic.PINGPONG && settings.sizes().size() > 1) {
+            return imb;
+        }
+        // The first estimate is low, as the barriers weigh on so short a round.
+        fitting = rehearse(size, Math.max(1, fitting / 10), wanted);
+        return Math.max(LEAST_ITERATIONS, new BigDecimal(fitting, new MathContext(2)).longValue());
+    }
+
+    /** A verified stream is cut into rounds that fit its buffer. */
+    private Conductor.Timings play(int size, long iterations, Duration duration) throws InterruptedException {
+        if (!settings.verifiesAfterwards()) {
+            return conductor.play(new Round(size, iterations, duration, seeds.nextLong()));
+        }
+        long deadline = System.nanoTime() + duration.toNanos();
+        long left = duration.isZero() ? iterations : Long.MAX_VALUE;
+        Conductor.Timings total = new Conductor.Timings(List.of(Timing.NONE), Timing.NONE);
+        do {
+            long part = Math.min(left, station.slots(size));
+            total = total.plus(conductor.play(new Round(size, part, Duration.ZERO, seeds.nextLong())));
+            left -= part;
+        } while (duration.isZero() ? left > 0 : System.nanoTime() - deadline < 0);
+        return total;
+    }
+}

@@ -1,0 +1,120 @@
+package io.verbs4j.cli.stock;
+
+import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.measure.Alarm;
+import io.verbs4j.cli.measure.Meeting;
+import io.verbs4j.cli.measure.Observer;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * The TCP side of a stock tool: records of fixed sizes, each written in one piece. In every exchange the client writes
+ * first. A whole record must arrive within the timeout.
+ */
+final class Exchange implements AutoCloseable {
+    private static final byte[] DONE = "done\0".getBytes(StandardCharsets.US_ASCII);
+
+    final boolean isServer;
+
+    private final Socket socket;
+    private final String tool;
+    private final Duration timeout;
+
+    Exchange(Meeting meeting, String tool, Observer observer, Alarm alarm) throws IOException {
+        this.tool = tool;
+        isServer = meeting.isServer();
+        timeout = meeting.timeout();
+        socket = meeting.open(observer);
+        alarm.onRaised(this::close);
+    }
+
+    /** Trades a record for one of the same size. */
+    byte[] trade(byte[] own, String what) {
+        if (isServer) {
+            byte[] theirs = read(own.length, what);
+            write(own, what);
+            return theirs;
+        }
+        write(own, what);
+        return read(own.length, what);
+    }
+
+    void write(byte[] record, String what) {
+        try {
+            socket.getOutputStream().write(record);
+        } catch (IOException e) {
+            throw gone(what, e);
+        }
+    }
+
+    byte[] read(int length, String what) {
+        byte[] record = new byte[length];
+        long deadline = System.nanoTime() + timeout.toNanos();
+        int filled = 0;
+        try {
+            while (filled < length) {
+                socket.setSoTimeout((int) Math.max(1, TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime())));
+                int count = socket.getInputStream().read(record, filled, length - filled);
+                if (count < 0) {
+                    throw new EOFException();
+                }
+                filled += count;
+            }
+            return record;
+        } catch (SocketTimeoutException e) {
+            throw new CommandFailure(
+                    "the peer sent " + filled + " of the " + length + " bytes of " + what + " within "
+                            + Seconds.format(timeout) + "; check that it is " + tool
+                            + " with the same options, or raise --timeout for a long run",
+                    e);
+        } catch (IOException e) {
+            throw gone(what, e);
+        }
+    }
+
+    private CommandFailure gone(String what, IOException cause) {
+        return new CommandFailure(
+                "the peer went away before " + what + "; check that it is " + tool + " with the same options", cause);
+    }
+
+    /** Returns the fields of a text record. */
+    Matcher parse(byte[] record, Pattern form, String what) {
+        Matcher fields = form.matcher(new String(record, StandardCharsets.ISO_8859_1));
+        if (!fields.matches()) {
+            throw garbled(what);
+        }
+        return fields;
+    }
+
+    CommandFailure garbled(String what) {
+        return new CommandFailure("what the peer sent as " + what + " is not what " + tool + " sends");
+    }
+
+    void writeDone() {
+        write(DONE, "the end of the handshake");
+    }
+
+    void readDone() {
+        if (!Arrays.equals(read(DONE.length, "the end of the handshake"), DONE)) {
+            throw garbled("the end of the handshake");
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            socket.close();
+        } catch (IOException e) {
+            // Everything has been said.
+        }
+    }
+}

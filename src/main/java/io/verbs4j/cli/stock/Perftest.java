@@ -1,0 +1,86 @@
+package io.verbs4j.cli.stock;
+
+import io.verbs4j.Device;
+import io.verbs4j.cli.common.DeviceChoice;
+import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.measure.BandwidthResult;
+import io.verbs4j.cli.measure.ForeignPeer;
+import io.verbs4j.cli.measure.Loop;
+import io.verbs4j.cli.measure.Meeting;
+import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.measure.Round;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.measure.Station;
+import io.verbs4j.cli.measure.Streaming;
+import io.verbs4j.cli.measure.Traffic;
+import io.verbs4j.cli.measure.Watchdog;
+import io.verbs4j.model.PortInfo;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+
+/** Either end of {@code ib_write_bw}, {@code ib_read_bw} or {@code ib_send_bw}. Both need the same options. */
+public final class Perftest implements ForeignPeer {
+    @Override
+    public void run(Settings settings, DeviceChoice choice, Meeting meeting, Observer observer)
+            throws IOException, InterruptedException {
+        try (Watchdog watchdog = new Watchdog(meeting.timeout(), observer);
+                Device device = choice.open()) {
+            Station station = new Station(device, choice, settings, !meeting.isServer(), watchdog);
+            boolean withGid = choice.gidIndex() != null
+                    || device.port(station.site().port()).linkLayer() == PortInfo.LinkLayer.ETHERNET;
+            String tool = "ib_" + settings.traffic() + "_bw";
+            try (Exchange exchange = new Exchange(meeting, tool, observer, watchdog.alarm)) {
+                new Test(settings, station, new PerftestHandshake(exchange, station, withGid), watchdog, observer)
+                        .run(exchange.isServer);
+                exchange.writeDone();
+            } catch (RuntimeException e) {
+                throw watchdog.alarm.raise(e);
+            }
+        }
+    }
+
+    private record Test(
+            Settings settings, Station station, PerftestHandshake handshake, Watchdog watchdog, Observer observer) {
+        void run(boolean isServer) throws InterruptedException {
+            Loop loop = new Streaming(station, handshake.connect());
+            if (settings.traffic() == Traffic.SEND) {
+                for (int size : settings.sizes()) {
+                    measure(loop, size, handshake::meet);
+                }
+                return;
+            }
+            PerftestHandshake.Report own = new PerftestHandshake.Report(0, 0, 0, 0);
+            for (int size : isServer ? List.<Integer>of() : settings.sizes()) {
+                BandwidthResult result = measure(loop, size, () -> {});
+                own = new PerftestHandshake.Report(
+                        size, result.iterations(), result.mebibytesPerSecond(), result.millionsPerSecond());
+            }
+            handshake.meet();
+            PerftestHandshake.Report theirs = handshake.trade(own);
+            handshake.meet();
+            if (isServer) {
+                // perftest counts the iterations of all queue pairs together.
+                double rate = theirs.millionsPerSecond() * 1e6;
+                observer.result(new BandwidthResult(
+                        station.site(),
+                        settings,
+                        (int) theirs.size(),
+                        theirs.iterations() / settings.queuePairs(),
+                        theirs.iterations() / rate,
+                        rate));
+            }
+        }
+
+        private BandwidthResult measure(Loop loop, int size, Runnable barrier) throws InterruptedException {
+            Round round = Round.counted(size, settings.iterations());
+            watchdog.announce(Sizes.format(size), round.iterations() * settings.queuePairs(), Duration.ZERO);
+            loop.prepare(round);
+            barrier.run();
+            BandwidthResult result = BandwidthResult.of(station.site(), settings, size, loop.run(round), 0);
+            barrier.run();
+            observer.result(result);
+            return result;
+        }
+    }
+}
