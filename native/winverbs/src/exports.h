@@ -1,4 +1,4 @@
-/* What the DLL exports. README.md describes each function. */
+/* What the DLL exports. All but the first are for tests: see docs/windows.md. */
 #pragma once
 
 #include "interfaces.h"

@@ -78,14 +78,7 @@ public final class ConnectionRequest extends Link {
             accepted = true;
             end(Ending.CLOSED);
             Connection connection = new Connection(queuePair, endpoint, remoteAddress(), options, privateData);
-            try {
-                connection.orClose(() -> endpoint.accept(queuePair.pair, terms));
-            } catch (RdmaException e) {
-                if (e.reason() == RdmaException.Reason.REFUSED && queuePair.health.state() == QueuePairState.INIT) {
-                    withdrawn = e;
-                }
-                throw e;
-            }
+            connection.orClose(() -> endpoint.accept(queuePair.pair, terms));
             return connection;
         });
     }

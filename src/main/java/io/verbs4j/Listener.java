@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.model.QueuePairState;
+
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeListener;
@@ -90,7 +92,9 @@ public final class Listener extends Resource {
             try (request) {
                 return request.accept(queuePair, ConnectOptions.defaults().withTimeout(timeLeft(deadline)));
             } catch (RdmaException e) {
-                if (!request.wasWithdrawn()) {
+                // Some devices learn that the sender has gone only from the answer.
+boolean untouched = e.reason() == RdmaException.Reason.REFUSED && queuePair.health.state() == QueuePairState.INIT;
+if (!request.wasWithdrawn() && !untouched) {
                     throw e;
                 }
             }

@@ -1,5 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.os.NativeSupport;
+import io.verbs4j.internal.winverbs.WvProvider;
+
 import io.verbs4j.internal.ibverbs.IbvProvider;
 import io.verbs4j.internal.ibverbs.SoftLibrary;
 import io.verbs4j.internal.spi.NativeDevice;
@@ -79,7 +82,7 @@ public final class Rdma {
     }
 
     private static Provider hardware() {
-        return IbvProvider.SYSTEM;
+        return NativeSupport.isWindows() ? WvProvider.INSTANCE : IbvProvider.SYSTEM;
     }
 
     private static List<DeviceInfo> describe(Provider provider, List<RdmaException> problems) {

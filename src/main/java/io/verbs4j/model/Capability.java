@@ -6,7 +6,9 @@ public enum Capability {
     CONNECT_BY_ENDPOINT,
     /** Queue pairs can be connected by IP address. */
     CONNECT_BY_ADDRESS,
-    /** UC queue pairs. */
+    /** A connection by address can have an IP type of service. */
+TYPE_OF_SERVICE,
+/** UC queue pairs. */
     UNRELIABLE_CONNECTIONS,
     /** UD queue pairs and address handles. */
     DATAGRAMS,

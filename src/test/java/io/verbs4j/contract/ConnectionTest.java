@@ -1,5 +1,8 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.Capability;
+import io.verbs4j.support.TestDevice;
+
 import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.TestDevice.PATIENCE;
@@ -211,7 +214,7 @@ final class ConnectionTest {
     }
 
     @Test
-    void theTypeOfServiceBecomesThePathsTrafficClass() throws Exception {
+    void theTypeOfServiceBecomesThePathsTrafficClass() throws Exception { TestDevice.assumeCapability(rig.device, Capability.TYPE_OF_SERVICE);
         Ends ends = connect(rig.listener, rig.listener.localAddress(), PATIENT.withTypeOfService(0x68));
 
         assertThat(ends.client().queuePair().query().get(QueuePairAttribute.PATH))

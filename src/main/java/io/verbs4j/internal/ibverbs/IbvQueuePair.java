@@ -29,9 +29,8 @@ record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairS
                 .putInt(QpInitAttr.CAP + QpCap.MAX_INLINE_DATA, shape.maxInline())
                 .putInt(QpInitAttr.QP_TYPE, Codes.type(shape.type()));
         IbvContextDevice device = domain.device();
-        String subject = "a queue pair on " + device.name + " (" + shape.type() + ", depths " + shape.sendDepth() + "/"
-                + shape.receiveDepth() + ", maxInline " + shape.maxInline() + ")";
-        long handle = device.calls.create("ibv_create_qp", subject, domain.handle(), attr.array());
+        
+        long handle = device.calls.create("ibv_create_qp", shape.describe(device.name), domain.handle(), attr.array());
         return new IbvQueuePair(device, handle, Calls.intAt(handle, IbvQp.QP_NUM), shape);
     }
 

@@ -1,5 +1,8 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.internal.os.Errno;
+import io.verbs4j.internal.os.LinkedRequests;
+
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.SendWr;
@@ -10,9 +13,9 @@ import io.verbs4j.model.Access;
 import java.util.Set;
 
 /** Staged {@code ibv_send_wr}s. A 32-bit field that is written alone has padding behind it. */
-final class IbvSendChain extends IbvChain implements SendChain {
+final class IbvSendChain extends LinkedRequests implements SendChain {
     IbvSendChain(long function, long queue, int depth, int segments) {
-        super("ibv_post_send", function, queue, depth, segments, SendWr.SIZE);
+        super(function, queue, depth, segments, SendWr.SIZE);
     }
 
     /** Sets the fields that every request has, and returns its offset. */
@@ -103,4 +106,6 @@ final class IbvSendChain extends IbvChain implements SendChain {
         int at = at(request);
         put(at, SendWr.SEND_FLAGS, get(at, SendWr.SEND_FLAGS) | IBV_SEND_SIGNALED);
     }
+
+@Override public String lastError() { return Errno.message("ibv_post_send", "the batch", Math.abs(lastResult)); }
 }

@@ -146,22 +146,10 @@ final class Layouts {
         private IbvWc() {}
     }
 
-    @CName("ibv_sge")
-    static final class Sge {
-        static final int SIZE = 16;
-        static final int ADDR = 0;
-        static final int LENGTH = 8;
-        static final int LKEY = 12;
-
-        private Sge() {}
-    }
-
     @CName("ibv_send_wr")
     static final class SendWr {
         static final int SIZE = 128;
         static final int WR_ID = 0;
-        static final int NEXT = 8;
-        static final int SG_LIST = 16;
         static final int NUM_SGE = 24;
         static final int OPCODE = 28;
         static final int SEND_FLAGS = 32;
@@ -189,8 +177,6 @@ final class Layouts {
     static final class RecvWr {
         static final int SIZE = 32;
         static final int WR_ID = 0;
-        static final int NEXT = 8;
-        static final int SG_LIST = 16;
         static final int NUM_SGE = 24;
 
         private RecvWr() {}

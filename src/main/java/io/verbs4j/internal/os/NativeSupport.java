@@ -47,7 +47,9 @@ public final class NativeSupport {
         ready = true;
     }
 
-    /** Returns the folder that native libraries are unpacked into. */
+    public static boolean isWindows() { return Platform.isWindows(); }
+
+/** Returns the folder that native libraries are unpacked into. */
     public static Path folder() {
         return Path.of(System.getProperty(FOLDER_PROPERTY, System.getProperty("java.io.tmpdir")));
     }

@@ -3,7 +3,7 @@ package io.verbs4j.internal.os;
 /** Whole pages from the operating system. Thread-safe. */
 public interface Pages {
     static Pages system() {
-        return LinuxPages.INSTANCE;
+        return NativeSupport.isWindows() ? WindowsPages.INSTANCE : LinuxPages.INSTANCE;
     }
 
     int pageSize();

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.os;
 
+import com.sun.jna.Platform;
+
 import com.sun.jna.Function;
 import com.sun.jna.Library;
 import com.sun.jna.Native;
@@ -8,7 +10,7 @@ import com.sun.jna.Pointer;
 import java.util.Map;
 
 /**
- * A Linux library, called through JNA for the control path. A pointer argument is a {@code long}, or a {@code byte[]}
+ * A native library, called through JNA for the control path. A pointer argument is a {@code long}, or a {@code byte[]}
  * that is copied in and out. Keep the object for as long as the library is used. Thread-safe.
  */
 public final class SharedLibrary {
@@ -19,7 +21,7 @@ public final class SharedLibrary {
 
     /** Opens a library by file name or path, or throws {@link UnsatisfiedLinkError}. */
     public SharedLibrary(String name) {
-        library = NativeLibrary.getInstance(name, Map.of(Library.OPTION_OPEN_FLAGS, OPEN_FLAGS));
+        library = NativeLibrary.getInstance(name, Platform.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, OPEN_FLAGS));
     }
 
     public boolean has(String symbol) {
@@ -53,7 +55,7 @@ public final class SharedLibrary {
         return function.invokeLong(arguments);
     }
 
-    /** Returns errno as this thread's last call left it. It means something only after a failure. */
+    /** Returns errno, or the Windows error, as this thread's last call left it. It means something only after a failure. */
     public static int errno() {
         return Native.getLastError();
     }

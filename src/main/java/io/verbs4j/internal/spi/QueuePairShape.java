@@ -13,4 +13,6 @@ public record QueuePairShape(
         int receiveDepth,
         int sendSegments,
         int receiveSegments,
-        int maxInline) {}
+        int maxInline) {
+/** Names the queue pair for the message of a creation that failed. */
+public String describe(String device) { return "a queue pair on " + device + " (" + type + ", depths " + sendDepth + "/" + receiveDepth + ", maxInline " + maxInline + ")"; } }

@@ -1,0 +1,49 @@
+package io.verbs4j.internal.os;
+
+import java.lang.ref.Reference;
+
+/**
+ * Requests that are linked in advance, and posted in one call that takes the queue, the first request and a place for
+ * the one that it refuses. Requests begin alike in libibverbs and WinVerbs: an id, the next request, the segments.
+ */
+public abstract class LinkedRequests extends RequestBlock {
+    private static final int NEXT = 8;
+    private static final int SEGMENTS = 16;
+
+    protected int lastResult;
+
+    private final DataPathCall function;
+    private final long queue;
+
+    /** The request whose link is cut. It stays cut until a batch of another length comes. */
+    private int last;
+
+    protected LinkedRequests(long function, long queue, int depth, int segments, int requestSize) {
+        super(depth, segments, requestSize);
+        this.function = new DataPathCall(function);
+        this.queue = queue;
+        last = depth - 1;
+        for (int request = 0; request < depth; request++) {
+            put(at(request), NEXT, request == last ? 0 : address + at(request + 1));
+            put(at(request), SEGMENTS, address + at(request) + requestSize);
+        }
+    }
+
+    public final int post(int count) {
+        if (last != count - 1) {
+            put(at(last), NEXT, address + at(last + 1));
+            last = count - 1;
+            put(at(last), NEXT, 0);
+        }
+        int result = function.call(queue, address + FIRST, address);
+        Reference.reachabilityFence(this);
+        return result == 0 ? count : accepted(result, count);
+    }
+
+    private int accepted(int result, int count) {
+        lastResult = result;
+        long refused = get(0, 0) - address - FIRST;
+        put(0, 0, 0);
+        return refused >= 0 && refused < (long) count * stride ? (int) (refused / stride) : -1;
+    }
+}

@@ -1,0 +1,146 @@
+package io.verbs4j.internal.winverbs;
+
+import java.nio.ByteBuffer;
+import io.verbs4j.internal.spi.CompletionBatch;
+import io.verbs4j.internal.os.DataPathCall;
+import io.verbs4j.internal.os.NativeBlock;
+import java.lang.ref.Reference;
+import io.verbs4j.model.Status;
+
+/** An array of {@code WV_COMPLETION}. */
+final class WvCompletions implements CompletionBatch {
+    private static final int SIZE = 56;
+    private static final int CONTEXT = 0;
+    private static final int ID = 8;
+    private static final int OPCODE = 16;
+    private static final int LENGTH = 20;
+    private static final int VENDOR_CODE = 24;
+    private static final int STATUS = 32;
+    private static final int FLAGS = 36;
+    private static final int IMMEDIATE = 40;
+    private static final int SOURCE_NUMBER = 44;
+    private static final int SOURCE_LID = 50;
+    private static final int SERVICE_LEVEL = 52;
+
+    private static final int WITH_IMMEDIATE = 1;
+    private static final int WITH_GLOBAL_ROUTE = 4;
+    private static final int RECEIVED_WRITE = 129;
+
+    private final DataPathCall function;
+    private final long queue;
+    private final ByteBuffer bytes;
+    private final long address;
+
+    WvCompletions(long function, long queue, int capacity) {
+        this.function = new DataPathCall(function);
+        this.queue = queue;
+        NativeBlock block = new NativeBlock((long) capacity * SIZE);
+        bytes = block.bytes();
+        address = block.address();
+    }
+
+    @Override
+    public int poll(int limit) {
+        int count = function.call(queue, address, limit);
+        Reference.reachabilityFence(this);
+        return count;
+    }
+
+    private int intAt(int index, int offset) {
+        return bytes.getInt(index * SIZE + offset);
+    }
+
+    private long longAt(int index, int offset) {
+        return bytes.getLong(index * SIZE + offset);
+    }
+
+    @Override
+    public long id(int index) {
+        return longAt(index, ID);
+    }
+
+    @Override
+    public boolean succeeded(int index) {
+        return intAt(index, STATUS) == 0;
+    }
+
+    @Override
+    public Status status(int index) {
+        return switch (intAt(index, STATUS)) {
+            case 1 -> Status.LOCAL_LENGTH_ERROR;
+            case 2 -> Status.LOCAL_OPERATION_ERROR;
+            case 3 -> Status.LOCAL_PROTECTION_ERROR;
+            case 4 -> Status.FLUSHED;
+            case 5 -> Status.BIND_ERROR;
+            case 6 -> Status.REMOTE_ACCESS_ERROR;
+            case 7 -> Status.REMOTE_OPERATION_ERROR;
+            case 8 -> Status.RNR_RETRY_EXCEEDED;
+            case 9 -> Status.RETRY_EXCEEDED;
+            case 10 -> Status.REMOTE_INVALID_REQUEST;
+            case 11 -> Status.BAD_RESPONSE;
+            case 12 -> Status.LOCAL_ACCESS_ERROR;
+            case 16 -> Status.REMOTE_ABORTED;
+            default -> Status.OTHER;
+        };
+    }
+
+    @Override
+    public long vendorCode(int index) {
+        return longAt(index, VENDOR_CODE);
+    }
+
+    @Override
+    public long queuePairTag(int index) {
+        return longAt(index, CONTEXT);
+    }
+
+    @Override
+    public int length(int index) {
+        return intAt(index, LENGTH);
+    }
+
+    @Override
+    public boolean hasImmediate(int index) {
+        return (intAt(index, FLAGS) & WITH_IMMEDIATE) != 0;
+    }
+
+    @Override
+    public int immediate(int index) {
+        return Integer.reverseBytes(intAt(index, IMMEDIATE));
+    }
+
+    @Override
+    public boolean isRemoteWrite(int index) {
+        return intAt(index, OPCODE) == RECEIVED_WRITE;
+    }
+
+    @Override
+    public boolean hasInvalidatedKey(int index) {
+        return false;
+    }
+
+    @Override
+    public int invalidatedKey(int index) {
+        return 0;
+    }
+
+    @Override
+    public boolean hasGlobalRoute(int index) {
+        return (intAt(index, FLAGS) & WITH_GLOBAL_ROUTE) != 0;
+    }
+
+    @Override
+    public int senderNumber(int index) {
+        return Integer.reverseBytes(intAt(index, SOURCE_NUMBER));
+    }
+
+    @Override
+    public int senderLid(int index) {
+        return Character.reverseBytes(bytes.getChar(index * SIZE + SOURCE_LID));
+    }
+
+    @Override
+    public int serviceLevel(int index) {
+        return bytes.get(index * SIZE + SERVICE_LEVEL) & 0xf;
+    }
+}

@@ -1,0 +1,109 @@
+package io.verbs4j.internal.winverbs;
+
+import java.util.Arrays;
+import java.nio.ByteBuffer;
+import io.verbs4j.internal.spi.Handshake;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.internal.os.SocketAddresses;
+import java.util.stream.Stream;
+
+import java.net.NetworkInterface;
+/** What listeners and connections share: addresses, and {@code WV_CONNECT_ATTRIBUTES}. */
+final class WvEndpoints {
+    static final int PRIVATE_DATA = 56;
+
+    private static final int AF_INET6 = 23;
+    private static final int ATTRIBUTES_SIZE = 160;
+    private static final int PEER_ADDRESS = 28;
+    private static final int DEVICE_ADDRESS = 56;
+    private static final int PARAMETERS = 72;
+    private static final int DEVICE_ADDRESS_SIZE = 16;
+    private static final int DEVICE_PORT = 10;
+
+    private static final int PARAMETERS_SIZE = 88;
+    private static final int RESPONDER_DEPTH = 8;
+    private static final int INITIATOR_DEPTH = 16;
+    private static final int RETRY_COUNT = 24;
+    private static final int RNR_RETRY_COUNT = 25;
+    private static final int DATA = 28;
+
+    /** An endpoint's addresses, and the terms that its peer sent. The GUID is 0 if it is bound to no one device. */
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    record Attributes(
+            InetSocketAddress local, InetSocketAddress peer, long guid, long responderDepth, long initiatorDepth, byte[] data) {}
+
+    private WvEndpoints() {}
+
+    static byte[] encode(InetSocketAddress address) {
+        return SocketAddresses.encode(address, AF_INET6);
+    }
+
+    static Attributes query(Com endpoint, String subject) {
+        ByteBuffer struct = Com.struct(ATTRIBUTES_SIZE);
+        byte[] bytes = struct.array();
+        endpoint.call(Method.QUERY_ENDPOINT, subject, (Object) bytes);
+        return new Attributes(
+                SocketAddresses.decode(Arrays.copyOfRange(bytes, 0, PEER_ADDRESS)),
+                SocketAddresses.decode(Arrays.copyOfRange(bytes, PEER_ADDRESS, DEVICE_ADDRESS)),
+                struct.getLong(DEVICE_ADDRESS),
+                struct.getLong(PARAMETERS + RESPONDER_DEPTH),
+                struct.getLong(PARAMETERS + INITIATOR_DEPTH),
+                Arrays.copyOfRange(bytes, PARAMETERS + DATA, PARAMETERS + DATA + PRIVATE_DATA));
+    }
+
+    /** Returns a {@code WV_CONNECT_PARAM}. The library copies the length unchecked, so it is always the field's. */
+    static byte[] parameters(Handshake terms, long mostResponderDepth, long mostInitiatorDepth) {
+        return Com.struct(PARAMETERS_SIZE)
+                .putLong(0, PRIVATE_DATA)
+                .putLong(RESPONDER_DEPTH, Math.min(terms.responderDepth(), mostResponderDepth))
+                .putLong(INITIATOR_DEPTH, Math.min(terms.initiatorDepth(), mostInitiatorDepth))
+                .put(RETRY_COUNT, (byte) terms.retryCount())
+                .put(RNR_RETRY_COUNT, (byte) terms.rnrRetryCount())
+                .put(DATA, Arrays.copyOf(terms.privateData(), PRIVATE_DATA))
+                .array();
+    }
+
+    static byte[] noParameters() {
+        return new byte[PARAMETERS_SIZE];
+    }
+
+    /** An endpoint connects only from a specific address, so this finds one of the queue pair's port. */
+    static InetSocketAddress source(WvDevice device, InetSocketAddress target, Handshake terms) {
+        InetSocketAddress wanted = terms.options().source().orElse(new InetSocketAddress(0));
+        Stream<InetAddress> candidates = wanted.getAddress().isAnyLocalAddress()
+                ? Stream.concat(
+                        device.queryPort(terms.port()).gids().stream().map(entry -> entry.gid().toInetAddress()),
+                        Stream.of(0).flatMap(lazily -> hostAddresses()))
+                : Stream.of(wanted.getAddress());
+        InetAddress own = candidates
+                .filter(address -> address.getClass() == target.getAddress().getClass()
+                        && address.isLinkLocalAddress() == target.getAddress().isLinkLocalAddress()
+                        && belongsTo(device, terms.port(), address))
+                .findFirst()
+                .orElseThrow(() -> new RdmaException(
+                        Reason.UNREACHABLE,
+                        "cannot reach " + SocketAddresses.text(target) + ": port " + terms.port() + " of " + device.name
+                                + " has no fitting source address. Give its network interface one"));
+        return new InetSocketAddress(own, wanted.getPort());
+    }
+
+    /** On InfiniBand a port's IP addresses are not among its GIDs. */
+    private static Stream<InetAddress> hostAddresses() {
+        try {
+            return NetworkInterface.networkInterfaces().flatMap(NetworkInterface::inetAddresses);
+        } catch (IOException none) {
+            return Stream.empty();
+        }
+    }
+
+    private static boolean belongsTo(WvDevice device, int port, InetAddress address) {
+        ByteBuffer found = Com.struct(DEVICE_ADDRESS_SIZE);
+        return device.provider.invoke(Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array()) == 0
+                && found.getLong(0) == device.guid
+                && (found.get(DEVICE_PORT) & 0xff) == port;
+    }
+}

@@ -1,0 +1,93 @@
+package io.verbs4j.internal.winverbs;
+
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.stream.IntStream;
+import java.util.List;
+import io.verbs4j.internal.spi.NativeDevice;
+import io.verbs4j.internal.os.NativeSupport;
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.internal.spi.Provider;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.internal.os.SharedLibrary;
+
+/** {@code winverbs.dll}. Its devices have no names, so they are called {@code winverbs0} and so on, in its order. */
+public final class WvProvider implements Provider {
+    public static final WvProvider INSTANCE = new WvProvider();
+
+    static final String NAME = "winverbs";
+
+    /** 75AD0EDA-23C9-4687-8FFF-D1B34E1EF5BE, as it lies in memory. */
+    private static final byte[] PROVIDER_ID = HexFormat.of().parseHex("da0ead75c92387468fffd1b34e1ef5be");
+
+    private @Nullable SharedLibrary library;
+
+    private WvProvider() {}
+
+    synchronized SharedLibrary library() {
+        if (library == null) {
+            NativeSupport.require();
+            try {
+                library = new SharedLibrary(NAME);
+            } catch (UnsatisfiedLinkError e) {
+                throw new RdmaException(
+                        Reason.NO_LIBRARY,
+                        "cannot load winverbs.dll. Install an OpenFabrics (WinOFED) driver stack that has WinVerbs, which"
+                                + " covers adapters up to ConnectX-3; newer ones use NetworkDirect, which verbs4j does not bind",
+                        e);
+            }
+        }
+        return library;
+    }
+
+    private Com newProvider() {
+        long[] provider = {0};
+        WvStatus.check(library().callInt("WvGetObject", PROVIDER_ID.clone(), provider), "WvGetObject", "winverbs.dll");
+        return new Com(provider[0]);
+    }
+
+    /** A list that is too short is no error: the size says how long it should be. */
+    private static long[] guids(Com provider) {
+        long[] guids = new long[1];
+        while (true) {
+            long[] bytes = {(long) guids.length * Long.BYTES};
+            provider.call(Method.LIST_DEVICES, "winverbs.dll", guids, bytes);
+            int count = Math.toIntExact(bytes[0] / Long.BYTES);
+            if (count <= guids.length) {
+                return Arrays.copyOf(guids, count);
+            }
+            guids = new long[count];
+        }
+    }
+
+    private static List<String> names(long[] guids) {
+        return IntStream.range(0, guids.length).mapToObj(index -> NAME + index).toList();
+    }
+
+    @Override
+    public List<String> deviceNames() {
+        Com provider = newProvider();
+        try {
+            return names(guids(provider));
+        } finally {
+            provider.release();
+        }
+    }
+
+    @Override
+    public NativeDevice open(String name) {
+        Com provider = newProvider();
+        try {
+            long[] guids = guids(provider);
+            int index = names(guids).indexOf(name);
+            if (index < 0) {
+                throw new RdmaException(Reason.NO_DEVICE, "there is no RDMA device named " + name);
+            }
+            return WvDevice.open(provider, guids[index], name);
+        } catch (RuntimeException | Error e) {
+            provider.release();
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.verbs4j.internal.winverbs;
+
+import io.verbs4j.internal.os.PointerCall;
+import io.verbs4j.internal.spi.ReceiveChain;
+import java.lang.ref.Reference;
+import io.verbs4j.internal.os.RequestBlock;
+
+/** Staged receives. WinVerbs takes one in each call, so the id and the count before the segments are our own. */
+final class WvReceiveChain extends RequestBlock implements ReceiveChain {
+    private static final int SIZE = 16;
+    private static final int ID = 0;
+    private static final int COUNT = 8;
+
+    private final long function;
+    private final long queue;
+    private int lastResult;
+
+    WvReceiveChain(long function, long queue, int depth, int segments) {
+        super(depth, segments, SIZE);
+        this.function = function;
+        this.queue = queue;
+    }
+
+    @Override
+    public void receive(int request, long id, int segments) {
+        put(at(request), ID, id);
+        put(at(request), COUNT, segments);
+    }
+
+    @Override
+    public int post(int count) {
+        int posted = 0;
+        for (; posted < count; posted++) {
+            int at = at(posted);
+            lastResult = (int) PointerCall.call(function, queue, get(at, ID), address + at + SIZE, get(at, COUNT));
+            if (lastResult != 0) {
+                break;
+            }
+        }
+        Reference.reachabilityFence(this);
+        return posted;
+    }
+
+    @Override
+    public String lastError() {
+        return WvStatus.message(lastResult, "PostReceive", "the batch");
+    }
+}

@@ -1,0 +1,58 @@
+package io.verbs4j.internal.winverbs;
+
+import java.util.Locale;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.model.Status;
+
+/**
+ * The one place where a result code becomes an exception. Only 0 is success: a time-out is positive, and a call that
+ * has merely started is negative. A condition has one code from a method, and another from an overlapped result.
+ */
+final class WvStatus {
+    static final int PENDING = 0x103;
+    static final int IO_PENDING = 0x800703E5;
+    static final int REFUSED = 0xC0000236;
+
+    private record Meaning(Reason reason, String text) {}
+
+    private WvStatus() {}
+
+    static void check(int code, String call, String subject) {
+        if (code != 0) {
+            throw failure(code, call, subject);
+        }
+    }
+
+    static RdmaException failure(int code, String call, String subject) {
+        return new RdmaException(meaning(code).reason, message(code, call, subject));
+    }
+
+    static String message(int code, String call, String subject) {
+        return String.format(Locale.ROOT, "%s failed for %s with 0x%08X: %s", call, subject, code, meaning(code).text);
+    }
+
+    private static Meaning meaning(int code) {
+        return switch (code) {
+            case 0x102, 0xC00000B5, 0x80070079 -> new Meaning(Reason.TIMED_OUT, "the peer did not answer in time");
+            case 0x80070002 -> new Meaning(Reason.NO_DEVICE, "the driver is missing. Install winverbs.sys and the adapter's driver");
+            case 0x80070005, 0xC0000022 -> new Meaning(Reason.PERMISSION_DENIED, "access is denied");
+            case 0xC0000017, 0xC000009A, 0x80070008, 0x8007000E ->
+                new Meaning(Reason.OUT_OF_RESOURCES, "memory or room ran out. Ask for less, or close unused objects");
+            case 0xC000000D, 0x80070057 ->
+                new Meaning(Reason.INVALID_ARGUMENT, "an argument is invalid. Compare them with the device's limits");
+            case 0x80004001 -> new Meaning(Reason.UNSUPPORTED, "WinVerbs does not implement this");
+            case 0xC00000BB, 0x80070032 -> new Meaning(Reason.OTHER, "the object is in the wrong state");
+            case 0xC000020A, 0x80072740 ->
+                new Meaning(Reason.ADDRESS_IN_USE, "the address is taken. Choose another port, or port 0 for any");
+            case 0xC0000141, 0xC000023D, 0x80070035, 0x80072741 ->
+                new Meaning(Reason.UNREACHABLE, "no RDMA adapter has that address, or a route to it");
+            case REFUSED, 0x800704C9, 0x80070047 ->
+                new Meaning(Reason.REFUSED, "nothing is listening there, or the peer gave up");
+            case 0xC00002B6, 0x80070651 -> new Meaning(Reason.DEVICE_REMOVED, Status.DEVICE_REMOVED.description());
+            case 0xC0000001, 0x8007001F -> new Meaning(
+                    Reason.OTHER, "the adapter refused. Compare the arguments with its limits, and see the system event log");
+            default -> new Meaning(Reason.OTHER, "see the system event log");
+        };
+    }
+}
