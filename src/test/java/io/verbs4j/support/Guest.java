@@ -1,5 +1,8 @@
 package io.verbs4j.support;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -41,4 +44,7 @@ public final class Guest {
         assertThat(counts).containsKeys("pd", "cq", "qp", "mr");
         return counts;
     }
+
+/** Returns a number from this process's status, such as VmPin in KiB. */
+public static long status(String field) throws IOException { return Files.readAllLines(Path.of("/proc/self/status")).stream().filter(line -> line.startsWith(field + ":")).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", ""))).findFirst().orElseThrow(); }
 }

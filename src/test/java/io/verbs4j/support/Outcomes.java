@@ -27,7 +27,7 @@ public final class Outcomes implements CompletionHandler {
         }
     }
 
-    private final List<Outcome> all = new ArrayList<>();
+    private final List<Outcome> all = new ArrayList<>(); private final List<Integer> invalidatedKeys = new ArrayList<>();
 
     /** Waits for exactly that many callbacks, and returns them. */
     public static List<Outcome> await(CompletionQueue queue, int count) throws InterruptedException {
@@ -52,7 +52,7 @@ public final class Outcomes implements CompletionHandler {
     }
 
     @Override
-    public void onSuccess(Completion completion) {
+    public void onSuccess(Completion completion) { if (completion.hasInvalidatedKey()) { invalidatedKeys.add(completion.invalidatedKey()); }
         onFailure(completion, null);
     }
 
@@ -67,4 +67,6 @@ public final class Outcomes implements CompletionHandler {
                 completion.hasQueuePair() ? completion.queuePair() : null,
                 failure));
     }
+
+public List<Integer> invalidatedKeys() { return invalidatedKeys; }
 }

@@ -1,0 +1,97 @@
+package io.verbs4j.audited;
+
+import io.verbs4j.model.Access;
+import io.verbs4j.support.Bed;
+import io.verbs4j.model.Capability;
+import java.util.concurrent.CompletableFuture;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.Connection;
+import io.verbs4j.Device;
+import java.time.Duration;
+import io.verbs4j.support.Footprint;
+import io.verbs4j.model.Gid;
+import java.util.HexFormat;
+import java.net.InetSocketAddress;
+import java.util.List;
+import io.verbs4j.Listener;
+import java.util.Optional;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.QueuePair;
+import io.verbs4j.model.QueuePairType;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.RegisteredBuffer;
+import java.util.Set;
+import io.verbs4j.SharedReceiveQueue;
+import org.junit.jupiter.api.Test;
+import io.verbs4j.support.TestDevice;
+import java.util.TreeSet;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+/** Fails each native call in turn, from the open to the close. */
+final class FailEachCallTest {
+    private static final Bed BED = Bed.CURRENT;
+    private static final Duration SOON = Duration.ofMillis(500);
+
+    private static void useEverything() throws InterruptedException {
+        try (Device device = TestDevice.open()) {
+            ProtectionDomain domain = device.newProtectionDomain();
+            CompletionQueue completions = device.newCompletionQueue(512);
+            completions.resize(1024);
+            device.partitionKey(1, 0);
+            RegisteredBuffer buffer = domain.allocate(64, Access.LOCAL_WRITE, Access.WINDOW_BIND).buffer();
+            SharedReceiveQueue shared = domain.sharedReceiveQueue(completions).build();
+            shared.setLimit(1);
+            QueuePair pair = domain.queuePair(completions).sharedReceiveQueue(shared).build();
+            pair.connect(pair.endpoint());
+            pair.receives().receive(1, domain.bufferPool(1 << 20).build().allocate(100));
+            pair.receives().submit();
+            if (device.supports(Capability.MEMORY_WINDOWS)) {
+                pair.sends().bind(2, domain.newMemoryWindow(), buffer, 0, 8, Set.of(Access.REMOTE_READ));
+            }
+            completions.poll(new Outcomes(), 8, Duration.ofMillis(1));
+            QueuePair datagrams = domain.queuePair(completions).type(QueuePairType.UD).build();
+            datagrams.newAddressHandle(datagrams.endpoint());
+            datagrams.attachMulticast(Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000000001")), 0);
+
+            Listener listener = device.listen(new InetSocketAddress(TestDevice.address(device), 0));
+            CompletableFuture<Connection> attempt = domain.queuePair(completions).build()
+                    .connectAsync(listener.localAddress(), ConnectOptions.defaults().withTimeout(SOON));
+            CompletableFuture<Boolean> accepted = attempt.handle((connection, failure) -> {
+                listener.close();
+                return failure == null;
+            });
+            listener.accept(domain.queuePair(completions).build(), SOON);
+            accepted.join();
+        }
+    }
+
+    @Test
+    void nothingIsLeftOpen() throws Exception {
+        useEverything();
+        Footprint before = Footprint.now();
+        Set<String> failed = new TreeSet<>();
+        for (int n = 1; ; n++) {
+            BED.failCall(n);
+            Throwable failure = catchThrowable(FailEachCallTest::useEverything);
+            Optional<String> call = BED.failedCall();
+            BED.failCall(0);
+            if (call.isEmpty()) {
+                assertThat(failure).isNull();
+                break;
+            }
+            failed.add(call.get());
+            if (failure != null) {
+                assertThat(failure).as("call %d, %s", n, call).isInstanceOf(RdmaException.class);
+            }
+            assertThat(List.of(BED.objects(), BED.pinnedBytes(), PinnedMemory.pinnedBytes()))
+                    .as("after call %d, %s", n, call)
+                    .containsExactly(before.objects(), before.devicePinnedBytes(), before.ledgerBytes());
+        }
+        assertThat(failed).hasSizeGreaterThan(25).containsAnyOf("ibv_open_device", "Provider.OpenDevice");
+        before.awaitReturn();
+    }
+}

@@ -1,0 +1,223 @@
+package io.verbs4j.contract;
+
+import io.verbs4j.model.Access;
+import org.junit.jupiter.api.AfterEach;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import io.verbs4j.support.Bed;
+import java.util.concurrent.BlockingQueue;
+import io.verbs4j.model.Capability;
+import java.util.concurrent.CompletableFuture;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.Connection;
+import io.verbs4j.support.ConnectionRig;
+import java.util.concurrent.CountDownLatch;
+import io.verbs4j.Device;
+import io.verbs4j.support.ConnectionRig.Ends;
+import io.verbs4j.model.EventType;
+import io.verbs4j.support.Eventually;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import io.verbs4j.support.Footprint;
+import java.util.concurrent.Future;
+import java.net.InetSocketAddress;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.List;
+import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.QueuePair;
+import io.verbs4j.model.QueuePairState;
+import io.verbs4j.Rdma;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.model.RequestFailure;
+import io.verbs4j.support.Rig;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Status;
+import org.junit.jupiter.api.Test;
+import io.verbs4j.support.TestDevice;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+
+/** Ports that go down and devices that are removed. It breaks the second device, except in the cycles over both. */
+final class OutageTest {
+    private static final int CYCLES = 31;
+    private static final Bed BED = Bed.CURRENT;
+
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+
+    @AfterEach
+    void close() throws Exception {
+        threads.shutdownNow();
+        BED.setPortUp(1, true);
+    }
+
+    private static BlockingQueue<EventType> watch(Device device) {
+        BlockingQueue<EventType> events = new LinkedBlockingQueue<>();
+        device.onEvent(event -> events.add(event.type()));
+        return events;
+    }
+
+    private static void expect(BlockingQueue<EventType> events, EventType wanted) throws Exception {
+        Eventually.holds(wanted.name(), () -> events.remove(wanted));
+    }
+
+    /** Writes until a request fails, and returns once the traffic flows. */
+    private Future<RequestFailure> startTraffic(ConnectionRig rig, Ends ends) throws Exception {
+        RegisteredBuffer buffer = rig.buffer(2048, Access.REMOTE_WRITE);
+        RemoteBuffer target = buffer.remote();
+        SendQueue sends = ends.client().queuePair().sends();
+        AtomicInteger done = new AtomicInteger();
+        Future<RequestFailure> traffic = threads.submit(() -> {
+            Outcomes outcomes = new Outcomes();
+            while (true) {
+                if (sends.write(0, buffer, 0, 1024, target, 1024)) {
+                    sends.submit();
+                }
+                if (rig.clientCompletions.poll(outcomes, 1, PATIENCE) <= 0) {
+                    return null;
+                }
+                Outcome outcome = outcomes.all().remove(0);
+                if (!outcome.succeeded()) {
+                    return outcome.failure();
+                }
+                done.incrementAndGet();
+            }
+        });
+        Eventually.holds("traffic", () -> done.get() >= 3);
+        return traffic;
+    }
+
+    private void cycle(int index) throws Exception {
+        try (ConnectionRig rig = new ConnectionRig(BED.device(index))) {
+            BlockingQueue<EventType> events = watch(rig.device);
+            Ends ends = rig.connect();
+            RegisteredBuffer inbox = rig.buffer(8, Access.LOCAL_WRITE);
+            ends.server().queuePair().receives().receive(1, inbox);
+            ends.server().queuePair().receives().submit();
+            Future<RequestFailure> traffic = startTraffic(rig, ends);
+
+            // On Soft-RoCE this returns only once the library has let go.
+            BED.setPresent(index, false);
+            try {
+                expect(events, EventType.DEVICE_REMOVED);
+                ConnectionRig.await(traffic);
+                assertThat(Outcomes.await(rig.serverCompletions, 1).get(0).failure().cause()).isEqualTo(Status.DEVICE_REMOVED);
+                assertThat(rig.serverCompletions.poll(new Outcomes(), 1)).isEqualTo(CompletionQueue.CLOSED);
+                assertThat(ends.client().isConnected()).isFalse();
+                assertThat(inbox.getLong(0)).isZero();
+                assertThat(catchThrowableOfType(RdmaException.class, rig::newClient).reason()).isEqualTo(Reason.DEVICE_REMOVED);
+            } finally {
+                BED.setPresent(index, true);
+            }
+        }
+    }
+
+    @Test
+    void trafficResumesAfterEachRemovalAndNothingLeaks() throws Exception {
+        cycle(1);
+        Footprint before = Footprint.now();
+        for (int cycle = 0; cycle < CYCLES; cycle++) {
+            int removed = cycle % 2;
+            try (ConnectionRig other = new ConnectionRig(BED.device(1 - removed))) {
+                Ends untouched = other.connect();
+                cycle(removed);
+                other.exchange(untouched);
+            }
+        }
+        before.awaitReturn();
+    }
+
+    @Test
+    void aPortThatGoesDownFailsItsTrafficAndComesBack() throws Exception {
+        try (ConnectionRig rig = new ConnectionRig(BED.device(1))) {
+            BlockingQueue<EventType> events = watch(rig.device);
+            QueuePair spare = rig.newClient();
+            Future<RequestFailure> traffic = startTraffic(rig, rig.connect());
+
+            BED.setPortUp(1, false);
+            expect(events, EventType.PORT_DOWN);
+            assertThat(ConnectionRig.await(traffic).message()).contains("port", "down");
+            assertThat(catchThrowableOfType(RdmaException.class, rig::newClient).reason()).isEqualTo(Reason.PORT_DOWN);
+            assertThat(ConnectionRig.failureOf(rig.startConnect(spare)).reason()).isEqualTo(Reason.PORT_DOWN);
+
+            BED.setPortUp(1, true);
+            expect(events, EventType.PORT_UP);
+            rig.exchange(rig.connect(spare, rig.newServer()));
+        }
+    }
+
+    @Test
+    void aPortThatGoesDownEndsAConnectThatWaitsForItsAnswer() throws Exception {
+        try (ConnectionRig rig = new ConnectionRig(BED.device(1))) {
+            CompletableFuture<Connection> attempt = rig.startConnect(rig.newClient());
+            rig.nextRequest();
+            BED.setPortUp(1, false);
+
+            assertThat(ConnectionRig.failureOf(attempt)).hasMessageContaining("is down").matches(e -> ((RdmaException) e).reason() == Reason.PORT_DOWN);
+        }
+    }
+
+    /** Connects start without pause, so that the port goes down in the midst of resolving some of them. */
+    @Test
+    void aPortThatGoesDownDuringResolutionLeavesNoHalfMadeConnection() throws Exception {
+        long objects = BED.objects();
+        try (ConnectionRig rig = new ConnectionRig(BED.device(1))) {
+            InetSocketAddress dead = rig.deadAddress();
+            List<Future<Reason>> callers = new ArrayList<>();
+            for (QueuePair client : List.of(rig.newClient(), rig.newClient(), rig.newClient())) {
+                callers.add(threads.submit(() -> {
+                    Reason reason;
+                    do {
+                        reason = ConnectionRig.failureOf(client.connectAsync(dead, ConnectionRig.PATIENT)).reason();
+                    } while (reason == Reason.REFUSED);
+                    return reason;
+                }));
+            }
+            Thread.sleep(50);
+            BED.setPortUp(1, false);
+            for (Future<Reason> caller : callers) {
+                assertThat(ConnectionRig.await(caller)).isIn(Reason.PORT_DOWN, Reason.UNREACHABLE);
+            }
+        }
+        assertThat(BED.objects()).isEqualTo(objects);
+    }
+
+    @Test
+    void aSlowOrThrowingListenerHarmsNoOtherAndOneMayCloseTheDevice() throws Exception {
+        CountDownLatch testOver = new CountDownLatch(1);
+        try (Device device = Rdma.open(BED.device(1))) {
+            device.onEvent(event -> catchThrowable(testOver::await));
+            device.onEvent(event -> {
+                throw new ArithmeticException("on purpose");
+            });
+            BlockingQueue<EventType> events = watch(device);
+            device.onEvent(event -> {
+                if (event.type() == EventType.PORT_UP && event.port().orElseThrow() == 1) {
+                    event.device().close();
+                }
+            });
+
+            BED.setPortUp(1, false);
+            expect(events, EventType.PORT_DOWN);
+            BED.setPortUp(1, true);
+            Eventually.holds("the close", () -> !device.isOpen());
+            testOver.countDown();
+        }
+    }
+
+    @Test
+    void aPeersAccessErrorIsAnEventOfTheQueuePair() throws Exception {
+        try (Rig rig = new Rig()) {
+            TestDevice.assumeCapability(rig.device, Capability.QUEUE_PAIR_EVENTS);
+            rig.fail(new SendRequest().write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8));
+
+            Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR);
+        }
+    }
+}

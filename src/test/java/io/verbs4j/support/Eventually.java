@@ -1,0 +1,17 @@
+package io.verbs4j.support;
+
+import java.util.concurrent.Callable;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Waits for something that another thread or process brings about. */
+public final class Eventually {
+    private Eventually() {}
+
+    public static void holds(String what, Callable<Boolean> condition) throws Exception {
+        long deadline = System.nanoTime() + TestDevice.PATIENCE.toNanos();
+        while (!condition.call()) {
+            assertThat(System.nanoTime() - deadline).as("waiting for %s", what).isNegative();
+            Thread.sleep(5);
+        }
+    }
+}
