@@ -150,7 +150,7 @@ HRESULT CancelOverlappedRequests(void *self) {
     return WV_SUCCESS;
 }
 
-HRESULT GetOverlappedResult(void *self, OVERLAPPED *overlapped, DWORD *bytes, BOOL wait) {
+HRESULT OverlappedResult(void *self, OVERLAPPED *overlapped, DWORD *bytes, BOOL wait) {
     METHOD(object, object, KINDS);
     if (!overlapped || !bytes) violation(__func__, "null OVERLAPPED or byte count");
     while (wait && overlapped->Internal == WV_PENDING) SleepConditionVariableSRW(&finished, &big_lock, INFINITE, 0);

@@ -99,7 +99,7 @@ static inline void unlock_at_scope_end(SRWLOCK **lock) { ReleaseSRWLockExclusive
 #define METHOD(type, name, kind) LOCKED; __attribute__((unused)) struct type *name = object_of(self, kind, __func__)
 #define EACH(type, name, kind) for (struct type *name = (void *)live[kind]; name; name = (void *)name->base.next)
 #define UNKNOWN_METHODS .QueryInterface = QueryInterface, .AddRef = AddRef, .Release = Release
-#define OVERLAPPED_METHODS UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, .GetOverlappedResult = GetOverlappedResult
+#define OVERLAPPED_METHODS UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, .GetOverlappedResult = OverlappedResult
 void *allocate(SIZE_T count, SIZE_T size);
 void *object_new(SIZE_T size, enum kind kind, const void *methods, const GUID *iid, void *parent, void (*destroy)(void *));
 void *object_of(void *pointer, enum kind kind, const char *call);
@@ -134,7 +134,7 @@ bool requests_outstanding(void *owner);
 HRESULT finish_now(OVERLAPPED *overlapped, HRESULT status);
 HRESULT finish_later(void *owner, OVERLAPPED *overlapped, HRESULT status);
 HRESULT CancelOverlappedRequests(void *self);
-HRESULT GetOverlappedResult(void *self, OVERLAPPED *overlapped, DWORD *bytes, BOOL wait);
+HRESULT OverlappedResult(void *self, OVERLAPPED *overlapped, DWORD *bytes, BOOL wait);
 
 /* audit.c */
 _Noreturn void violation(const char *call, const char *reason);

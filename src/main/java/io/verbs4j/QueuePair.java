@@ -340,8 +340,7 @@ public final class QueuePair extends Resource {
 
     @Override
     void release(Ending why) {
-        context.subjects.remove(pair.handle());
-        try {
+        context.subjects.remove(pair.handle()); if (why == Ending.REMOVED) { health.removed(); } try {
             quiesce(WorkQueue.CLOSED);
             groups.forEach(group -> twice(() -> pair.detach(group.gid, group.lid)));
             destroy(pair);

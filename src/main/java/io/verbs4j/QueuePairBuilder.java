@@ -45,7 +45,7 @@ public final class QueuePairBuilder {
             .with(QueuePairAttribute.PARTITION_KEY_INDEX, 0)
             .with(QueuePairAttribute.QUEUE_KEY, DEFAULT_QUEUE_KEY)
             .with(QueuePairAttribute.ACK_TIMEOUT, 14)
-            .with(QueuePairAttribute.RETRY_COUNT, 7)
+            .with(QueuePairAttribute.RETRY_COUNT, 6)
             .with(QueuePairAttribute.RNR_RETRY_COUNT, 7)
             .with(QueuePairAttribute.RNR_TIMER, 12);
 
@@ -155,7 +155,7 @@ public final class QueuePairBuilder {
         return tune(QueuePairAttribute.ACK_TIMEOUT, exponent);
     }
 
-    /** Sets how often an unanswered request is sent again, from 0 to 7; 7 by default. */
+    /** Sets how often an unanswered request is sent again, from 0 to 7. The default is 6, since Soft-RoCE takes 7 to mean for ever, and would then never report a peer that has died. */
     public QueuePairBuilder retryCount(int count) {
         return tune(QueuePairAttribute.RETRY_COUNT, count);
     }

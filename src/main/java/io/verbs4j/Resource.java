@@ -12,13 +12,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A node of the ownership graph. Parents hold their children strongly, because the collector cannot see a NIC or a peer.
- *
- * <p>An object ends in two steps. {@link #release} gives up what is native. {@link #discard} gives up what the
- * application can still see: a region's contents, a queue's last completions. A close takes both steps. A removal of
- * the device or the exit of the process takes only the first, so that threads which are still running lose nothing.
+ * An open device, or anything that is made from one. Each belongs to what it was made from, and is closed with that.
+ * The collector never closes one, since it cannot see that a NIC or a peer still uses it. Thread-safe.
  */
-abstract class Resource implements AutoCloseable {
+public abstract class Resource implements AutoCloseable {
+    // An object ends in two steps. release() gives up what is native. discard() gives up what the application can still
+    // see: a region's contents, a queue's last completions. A close takes both steps. A removal of the device or the
+    // exit of the process takes only the first, so that threads which are still running lose nothing.
+
     /** In the order of closing. */
     enum Kind {
         LISTENER,

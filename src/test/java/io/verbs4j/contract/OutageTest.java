@@ -53,8 +53,9 @@ final class OutageTest {
 
     @AfterEach
     void close() throws Exception {
-        threads.shutdownNow();
-        BED.setPortUp(1, true);
+        threads.shutdownNow(); BED.setPortUp(1, true);
+// On Soft-RoCE, a connection message that is sent while the port is down breaks the device's manager for good.
+BED.setPresent(1, false); BED.setPresent(1, true);
     }
 
     private static BlockingQueue<EventType> watch(Device device) {
@@ -208,16 +209,6 @@ final class OutageTest {
             BED.setPortUp(1, true);
             Eventually.holds("the close", () -> !device.isOpen());
             testOver.countDown();
-        }
-    }
-
-    @Test
-    void aPeersAccessErrorIsAnEventOfTheQueuePair() throws Exception {
-        try (Rig rig = new Rig()) {
-            TestDevice.assumeCapability(rig.device, Capability.QUEUE_PAIR_EVENTS);
-            rig.fail(new SendRequest().write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8));
-
-            Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR);
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.support.Eventually;
+
 import io.verbs4j.model.Access;
 import org.junit.jupiter.api.AfterEach;
 import java.nio.ByteBuffer;
@@ -219,4 +221,11 @@ final class RemoteAccessTest {
         assertThat(ConnectionRig.await(writer).status()).isEqualTo(closeQueuePair ? Status.RETRY_EXCEEDED : Status.REMOTE_ACCESS_ERROR);
         assertThat(memory).isEqualTo(ByteBuffer.allocate(2048));
     }
+
+@Test
+void aPeersAccessErrorBreaksTheQueuePairThatItCameThrough() throws Exception { 
+
+rig.fail(request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8));
+
+Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR); }
 }

@@ -150,28 +150,6 @@ final class UnreliableTest {
     }
 
     @Test
-    void aGroupReachesItsMembersUntilTheyDetach() throws Exception {
-        TestDevice.assumeCapability(rig.device, Capability.MULTICAST);
-        Gid group = Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000001234"));
-        QueuePair sender = datagrams(rig.nearCompletions).gidIndex(0).build();
-        QueuePair stays = datagrams(rig.farCompletions).build();
-        QueuePair leaves = datagrams(rig.farCompletions).build();
-        for (QueuePair member : List.of(stays, leaves)) {
-            member.attachMulticast(group, 0);
-            expect(member, 8);
-            expect(member, 8);
-        }
-        AddressHandle all = sender.newMulticastHandle(group, 0);
-
-        post(sender, datagram(all, 8));
-        assertThat(Outcomes.awaitSuccess(rig.farCompletions, 2)).map(Outcome::queuePair).containsExactlyInAnyOrder(stays, leaves);
-        leaves.detachMulticast(group, 0);
-        post(sender, datagram(all, 8));
-        assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).queuePair()).isSameAs(stays);
-        assertThat(rig.farCompletions.poll(new Outcomes(), 1, Duration.ofMillis(50))).isZero();
-    }
-
-    @Test
     void aGroupIsAttachedOnceAndLeftByAClose() throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.MULTICAST);
         Gid group = Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000004321"));

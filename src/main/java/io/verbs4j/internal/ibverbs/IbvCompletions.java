@@ -12,12 +12,15 @@ import java.nio.ByteBuffer;
 
 /** An array of {@code ibv_wc}. */
 final class IbvCompletions implements CompletionBatch {
-    private final DataPathCall function;
+    /** Soft-RoCE passes on the kernel's own number for this flag. */
+private static final int KERNELS_WITH_INV = 4;
+
+private final int invalidatedFlag; private final DataPathCall function;
     private final long queue;
     private final ByteBuffer bytes;
     private final long address;
 
-    IbvCompletions(long function, long queue, int capacity) {
+    IbvCompletions(long function, long queue, int capacity, boolean softRoce) { invalidatedFlag = softRoce ? KERNELS_WITH_INV : IBV_WC_WITH_INV;
         this.function = new DataPathCall(function);
         this.queue = queue;
         NativeBlock block = new NativeBlock((long) capacity * IbvWc.SIZE);
@@ -87,7 +90,7 @@ final class IbvCompletions implements CompletionBatch {
 
     @Override
     public boolean hasInvalidatedKey(int index) {
-        return flagged(index, IBV_WC_WITH_INV);
+        return flagged(index, invalidatedFlag);
     }
 
     @Override

@@ -24,7 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_context} of our own, with its events. */
 final class IbvContextDevice implements NativeDevice {
-    final IbvProvider provider;
+    private static final int SOFT_ROCE_VENDOR = 0xffffff;
+
+final IbvProvider provider;
     final Calls calls;
     final long context;
     final String name;
@@ -37,7 +39,7 @@ final class IbvContextDevice implements NativeDevice {
     private final @Nullable File presence;
 
     private volatile @Nullable CmChannel channel;
-    private boolean readable;
+    private boolean readable; private int vendor;
 
     private IbvContextDevice(IbvProvider provider, long context, long device) {
         this.provider = provider;
@@ -78,9 +80,10 @@ final class IbvContextDevice implements NativeDevice {
     }
 
     @Override
-    public DeviceInfo query() {
-        return queries.device();
-    }
+    public DeviceInfo query() { DeviceInfo info = queries.device(); vendor = info.vendorId(); return info; }
+
+/** Valid after the first query, which comes with the open. */
+boolean isSoftRoce() { return vendor == SOFT_ROCE_VENDOR; }
 
     @Override
     public PortInfo queryPort(int port) {

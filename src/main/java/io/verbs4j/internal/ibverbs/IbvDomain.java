@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import com.sun.jna.Pointer;
+
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.AhAttr;
@@ -89,18 +91,18 @@ record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
     private static final class Window implements NativeWindow {
         private final IbvContextDevice device;
         private final long handle;
-        private int key;
+        private final Pointer window; private int key;
 
         Window(IbvContextDevice device, long handle) {
             this.device = device;
             this.handle = handle;
-            key = Calls.intAt(handle, IbvMw.RKEY);
+            window = new Pointer(handle); key = window.getInt(IbvMw.RKEY);
         }
 
-        /** Only the low byte of a key belongs to the user, as in {@code ibv_inc_rkey}. */
+        /** Only the low byte of a key belongs to the user, as in {@code ibv_inc_rkey}. A bind names its window by the key in the struct, which the user must keep up to date. */
         @Override
         public int nextKey() {
-            key = (key & ~0xff) | ((key + 1) & 0xff);
+            window.setInt(IbvMw.RKEY, key); key = (key & ~0xff) | ((key + 1) & 0xff);
             return key;
         }
 

@@ -1,0 +1,97 @@
+package io.verbs4j.kernel;
+
+import io.verbs4j.model.Access;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.nio.ByteOrder;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
+import io.verbs4j.Connection;
+import io.verbs4j.support.ConnectionRig;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.verbs4j.support.Eventually;
+import java.util.concurrent.FutureTask;
+import io.verbs4j.support.Guest;
+import java.net.InetSocketAddress;
+import java.util.List;
+import io.verbs4j.support.Outcomes;
+import org.junit.jupiter.params.ParameterizedTest;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.RemoteBuffer;
+import java.nio.charset.StandardCharsets;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Java at one end, and Debian's unmodified tool at the other. */
+@Tag("kernel")
+final class StockToolsTest {
+    private static final String HOST = "192.0.2.1";
+    private static final AtomicInteger PORTS = new AtomicInteger(19_000);
+
+    private static void awaitListener(int port, String... listing) throws Exception {
+        Eventually.holds("a listener", () -> Guest.run(listing).contains(":" + port));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            pingpong --peer rc-pingpong -n 50          | ibv_rc_pingpong -g 1 -n 50    | 50 iters in
+            bw --peer perftest --op write -n 50        | ib_write_bw -x 1 -F -n 50     | 65536
+            bw --peer perftest --op read -n 50         | ib_read_bw -x 1 -F -n 50      | 65536
+            bw --peer perftest --op send -n 50         | ib_send_bw -x 1 -F -n 50      | 65536
+            bw --peer perftest -n 50 -q 2 -s 64        | ib_write_bw -x 1 -F -n 50 -q 2 -s 64 | 64
+            """)
+    void inBothRoles(String ours, String theirs, String printed) throws Exception {
+        int port = PORTS.incrementAndGet();
+        String tool = theirs + " -d rxe0 -p " + port;
+        String java = ours + " -d rxe0 --json --timeout 60 -p " + port;
+        try (ChildJvm server = Guest.start(tool.split(" ", -1))) {
+            awaitListener(port, "ss", "-ltn");
+            check(Cli.run(java + " " + HOST), server.finish(), printed);
+        }
+        FutureTask<ChildJvm.Result> server = new FutureTask<>(() -> Cli.run(java + " --listen"));
+        new Thread(server).start();
+        awaitListener(port, "ss", "-ltn");
+        try (ChildJvm client = Guest.start((tool + " " + HOST).split(" ", -1))) {
+            ChildJvm.Result result = client.finish();
+            check(ConnectionRig.await(server), result, printed);
+        }
+    }
+
+    private static void check(ChildJvm.Result ours, ChildJvm.Result theirs, String printed) {
+        assertThat(theirs.status()).as("%s%n%s", theirs, ours).isZero();
+        assertThat(theirs.out()).contains(printed);
+        assertThat(Cli.rows(ours)).singleElement().matches(row -> row.get("iterations").getAsInt() == 50);
+    }
+
+    /** The server reads our text, and writes it back to another buffer. Each step is announced in 16 bytes. */
+    @Test
+    void aJavaClientCompletesVerifiedPingsAgainstRping() throws Exception {
+        int port = PORTS.incrementAndGet();
+        try (ChildJvm server = Guest.start("rping", "-s", "-v", "-V", "-C", "5", "-a", HOST, "-p", Integer.toString(port));
+                ConnectionRig rig = new ConnectionRig()) {
+            awaitListener(port, "rdma", "resource", "show", "cm_id", "state", "LISTEN");
+            RegisteredBuffer source = rig.buffer(64, Access.REMOTE_READ);
+            RegisteredBuffer sink = rig.buffer(64, Access.REMOTE_WRITE);
+            RegisteredBuffer notes = rig.buffer(32, Access.LOCAL_WRITE);
+            try (Connection connection = rig.newClient().connect(new InetSocketAddress(rig.host, port), ConnectionRig.PATIENT)) {
+                QueuePair pair = connection.queuePair();
+                for (int ping = 0; ping < 5; ping++) {
+                    byte[] text = Arrays.copyOf(("rdma-ping-" + ping + ": " + "from Java ".repeat(5)).getBytes(StandardCharsets.US_ASCII), 64);
+                    source.putBytes(0, text);
+                    for (RemoteBuffer offered : List.of(source.remote(), sink.remote())) {
+                        notes.view().order(ByteOrder.BIG_ENDIAN).putLong(offered.address()).putInt(offered.key()).putInt(64);
+                        pair.receives().receive(0, notes, 16, 16);
+                        pair.receives().submit();
+                        pair.sends().send(0, notes, 0, 16);
+                        pair.sends().submit();
+                        Outcomes.awaitSuccess(rig.clientCompletions, 2);
+                    }
+                    assertThat(sink.getBytes(0, 64)).isEqualTo(text);
+                }
+            }
+            assertThat(server.finish().out()).contains("rdma-ping-4: from Java");
+        }
+    }
+}

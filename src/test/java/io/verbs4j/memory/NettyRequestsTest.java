@@ -1,0 +1,123 @@
+package io.verbs4j.memory;
+
+import io.verbs4j.model.Access;
+import org.junit.jupiter.api.AfterEach;
+import io.verbs4j.BufferPool;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.verbs4j.netty.ByteBufRequests;
+import java.nio.ByteBuffer;
+import io.verbs4j.support.ChildJvm;
+import io.netty.buffer.CompositeByteBuf;
+import io.verbs4j.Device;
+import java.util.List;
+import java.util.Map;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.netty.RegisteredByteBufAllocator;
+import io.verbs4j.support.Rig;
+import java.nio.charset.StandardCharsets;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import io.verbs4j.support.TestDevice;
+import io.netty.buffer.Unpooled;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+/** Posting Netty buffers. */
+final class NettyRequestsTest {
+    private final Rig rig = new Rig(builder -> builder.sendSegments(4).receiveSegments(4));
+    private final BufferPool pool = rig.domain.bufferPool(1 << 20).build();
+    private final RegisteredByteBufAllocator allocator = new RegisteredByteBufAllocator(pool);
+    private final ByteBufRequests requests = new ByteBufRequests();
+
+    @AfterEach
+    void close() {
+        rig.close();
+    }
+
+    private ByteBuf text(String content) {
+        return allocator.buffer(content.length()).writeBytes(content.getBytes(StandardCharsets.US_ASCII));
+    }
+
+    private CompositeByteBuf composite(String... parts) {
+        return allocator.compositeBuffer().addComponents(true, Stream.of(parts).map(this::text).toList());
+    }
+
+    /** Sends a buffer, releasing it as soon as it is staged, into one of two parts. */
+    private String sent(ByteBuf source) throws InterruptedException {
+        ByteBuf target = composite("...", ".".repeat(40)).clear();
+        assertThat(requests.send(rig.near.sends(), 1, source)).isTrue();
+        source.release();
+        rig.near.sends().submit();
+        // The send waits for its receive, so its memory must not be lent again meanwhile.
+        List<ByteBuf> others = Stream.generate(() -> text("#".repeat(20))).limit(10).toList();
+        requests.receive(rig.far.receives(), 2, target);
+        rig.far.receives().submit();
+        Outcomes.awaitSuccess(rig.nearCompletions, 1);
+        String arrived = target.writerIndex((int) Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).length()).toString(StandardCharsets.US_ASCII);
+        target.release();
+        others.forEach(ByteBuf::release);
+        assertThat(pool.lentBuffers()).isZero();
+        return arrived;
+    }
+
+    @Test
+    void slicesDuplicatesAndCompositesArePostedAndRetainedUntilTheyComplete() throws Exception {
+        assertThat(sent(text("abcdefgh").skipBytes(2))).isEqualTo("cdefgh");
+        assertThat(sent(text("abcdefgh").slice(1, 6).slice(1, 4).skipBytes(1))).isEqualTo("def");
+        assertThat(sent(text("abcdefgh").duplicate().asReadOnly().skipBytes(7))).isEqualTo("h");
+        assertThat(sent(composite("abc", "def", "ghi").skipBytes(1))).isEqualTo("bcdefghi");
+        assertThat(sent(composite("abc", "def", "ghi").slice(2, 5))).isEqualTo("cdefg");
+        assertThat(sent(allocator.compositeBuffer().addComponents(true, composite("ab", "cd").slice(1, 2), text("e")))).isEqualTo("bce");
+        assertThat(sent(text("ab").writeZero(500).writerIndex(2))).isEqualTo("ab");
+    }
+
+    @Test
+    void writesAndReadsUseTheBufferItself() throws Exception {
+        RegisteredBuffer shared = rig.buffer(8, Access.REMOTE_READ, Access.REMOTE_WRITE);
+        ByteBuf source = text("abcd");
+        ByteBuf target = allocator.buffer(8).writeByte('>');
+        requests.write(rig.near.sends(), 1, source, shared.remote(), 2);
+        source.setByte(3, 'X');
+        requests.read(rig.near.sends(), 2, target, 3, shared.remote(), 3);
+        rig.near.sends().submit();
+        Outcomes.awaitSuccess(rig.nearCompletions, 2);
+
+        assertThat(target.writerIndex(4).toString(StandardCharsets.US_ASCII)).isEqualTo(">bcX");
+        assertThat(List.of(source.release(), target.release())).containsOnly(true);
+    }
+
+    @Test
+    void heapAndForeignBuffersAreRefusedByName() {
+        ByteBuf mixed = composite("ab").addComponent(true, Unpooled.wrappedBuffer(new byte[2]));
+        ByteBuf foreign = Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(2));
+        ByteBuf readOnly = allocator.buffer(8).asReadOnly();
+
+        assertThatIllegalArgumentException().isThrownBy(() -> requests.send(rig.near.sends(), 0, mixed)).withMessageContaining("a heap buffer");
+        assertThatIllegalArgumentException().isThrownBy(() -> requests.send(rig.near.sends(), 0, foreign)).withMessageContaining("a foreign direct buffer");
+        assertThatIllegalArgumentException().isThrownBy(() -> requests.receive(rig.near.receives(), 0, readOnly)).withMessageContaining("read-only");
+        assertThat(rig.near.sends().outstanding()).isZero();
+        List.of(mixed, readOnly).forEach(ByteBuf::release);
+    }
+
+    @Test
+    void nettysLeakDetectorFindsABufferThatWasNotReleased() throws Exception {
+        ChildJvm.Result result = ChildJvm.run(List.of("-Dio.netty.leakDetection.level=paranoid"), Map.of(), Forgetful.class);
+
+        assertThat(result.err()).contains("LEAK: ByteBuf.release()", "Forgetful.main");
+    }
+
+    static final class Forgetful {
+        public static void main(String[] arguments) throws InterruptedException {
+            try (Device device = TestDevice.open()) {
+                ByteBufAllocator allocator = new RegisteredByteBufAllocator(device.newProtectionDomain().bufferPool(1 << 20).build());
+                for (int turn = 0; turn < 10; turn++) {
+                    allocator.buffer(8);
+                    System.gc();
+                    Thread.sleep(10);
+                }
+            }
+        }
+    }
+}
