@@ -12,6 +12,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <skipTests>false</skipTests>
     <netty.version>4.2.17.Final</netty.version>
     <junit.version>6.1.3</junit.version>
     <!-- Two checks do not fit a binding: structs are heap buffers that a helper allocates, and a fence that guards a
@@ -230,7 +231,7 @@
       </build>
     </profile>
 
-    <!-- Everything that -Dquick leaves out: the linters, the formatter's check and the extra jars. -->
+    <!-- Everything that -Dquick leaves out: the linters, the formatter's check, the extra jars, the examples and the benchmarks. -->
     <profile>
       <id>checks</id>
       <activation><property><name>!quick</name></property></activation>
@@ -286,6 +287,53 @@
             <executions>
               <execution>
                 <goals><goal>check</goal></goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals><goal>jar-no-fork</goal></goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <!-- A sentence that says it all needs no tag for each parameter. -->
+              <doclint>all,-missing</doclint>
+              <failOnWarnings>true</failOnWarnings>
+              <quiet>true</quiet>
+              <excludePackageNames>io.verbs4j.cli:io.verbs4j.cli.*:io.verbs4j.internal.*</excludePackageNames>
+            </configuration>
+            <executions>
+              <execution>
+                <goals><goal>jar</goal></goals>
+              </execution>
+            </executions>
+          </plugin>
+          <!-- A jar project cannot list modules. This installs the jar in the local repository, and builds its users. -->
+          <plugin>
+            <artifactId>maven-invoker-plugin</artifactId>
+            <version>3.10.1</version>
+            <configuration>
+              <projectsDirectory>${project.basedir}</projectsDirectory>
+              <pomIncludes>
+                <pomInclude>examples/pom.xml</pomInclude>
+                <pomInclude>benchmarks/pom.xml</pomInclude>
+              </pomIncludes>
+              <goals><goal>test</goal></goals>
+              <noLog>true</noLog>
+              <quiet>true</quiet>
+              <skipInstallation>${skipTests}</skipInstallation>
+              <skipInvocation>${skipTests}</skipInvocation>
+            </configuration>
+            <executions>
+              <execution>
+                <goals><goal>install</goal><goal>run</goal></goals>
               </execution>
             </executions>
           </plugin>

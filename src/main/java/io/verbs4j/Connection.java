@@ -60,8 +60,10 @@ public final class Connection extends Link {
     static Connection connect(QueuePair queuePair, InetSocketAddress address, ConnectOptions options) {
         Context context = queuePair.context;
         context.require(Capability.CONNECT_BY_ADDRESS);
-        if (options.typeOfService() != 0) { context.require(Capability.TYPE_OF_SERVICE); }
-checkResolved(address);
+        if (options.typeOfService() != 0) {
+            context.require(Capability.TYPE_OF_SERVICE);
+        }
+        checkResolved(address);
         options.source().ifPresent(source -> checkFamily(source, address));
         return queuePair.control(() -> {
             prepare(queuePair);

@@ -3,7 +3,6 @@ package io.verbs4j;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.model.ConnectOptions;
-import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;

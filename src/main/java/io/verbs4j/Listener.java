@@ -1,11 +1,10 @@
 package io.verbs4j;
 
-import io.verbs4j.model.QueuePairState;
-
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -93,8 +92,9 @@ public final class Listener extends Resource {
                 return request.accept(queuePair, ConnectOptions.defaults().withTimeout(timeLeft(deadline)));
             } catch (RdmaException e) {
                 // Some devices learn that the sender has gone only from the answer.
-boolean untouched = e.reason() == RdmaException.Reason.REFUSED && queuePair.health.state() == QueuePairState.INIT;
-if (!request.wasWithdrawn() && !untouched) {
+                boolean untouched =
+                        e.reason() == RdmaException.Reason.REFUSED && queuePair.health.state() == QueuePairState.INIT;
+                if (!request.wasWithdrawn() && !untouched) {
                     throw e;
                 }
             }

@@ -199,13 +199,14 @@ public final class QueuePair extends Resource {
 
     /** Brings an unconnected queue pair to INIT. The caller holds the lock. */
     void prepareToConnect() {
+        // Some devices fail every queue pair of a port that goes down, and the port is the better explanation.
+        context.activePort(port());
         QueuePairState state = health.refresh();
         if (connection != null || (state != QueuePairState.RESET && state != QueuePairState.INIT)) {
             throw new IllegalStateException(
                     this + " is " + (connection != null ? "in use by " + connection : "in the state " + state)
                             + "; use a new one, or move it to RESET first");
         }
-        context.activePort(port());
         if (state == QueuePairState.RESET) {
             apply(settings.toInit());
         }
@@ -340,7 +341,11 @@ public final class QueuePair extends Resource {
 
     @Override
     void release(Ending why) {
-        context.subjects.remove(pair.handle()); if (why == Ending.REMOVED) { health.removed(); } try {
+        context.subjects.remove(pair.handle());
+        if (why == Ending.REMOVED) {
+            health.removed();
+        }
+        try {
             quiesce(WorkQueue.CLOSED);
             groups.forEach(group -> twice(() -> pair.detach(group.gid, group.lid)));
             destroy(pair);

@@ -14,7 +14,8 @@ final class QueuePairHealth {
     private final QueuePair queuePair;
     private final Context context;
     private final AtomicReference<@Nullable Failure> firstFailure = new AtomicReference<>();
-    private volatile QueuePairState state = QueuePairState.RESET; private volatile boolean portChecked;
+    private volatile QueuePairState state = QueuePairState.RESET;
+    private volatile boolean portChecked;
 
     QueuePairHealth(QueuePair queuePair) {
         this.queuePair = queuePair;
@@ -46,7 +47,8 @@ final class QueuePairHealth {
         boolean broke = now == QueuePairState.ERROR && state != QueuePairState.ERROR;
         state = now;
         if (now == QueuePairState.RESET) {
-            firstFailure.set(null); portChecked = false;
+            firstFailure.set(null);
+            portChecked = false;
         }
         for (WorkQueue queue : queuePair.queues()) {
             boolean ready =
@@ -82,15 +84,32 @@ final class QueuePairHealth {
         if (failure.status() != Status.FLUSHED && (known == null || known.status() == Status.FLUSHED)) {
             firstFailure.compareAndSet(known, failure);
         }
-        if (state != QueuePairState.ERROR) { refreshQuietly(); }
-if (firstFailure.get() == null && !portChecked) { portChecked = true; context.locked(this::blamePortIfDown); } }
+        if (state != QueuePairState.ERROR) {
+            refreshQuietly();
+        }
+        if (firstFailure.get() == null && !portChecked) {
+            portChecked = true;
+            context.locked(this::blamePortIfDown);
+        }
+    }
 
-/** Soft-RoCE reports a packet that it cannot send as a flush, with no error before it. */
-private void blamePortIfDown() { try { if (queuePair.isOpen()) { context.activePort(queuePair.port()); } } catch (RdmaException e) { blame(Status.FLUSHED, e.getMessage()); } }
+    /** Soft-RoCE reports a packet that it cannot send as a flush, with no error before it. */
+    private void blamePortIfDown() {
+        try {
+            if (queuePair.isOpen()) {
+                context.activePort(queuePair.port());
+            }
+        } catch (RdmaException e) {
+            blame(Status.FLUSHED, e.getMessage());
+        }
+    }
 
-/** Whatever the device flushed on its way out, or was said of the connection, the removal is the cause. */
-void removed() { Failure removal = new Failure(Status.DEVICE_REMOVED, Status.DEVICE_REMOVED, 0, Status.DEVICE_REMOVED.description());
-firstFailure.updateAndGet(known -> known == null || known.status() == Status.FLUSHED ? removal : known); }
+    /** Whatever the device flushed on its way out, or was said of the connection, the removal is the cause. */
+    void removed() {
+        Failure removal =
+                new Failure(Status.DEVICE_REMOVED, Status.DEVICE_REMOVED, 0, Status.DEVICE_REMOVED.description());
+        firstFailure.updateAndGet(known -> known == null || known.status() == Status.FLUSHED ? removal : known);
+    }
 
     void event(EventType type) {
         switch (type) {

@@ -1,12 +1,11 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.os.NativeSupport;
-import io.verbs4j.internal.winverbs.WvProvider;
-
 import io.verbs4j.internal.ibverbs.IbvProvider;
 import io.verbs4j.internal.ibverbs.SoftLibrary;
+import io.verbs4j.internal.os.NativeSupport;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
+import io.verbs4j.internal.winverbs.WvProvider;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
 import io.verbs4j.model.RdmaException;

@@ -40,10 +40,14 @@ final class SizeClass {
         return (doublings << STEPS_SHIFT) + (lines >> doublings);
     }
 
+    private static int stripe() {
+        return (int) Thread.currentThread().getId() & (STRIPES - 1);
+    }
+
     /** Returns null if it saw no free slot. */
     @Nullable
     RegisteredBuffer lend(long length) {
-        int stripe = (int) Thread.currentThread().getId() & (STRIPES - 1);
+        int stripe = stripe();
         Shelf[] all = shelves;
         int cursor = cursors[stripe];
         RegisteredBuffer buffer = cursor < all.length ? all[cursor].lend(length) : null;
@@ -105,6 +109,7 @@ final class SizeClass {
             parts.add(new Shelf(slab, (long) first * slotSize, slotSize, end - first, recordSites));
         }
         RegisteredBuffer buffer = parts.get(0).lend(length);
+        cursors[stripe()] = shelves.length;
         slabs.add(parts);
         publish();
         return buffer;

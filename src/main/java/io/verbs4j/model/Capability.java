@@ -7,8 +7,8 @@ public enum Capability {
     /** Queue pairs can be connected by IP address. */
     CONNECT_BY_ADDRESS,
     /** A connection by address can have an IP type of service. */
-TYPE_OF_SERVICE,
-/** UC queue pairs. */
+    TYPE_OF_SERVICE,
+    /** UC queue pairs. */
     UNRELIABLE_CONNECTIONS,
     /** UD queue pairs and address handles. */
     DATAGRAMS,

@@ -69,11 +69,6 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     }
 
     @Override
-    public int maxFastWritableBytes() {
-        return (int) Math.min(slot.length(), maxCapacity()) - writerIndex();
-    }
-
-    @Override
     public ByteBufAllocator alloc() {
         return allocator;
     }

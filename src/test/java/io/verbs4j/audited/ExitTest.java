@@ -1,20 +1,21 @@
 package io.verbs4j.audited;
 
-import io.verbs4j.support.ChildJvm;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import io.verbs4j.support.Guest;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Guest;
 import io.verbs4j.support.Leaver;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Release at exit, as the device's own audit sees it. {@code -Dverbs4j.test.exits=200} runs that many children. */
 final class ExitTest {
@@ -25,22 +26,28 @@ final class ExitTest {
 
     private Ended leave(String ending, String signal, String... options) throws Exception {
         String file = Files.createTempFile(folder, "audit", ".json").toString();
-        try (ChildJvm child = new ChildJvm(List.of(options), Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file), Leaver.class, ending)) {
+        try (ChildJvm child = new ChildJvm(
+                List.of(options), Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file), Leaver.class, ending)) {
             if (!signal.isEmpty()) {
                 child.awaitLine(Leaver.READY);
                 Guest.run("sh", "-c", "kill -" + signal + " " + child.process().pid());
             }
             ChildJvm.Result result = child.finish();
             assertThat(result.out()).as("%s", result).contains(Leaver.READY);
-            JsonObject audit = JsonParser.parseString(Files.readString(Path.of(file))).getAsJsonObject();
+            JsonObject audit =
+                    JsonParser.parseString(Files.readString(Path.of(file))).getAsJsonObject();
             boolean soft = audit.has("objects");
             return new Ended(
-                    result, audit.get(soft ? "objects" : "references").getAsLong(), audit.get(soft ? "pinned_bytes" : "locked_pages").getAsLong());
+                    result,
+                    audit.get(soft ? "objects" : "references").getAsLong(),
+                    audit.get(soft ? "pinned_bytes" : "locked_pages").getAsLong());
         }
     }
 
     private static void assertReleased(Ended ended, int status) {
-        assertThat(ended).as("%s", ended).matches(it -> it.objects == 0 && it.pinned == 0 && it.result.status() == status);
+        assertThat(ended)
+                .as("%s", ended)
+                .matches(it -> it.objects == 0 && it.pinned == 0 && it.result.status() == status);
         assertThat(ended.result.err()).contains("left 1 device open", "\"forgotten\"", "Leaver.main", "released");
     }
 

@@ -1,35 +1,36 @@
 package io.verbs4j.audited;
 
-import io.verbs4j.model.Access;
-import io.verbs4j.support.Bed;
-import io.verbs4j.model.Capability;
-import java.util.concurrent.CompletableFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
 import io.verbs4j.CompletionQueue;
-import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.Connection;
 import io.verbs4j.Device;
-import java.time.Duration;
-import io.verbs4j.support.Footprint;
-import io.verbs4j.model.Gid;
-import java.util.HexFormat;
-import java.net.InetSocketAddress;
-import java.util.List;
 import io.verbs4j.Listener;
-import java.util.Optional;
-import io.verbs4j.support.Outcomes;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SharedReceiveQueue;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
-import io.verbs4j.RegisteredBuffer;
-import java.util.Set;
-import io.verbs4j.SharedReceiveQueue;
-import org.junit.jupiter.api.Test;
+import io.verbs4j.support.Bed;
+import io.verbs4j.support.Footprint;
+import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.TestDevice;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 
 /** Fails each native call in turn, from the open to the close. */
 final class FailEachCallTest {
@@ -42,10 +43,12 @@ final class FailEachCallTest {
             CompletionQueue completions = device.newCompletionQueue(512);
             completions.resize(1024);
             device.partitionKey(1, 0);
-            RegisteredBuffer buffer = domain.allocate(64, Access.LOCAL_WRITE, Access.WINDOW_BIND).buffer();
+            RegisteredBuffer buffer =
+                    domain.allocate(64, Access.LOCAL_WRITE, Access.WINDOW_BIND).buffer();
             SharedReceiveQueue shared = domain.sharedReceiveQueue(completions).build();
             shared.setLimit(1);
-            QueuePair pair = domain.queuePair(completions).sharedReceiveQueue(shared).build();
+            QueuePair pair =
+                    domain.queuePair(completions).sharedReceiveQueue(shared).build();
             pair.connect(pair.endpoint());
             pair.receives().receive(1, domain.bufferPool(1 << 20).build().allocate(100));
             pair.receives().submit();
@@ -53,13 +56,16 @@ final class FailEachCallTest {
                 pair.sends().bind(2, domain.newMemoryWindow(), buffer, 0, 8, Set.of(Access.REMOTE_READ));
             }
             completions.poll(new Outcomes(), 8, Duration.ofMillis(1));
-            QueuePair datagrams = domain.queuePair(completions).type(QueuePairType.UD).build();
+            QueuePair datagrams =
+                    domain.queuePair(completions).type(QueuePairType.UD).build();
             datagrams.newAddressHandle(datagrams.endpoint());
             datagrams.attachMulticast(Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000000001")), 0);
 
             Listener listener = device.listen(new InetSocketAddress(TestDevice.address(device), 0));
-            CompletableFuture<Connection> attempt = domain.queuePair(completions).build()
-                    .connectAsync(listener.localAddress(), ConnectOptions.defaults().withTimeout(SOON));
+            CompletableFuture<Connection> attempt = domain.queuePair(completions)
+                    .build()
+                    .connectAsync(
+                            listener.localAddress(), ConnectOptions.defaults().withTimeout(SOON));
             CompletableFuture<Boolean> accepted = attempt.handle((connection, failure) -> {
                 listener.close();
                 return failure == null;

@@ -1,12 +1,13 @@
 package io.verbs4j.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.verbs4j.testing.SoftwareDevice;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Each mistake gives one message and the right status. */
 final class BadInputTest {

@@ -1,30 +1,31 @@
 package io.verbs4j.cli;
 
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.support.Cli;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.cli.report.Csv;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.verbs4j.Device;
-import io.verbs4j.support.Eventually;
-import java.nio.file.Files;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import io.verbs4j.Device;
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.cli.report.Csv;
+import io.verbs4j.cli.report.Report;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.TestDevice;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import io.verbs4j.PinnedMemory;
-import io.verbs4j.cli.report.Report;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The commands as processes of their own. */
 final class ProcessTest {
@@ -43,21 +44,41 @@ final class ProcessTest {
     @ValueSource(strings = {"--ranks 4", "-a", "-a -e"})
     void aSweepIsVerifiedAndEveryProcessEndsWithNothingPinned(String how) throws Exception {
         Path audit = folder.resolve("audit");
-        List<JsonObject> rows = Cli.rows(run(Map.of("SOFTVERBS_AUDIT", audit.toString()), Cli.quick("pingpong --verify -n 3 " + how)));
+        List<JsonObject> rows =
+                Cli.rows(run(Map.of("SOFTVERBS_AUDIT", audit.toString()), Cli.quick("pingpong --verify -n 3 " + how)));
 
-        assertThat(rows).hasSize(24).allSatisfy(row -> assertThat(row.keySet())
-                .contains("device", "gid", "bytes", "iterations", "ranks", "mean_us", "p50_us", "p99_us", "p999_us", "max_us", "verified"));
-        assertThat(List.of(rows.get(0), rows.get(23))).map(row -> row.get("bytes").getAsInt()).containsExactly(0, 4 << 20);
-        assertThat(Files.readAllLines(audit)).hasSize(rows.get(0).get("ranks").getAsInt()).allMatch(line -> line.contains("\"objects\":0,\"pinned_bytes\":0,"));
+        assertThat(rows)
+                .hasSize(24)
+                .allSatisfy(row -> assertThat(row.keySet())
+                        .contains(
+                                "device",
+                                "gid",
+                                "bytes",
+                                "iterations",
+                                "ranks",
+                                "mean_us",
+                                "p50_us",
+                                "p99_us",
+                                "p999_us",
+                                "max_us",
+                                "verified"));
+        assertThat(List.of(rows.get(0), rows.get(23)))
+                .map(row -> row.get("bytes").getAsInt())
+                .containsExactly(0, 4 << 20);
+        assertThat(Files.readAllLines(audit))
+                .hasSize(rows.get(0).get("ranks").getAsInt())
+                .allMatch(line -> line.contains("\"objects\":0,\"pinned_bytes\":0,"));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"--op send -D 0.2 -q 2 -b", "--op read -R --verify -n 100"})
     void aServerTakesTheTestFromItsClient(String test) throws Exception {
         try (ChildJvm server = Cli.start(Map.of(), "bw " + SERVER)) {
-            JsonObject row = Cli.rows(Cli.run(Cli.quick("bw 127.0.0.1 -p " + Cli.port(server) + " " + test))).get(0);
+            JsonObject row = Cli.rows(Cli.run(Cli.quick("bw 127.0.0.1 -p " + Cli.port(server) + " " + test)))
+                    .get(0);
 
-            assertThat(row.get("mib_per_s").getAsDouble() / row.get("mpps").getAsDouble()).isCloseTo(62_500, org.assertj.core.data.Offset.offset(1.0));
+            assertThat(row.get("mib_per_s").getAsDouble() / row.get("mpps").getAsDouble())
+                    .isCloseTo(62_500, org.assertj.core.data.Offset.offset(1.0));
             assertThat(server.finish().status()).isZero();
         }
     }
@@ -89,22 +110,33 @@ final class ProcessTest {
     @ParameterizedTest
     @CsvSource({"port-down, down", "remove, removed"})
     void aFaultUnderTrafficGivesOneMessage(String fault, String word) throws Exception {
-        assertThat(Cli.failure(run(Map.of("SOFTVERBS_FAULT", fault + ":soft0:300"), Cli.quick("bw -R -D 100")), 1)).contains(word);
+        assertThat(Cli.failure(run(Map.of("SOFTVERBS_FAULT", fault + ":soft0:300"), Cli.quick("bw -R -D 100")), 1))
+                .contains(word);
     }
 
     @ParameterizedTest
     @CsvSource({"return, 24576", "exit, 24576", "exception, 24576", "sigterm, 24576", "halt, 0", "kill, 0"})
     void leakShowsWhoLeakedAndWhatWasReleased(String ending, long released) {
-        JsonObject row = Cli.rows(Cli.run("leak -d soft0 --json --regions 3 --size 5000 --exit " + ending)).get(0);
+        JsonObject row = Cli.rows(Cli.run("leak -d soft0 --json --regions 3 --size 5000 --exit " + ending))
+                .get(0);
 
-        assertThat(Stream.of("leaked_regions", "leaked_bytes", "released_by_library_bytes").map(field -> row.get(field).getAsLong()))
+        assertThat(Stream.of("leaked_regions", "leaked_bytes", "released_by_library_bytes")
+                        .map(field -> row.get(field).getAsLong()))
                 .containsExactly(3L, 24576L, released);
         assertThat(row.get("sites").toString()).contains("Leaker.leak");
     }
 
     @Test
     void withSoftPreloadsTheDeviceAndPassesOnOptionsAndStatus() throws Exception {
-        try (ChildJvm child = new ChildJvm(List.of(), Map.of(), Main.class, "with-soft", "sh", "-c", "grep -c libsoftverbs /proc/$$/maps; exit 7", "--help")) {
+        try (ChildJvm child = new ChildJvm(
+                List.of(),
+                Map.of(),
+                Main.class,
+                "with-soft",
+                "sh",
+                "-c",
+                "grep -c libsoftverbs /proc/$$/maps; exit 7",
+                "--help")) {
             ChildJvm.Result result = child.finish();
 
             assertThat(result.status()).isEqualTo(7);
@@ -118,7 +150,8 @@ final class ProcessTest {
         ChildJvm.Result result = Cli.run("bw -d soft0 --in-process --warm-up 0 -n 5 -a --csv --report " + page);
 
         assertThat(result.out().lines()).hasSize(24).first().asString().contains("bytes,iterations", "mib_per_s");
-        Matcher data = Pattern.compile("id=\"verbs4j-report\"[^>]*>(.*?)</script>", Pattern.DOTALL).matcher(Files.readString(page));
+        Matcher data = Pattern.compile("id=\"verbs4j-report\"[^>]*>(.*?)</script>", Pattern.DOTALL)
+                .matcher(Files.readString(page));
         assertThat(data.find()).isTrue();
         JsonObject report = JsonParser.parseString(data.group(1)).getAsJsonObject();
         assertThat(report.get("version").getAsInt()).isOne();
@@ -131,7 +164,9 @@ final class ProcessTest {
         JsonObject row = new JsonObject();
         row.addProperty("device", "=1+1,\"x\"");
         try (Device device = TestDevice.open()) {
-            assertThat(Report.page("bw", device.info(), Map.of("peer", "</script><img src=x>"), List.of(), "<img src=y>")).doesNotContain("<img");
+            assertThat(Report.page(
+                            "bw", device.info(), Map.of("peer", "</script><img src=x>"), List.of(), "<img src=y>"))
+                    .doesNotContain("<img");
         }
         assertThat(new Csv().lines(row)).containsExactly("device", "\"'=1+1,\"\"x\"\"\"");
     }

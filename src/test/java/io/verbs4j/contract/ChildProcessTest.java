@@ -1,14 +1,15 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import java.util.concurrent.FutureTask;
-import io.verbs4j.support.Guest;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.support.Rig;
 import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.support.Guest;
+import io.verbs4j.support.Rig;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Starting a program while regions are registered and traffic flows. */
 @Tag("linux")
@@ -17,8 +18,9 @@ final class ChildProcessTest {
     void dataStaysRightAndTheChildInheritsNoDevice() throws Exception {
         try (Rig rig = new Rig()) {
             RegisteredBuffer buffer = rig.buffer(8192, Access.REMOTE_WRITE);
-            FutureTask<String> children = new FutureTask<>(
-                    () -> Guest.run("true") + Guest.run("true") + Guest.run("sh", "-c", "ls -l /proc/$$/fd; cat /proc/$$/maps"));
+            FutureTask<String> children = new FutureTask<>(() -> Guest.run("true")
+                    + Guest.run("true")
+                    + Guest.run("sh", "-c", "ls -l /proc/$$/fd; cat /proc/$$/maps"));
             new Thread(children).start();
             for (long value = 1; !children.isDone() || value < 10; value++) {
                 buffer.putLong(0, value);
@@ -26,7 +28,9 @@ final class ChildProcessTest {
                 assertThat(buffer.getLong(4096)).isEqualTo(value);
             }
 
-            assertThat(children.get()).contains("[stack]").doesNotContain("infiniband", "softverbs", "eventfd", "socket:");
+            assertThat(children.get())
+                    .contains("[stack]")
+                    .doesNotContain("infiniband", "softverbs", "eventfd", "socket:");
         }
     }
 }

@@ -1,30 +1,43 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.support.Cli;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbs4j.support.Cli;
+import io.verbs4j.support.TestDevice;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The commands that move traffic, with both ends in this process. */
 final class CommandLineTest {
     @ParameterizedTest
-    @ValueSource(strings = {
-        "pingpong -n 50", "pingpong -n 50 -R", "pingpong -n 20 -s 70000 -e",
-        "bw -n 40 --op write", "bw -n 40 --op write -R", "bw -n 40 --op read", "bw -n 40 --op read -R",
-        "bw -n 40 --op send", "bw -n 40 --op send -R", "bw -n 100 -s 100 -q 3 -b -l 4 -e -I 128"})
+    @ValueSource(
+            strings = {
+                "pingpong -n 50",
+                "pingpong -n 50 -R",
+                "pingpong -n 20 -s 70000 -e",
+                "bw -n 40 --op write",
+                "bw -n 40 --op write -R",
+                "bw -n 40 --op read",
+                "bw -n 40 --op read -R",
+                "bw -n 40 --op send",
+                "bw -n 40 --op send -R",
+                "bw -n 100 -s 100 -q 3 -b -l 4 -e -I 128"
+            })
     void everyByteArrives(String words) {
-        assertThat(Cli.rows(Cli.run(Cli.quick(words + " --in-process --verify")))).singleElement().satisfies(row -> {
-            assertThat(row.get("verified").getAsBoolean()).isTrue();
-            assertThat(row.get("device").getAsString()).isEqualTo(TestDevice.NAME);
-            assertThat(row.get("iterations").getAsString()).isEqualTo(words.split(" ", -1)[2]);
-        });
+        assertThat(Cli.rows(Cli.run(Cli.quick(words + " --in-process --verify"))))
+                .singleElement()
+                .satisfies(row -> {
+                    assertThat(row.get("verified").getAsBoolean()).isTrue();
+                    assertThat(row.get("device").getAsString()).isEqualTo(TestDevice.NAME);
+                    assertThat(row.get("iterations").getAsString()).isEqualTo(words.split(" ", -1)[2]);
+                });
     }
 
     @Test
     void devicesListsTheDevice() {
-        assertThat(Cli.rows(Cli.run("devices --json"))).filteredOn(row -> row.get("name").getAsString().equals(TestDevice.NAME))
+        assertThat(Cli.rows(Cli.run("devices --json")))
+                .filteredOn(row -> row.get("name").getAsString().equals(TestDevice.NAME))
                 .singleElement()
                 .satisfies(row -> assertThat(row.keySet()).contains("provider", "guid", "ports"));
     }

@@ -1,40 +1,39 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.util.concurrent.Callable;
-import io.verbs4j.model.Capability;
-import io.verbs4j.Completion;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import io.verbs4j.support.ConnectionRig;
-import java.util.function.Consumer;
-import java.time.Duration;
-import io.verbs4j.support.Eventually;
-import java.util.concurrent.FutureTask;
-import io.verbs4j.model.Limit;
-import java.util.stream.LongStream;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RequestFailure;
-import io.verbs4j.support.Rig;
 import io.verbs4j.SendQueue;
 import io.verbs4j.SendRequest;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Limit;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.Rig;
 import io.verbs4j.support.TestDevice;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-import static io.verbs4j.support.TestDevice.PATIENCE;
 
 /** Polling, waiting and signalling. */
 final class CompletionTest {
@@ -54,20 +53,6 @@ final class CompletionTest {
         return sends.write(token, buffer, 0, 8, buffer.remote(), 8);
     }
 
-    private static CompletionHandler onSuccess(Consumer<Completion> action) {
-        return new CompletionHandler() {
-            @Override
-            public void onSuccess(Completion completion) {
-                action.accept(completion);
-            }
-
-            @Override
-            public void onFailure(Completion completion, RequestFailure failure) {
-                throw new AssertionError(failure.message());
-            }
-        };
-    }
-
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void whenAHandlerThrowsTheRestArriveOnTheNextPoll(boolean signalEach) throws Exception {
@@ -77,7 +62,7 @@ final class CompletionTest {
                 sends.submit();
             }
         }
-        CompletionHandler picky = onSuccess(completion -> {
+        CompletionHandler picky = CompletionHandler.throwing(completion -> {
             if (completion.token() == 1) {
                 throw new ArithmeticException();
             }
@@ -87,7 +72,9 @@ final class CompletionTest {
                     while (rig.nearCompletions.poll(picky, 8, PATIENCE) > 0) {}
                 })
                 .isInstanceOf(ArithmeticException.class);
-        assertThat(Outcomes.awaitSuccess(rig.nearCompletions, 6)).map(Outcome::token).containsExactly(2L, 3L, 4L, 5L, 6L, 7L);
+        assertThat(Outcomes.awaitSuccess(rig.nearCompletions, 6))
+                .map(Outcome::token)
+                .containsExactly(2L, 3L, 4L, 5L, 6L, 7L);
     }
 
     @Test
@@ -98,14 +85,17 @@ final class CompletionTest {
             }
             sends.submitUnsignaled();
         }
-        assertThat(outcomes.all()).hasSizeGreaterThan(900).map(Outcome::token).isEqualTo(LongStream.range(0, outcomes.all().size()).boxed().toList());
+        assertThat(outcomes.all())
+                .hasSizeGreaterThan(900)
+                .map(Outcome::token)
+                .isEqualTo(LongStream.range(0, outcomes.all().size()).boxed().toList());
     }
 
     @Test
     void aHandlerMayPostAndCloseButNotPoll() throws Exception {
         write(0);
         sends.submit();
-        CompletionHandler chain = onSuccess(completion -> {
+        CompletionHandler chain = CompletionHandler.throwing(completion -> {
             assertThatIllegalStateException().isThrownBy(() -> rig.nearCompletions.poll(outcomes, 1));
             if (completion.token() == 100) {
                 rig.device.close();
@@ -127,7 +117,10 @@ final class CompletionTest {
         FutureTask<Integer> task = new FutureTask<>(wait);
         Thread thread = new Thread(task);
         thread.start();
-        Eventually.holds("the native wait", () -> Stream.of(thread.getStackTrace()).anyMatch(frame -> frame.getMethodName().equals("await")));
+        Eventually.holds(
+                "the native wait",
+                () -> Stream.of(thread.getStackTrace())
+                        .anyMatch(frame -> frame.getMethodName().equals("await")));
         whenAsleep.accept(thread);
         return task;
     }
@@ -143,7 +136,8 @@ final class CompletionTest {
 
     @Test
     void aCloseEndsAWait() throws Exception {
-        FutureTask<Integer> wait = sleepOn(() -> rig.nearCompletions.poll(outcomes, 1, FOREVER), thread -> rig.nearCompletions.close());
+        FutureTask<Integer> wait =
+                sleepOn(() -> rig.nearCompletions.poll(outcomes, 1, FOREVER), thread -> rig.nearCompletions.close());
         assertThat(ConnectionRig.await(wait)).isEqualTo(CompletionQueue.CLOSED);
     }
 
@@ -151,7 +145,8 @@ final class CompletionTest {
     void anInterruptEndsAWaitAndLeavesTheQueueUsable() throws Exception {
         FutureTask<Integer> wait = sleepOn(() -> rig.nearCompletions.poll(outcomes, 1, FOREVER), Thread::interrupt);
 
-        assertThatThrownBy(() -> wait.get(PATIENCE.toSeconds(), TimeUnit.SECONDS)).hasCauseInstanceOf(InterruptedException.class);
+        assertThatThrownBy(() -> wait.get(PATIENCE.toSeconds(), TimeUnit.SECONDS))
+                .hasCauseInstanceOf(InterruptedException.class);
         rig.run(new SendRequest().write(buffer.remote(), 0));
     }
 
@@ -174,10 +169,11 @@ final class CompletionTest {
         rig.receive(1, buffer, 0, 8);
         sends.send(2, buffer, 8, 8);
         sends.submit();
-        CompletionHandler thrower = onSuccess(completion -> {
+        CompletionHandler thrower = CompletionHandler.throwing(completion -> {
             throw new ArithmeticException();
         });
-        assertThatThrownBy(() -> rig.nearCompletions.poll(thrower, 1, PATIENCE)).isInstanceOf(ArithmeticException.class);
+        assertThatThrownBy(() -> rig.nearCompletions.poll(thrower, 1, PATIENCE))
+                .isInstanceOf(ArithmeticException.class);
 
         rig.device.close();
         assertThat(rig.farCompletions.isOpen()).isFalse();
@@ -185,7 +181,10 @@ final class CompletionTest {
 
     @Test
     void queuePairsDeeperThanTheirCompletionQueueAreRefusedWithTheSizeNeeded() {
-        QueuePairBuilder builder = rig.domain.queuePair(rig.device.newCompletionQueue(100)).sendDepth(30).receiveDepth(30);
+        QueuePairBuilder builder = rig.domain
+                .queuePair(rig.device.newCompletionQueue(100))
+                .sendDepth(30)
+                .receiveDepth(30);
         QueuePair first = builder.build();
 
         assertThatIllegalArgumentException().isThrownBy(builder::build).withMessageContaining("capacity of 120");
@@ -201,7 +200,9 @@ final class CompletionTest {
 
         rig.farCompletions.resize(4096);
         rig.domain.queuePair(rig.farCompletions).sendDepth(2000).build();
-        assertThatIllegalArgumentException().isThrownBy(() -> rig.farCompletions.resize(1024)).withMessageContaining("from 2192");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> rig.farCompletions.resize(1024))
+                .withMessageContaining("from 2192");
         assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).token()).isEqualTo(7);
     }
 

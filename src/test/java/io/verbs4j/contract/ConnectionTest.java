@@ -1,8 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Capability;
-import io.verbs4j.support.TestDevice;
-
 import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.TestDevice.PATIENCE;
@@ -16,12 +13,14 @@ import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendQueue;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.ConnectionRig.Ends;
 import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.TestDevice;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -214,7 +213,8 @@ final class ConnectionTest {
     }
 
     @Test
-    void theTypeOfServiceBecomesThePathsTrafficClass() throws Exception { TestDevice.assumeCapability(rig.device, Capability.TYPE_OF_SERVICE);
+    void theTypeOfServiceBecomesThePathsTrafficClass() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.TYPE_OF_SERVICE);
         Ends ends = connect(rig.listener, rig.listener.localAddress(), PATIENT.withTypeOfService(0x68));
 
         assertThat(ends.client().queuePair().query().get(QueuePairAttribute.PATH))

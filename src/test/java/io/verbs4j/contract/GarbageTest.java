@@ -1,37 +1,39 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.AddressHandle;
-import org.junit.jupiter.api.AfterEach;
-import io.verbs4j.model.Capability;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import java.time.Duration;
-import io.verbs4j.testing.LeakCheck;
-import java.lang.management.ManagementFactory;
 import io.verbs4j.MemoryWindow;
 import io.verbs4j.QueuePair;
-import io.verbs4j.model.QueuePairType;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
+import io.verbs4j.SharedReceiveQueue;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
 import io.verbs4j.support.Rig;
-import io.verbs4j.SendQueue;
-import io.verbs4j.SendRequest;
-import java.util.Set;
-import io.verbs4j.SharedReceiveQueue;
-import org.junit.jupiter.api.Test;
 import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+import io.verbs4j.testing.LeakCheck;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.Set;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 /** Posting, polling and waiting allocate nothing. */
 final class GarbageTest implements CompletionHandler {
     private static final int ROUNDS = 300;
 
     private final Rig rig = new Rig(builder -> builder.maxInline(16).sendSegments(2));
-    private final RegisteredBuffer buffer = rig.buffer(256, Access.REMOTE_WRITE, Access.REMOTE_READ, Access.REMOTE_ATOMIC, Access.WINDOW_BIND);
+    private final RegisteredBuffer buffer =
+            rig.buffer(256, Access.REMOTE_WRITE, Access.REMOTE_READ, Access.REMOTE_ATOMIC, Access.WINDOW_BIND);
     private final RemoteBuffer remote = buffer.remote();
     private final SendQueue sends = rig.near.sends();
     private final SendRequest request = new SendRequest();
@@ -74,7 +76,8 @@ final class GarbageTest implements CompletionHandler {
             rig.far.receives().receive(1, pooled);
             rig.far.receives().submit();
             sends.send(2, buffer, 64, 8);
-            sends.stage(3, request.send().add(buffer, 64, 20).add(buffer, 100, 20).immediate(5));
+            sends.stage(
+                    3, request.send().add(buffer, 64, 20).add(buffer, 100, 20).immediate(5));
             sends.write(4, pooled, 0, 64, remote, 128);
             sends.read(5, buffer, 192, 8, remote, 128);
             sends.fetchAndAdd(6, buffer, 200, remote, 208, 1);
@@ -96,8 +99,15 @@ final class GarbageTest implements CompletionHandler {
     void withDatagramsThroughASharedQueue() throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.DATAGRAMS);
         TestDevice.assumeCapability(rig.device, Capability.SHARED_RECEIVE_QUEUES);
-        SharedReceiveQueue shared = rig.domain.sharedReceiveQueue(rig.nearCompletions).forDatagrams().build();
-        QueuePair pair = rig.domain.queuePair(rig.nearCompletions).type(QueuePairType.UD).sharedReceiveQueue(shared).build();
+        SharedReceiveQueue shared = rig.domain
+                .sharedReceiveQueue(rig.nearCompletions)
+                .forDatagrams()
+                .build();
+        QueuePair pair = rig.domain
+                .queuePair(rig.nearCompletions)
+                .type(QueuePairType.UD)
+                .sharedReceiveQueue(shared)
+                .build();
         AddressHandle self = pair.newAddressHandle(pair.endpoint());
         assertNoGarbage(() -> {
             shared.receives().receive(1, buffer, 0, 64);
@@ -123,7 +133,10 @@ final class GarbageTest implements CompletionHandler {
 
     @Override
     public void onSuccess(Completion completion) {
-        sum += completion.token() + completion.length() + completion.immediate() + completion.queuePair().number();
+        sum += completion.token()
+                + completion.length()
+                + completion.immediate()
+                + completion.queuePair().number();
     }
 
     @Override

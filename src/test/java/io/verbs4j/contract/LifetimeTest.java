@@ -1,39 +1,40 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import java.util.ArrayList;
-import io.verbs4j.support.Bed;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
 import io.verbs4j.BufferPool;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.Collections;
-import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.Device;
-import io.verbs4j.support.Footprint;
-import java.net.InetSocketAddress;
-import io.verbs4j.testing.LeakCheck;
-import java.util.List;
 import io.verbs4j.MemoryRegion;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
-import java.util.Random;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.support.Bed;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.Footprint;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
 import io.verbs4j.support.Rig;
-import io.verbs4j.SendRequest;
-import org.junit.jupiter.api.Test;
 import io.verbs4j.support.TestDevice;
+import io.verbs4j.testing.LeakCheck;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 /** Closing, in any order and with anything in flight. */
 final class LifetimeTest {
@@ -50,8 +51,16 @@ final class LifetimeTest {
             rig.near.receives().submit();
             rig.near.sends().send(2, pooled);
             rig.near.sends().submit();
-            List<AutoCloseable> all = new ArrayList<>(
-                    List.of(rig.device, rig.domain, rig.nearCompletions, rig.farCompletions, rig.near, rig.far, buffer, pool, pooled));
+            List<AutoCloseable> all = new ArrayList<>(List.of(
+                    rig.device,
+                    rig.domain,
+                    rig.nearCompletions,
+                    rig.farCompletions,
+                    rig.near,
+                    rig.far,
+                    buffer,
+                    pool,
+                    pooled));
             all.addAll(List.copyOf(all));
             Collections.shuffle(all, new Random(seed));
             for (AutoCloseable each : all) {
@@ -75,7 +84,10 @@ final class LifetimeTest {
             assertThat(rig.near.sends().send(4, buffer)).isFalse();
             rig.near.sends().submit();
             List<Outcome> outcomes = Outcomes.await(rig.nearCompletions, 3);
-            assertThat(outcomes).noneMatch(Outcome::succeeded).map(Outcome::token).containsExactlyInAnyOrder(1L, 2L, 3L);
+            assertThat(outcomes)
+                    .noneMatch(Outcome::succeeded)
+                    .map(Outcome::token)
+                    .containsExactlyInAnyOrder(1L, 2L, 3L);
             assertThat(rig.nearCompletions.poll(new Outcomes(), 1)).isZero();
         }
     }
@@ -89,7 +101,8 @@ final class LifetimeTest {
             region.close();
 
             rig.fail(new SendRequest().send().add(rig.random(8), 0, 8));
-            assertThat(Outcomes.await(rig.farCompletions, 1).get(0).failure().message()).contains("\"inbox\"", "closed while it was in flight");
+            assertThat(Outcomes.await(rig.farCompletions, 1).get(0).failure().message())
+                    .contains("\"inbox\"", "closed while it was in flight");
             assertThat(view.getLong(0)).isZero();
         }
     }
@@ -98,11 +111,14 @@ final class LifetimeTest {
     void aStaleViewReadsZerosAndCannotCrash() {
         ByteBuffer view;
         try (Device device = TestDevice.open()) {
-            RegisteredBuffer buffer = device.newProtectionDomain().allocate(1 << 20).buffer();
+            RegisteredBuffer buffer =
+                    device.newProtectionDomain().allocate(1 << 20).buffer();
             buffer.putLong(4096, -1);
             view = buffer.view().slice(4096, 64).duplicate();
             buffer.close();
-            assertThatIllegalStateException().isThrownBy(() -> buffer.getLong(0)).withMessageContaining("closed");
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> buffer.getLong(0))
+                    .withMessageContaining("closed");
         }
         System.gc();
         System.gc();
@@ -113,15 +129,23 @@ final class LifetimeTest {
 
     @Test
     void aCallersOwnMemoryIsUsedInPlaceAndLeftAlone() throws Exception {
-        ByteBuffer own = ByteBuffer.allocateDirect(32).order(ByteOrder.LITTLE_ENDIAN).putLong(8, 42);
+        ByteBuffer own =
+                ByteBuffer.allocateDirect(32).order(ByteOrder.LITTLE_ENDIAN).putLong(8, 42);
         try (Rig rig = new Rig()) {
-            RegisteredBuffer source = rig.domain.register(own.position(8).asReadOnlyBuffer()).buffer();
-            RegisteredBuffer target = rig.domain.unsafeRegister("raw", source.address() + 8, 8, Access.REMOTE_WRITE).buffer();
+            RegisteredBuffer source =
+                    rig.domain.register(own.position(8).asReadOnlyBuffer()).buffer();
+            RegisteredBuffer target = rig.domain
+                    .unsafeRegister("raw", source.address() + 8, 8, Access.REMOTE_WRITE)
+                    .buffer();
             rig.run(new SendRequest().write(target.remote(), 0).add(source, 0, 8));
 
-            assertThatIllegalArgumentException().isThrownBy(() -> rig.domain.register(ByteBuffer.allocate(8))).withMessageContaining("heap");
-            assertThatIllegalArgumentException().isThrownBy(() -> rig.domain.register(own.asReadOnlyBuffer(), Access.LOCAL_WRITE));
-            assertThatThrownBy(() -> rig.domain.unsafeRegister("unmapped", 4096, 4096, Access.LOCAL_WRITE)).isInstanceOf(RdmaException.class);
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> rig.domain.register(ByteBuffer.allocate(8)))
+                    .withMessageContaining("heap");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> rig.domain.register(own.asReadOnlyBuffer(), Access.LOCAL_WRITE));
+            assertThatThrownBy(() -> rig.domain.unsafeRegister("unmapped", 4096, 4096, Access.LOCAL_WRITE))
+                    .isInstanceOf(RdmaException.class);
         }
         assertThat(own.getLong(16)).isEqualTo(42);
     }
@@ -130,7 +154,9 @@ final class LifetimeTest {
     @ValueSource(longs = {0, -1, (1L << 47) + 1, Long.MAX_VALUE})
     void anImpossibleRegionIsRefusedNotCutShort(long size) {
         try (Device device = TestDevice.open()) {
-            assertThatIllegalArgumentException().isThrownBy(() -> device.newProtectionDomain().allocate(size)).withMessageContaining("not " + size);
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> device.newProtectionDomain().allocate(size))
+                    .withMessageContaining("not " + size);
         }
     }
 
@@ -168,7 +194,9 @@ final class LifetimeTest {
                     case 2 -> live.add(domain.allocate(size));
                     default -> live.remove(random.nextInt(live.size())).close();
                 }
-                assertThat(PinnedMemory.pinnedBytes() + difference).as("step %d", step).isEqualTo(Bed.CURRENT.pinnedBytes());
+                assertThat(PinnedMemory.pinnedBytes() + difference)
+                        .as("step %d", step)
+                        .isEqualTo(Bed.CURRENT.pinnedBytes());
             }
             assertThat(live).isNotEmpty();
         }
@@ -193,7 +221,9 @@ final class LifetimeTest {
             Footprint before = Footprint.now();
             for (int attempt = 0; attempt < TestDevice.repeats(10_000); attempt++) {
                 try (QueuePair client = rig.newClient()) {
-                    assertThat(catchThrowableOfType(RdmaException.class, () -> client.connect(dead, ConnectionRig.PATIENT)).reason())
+                    assertThat(catchThrowableOfType(
+                                            RdmaException.class, () -> client.connect(dead, ConnectionRig.PATIENT))
+                                    .reason())
                             .isEqualTo(Reason.REFUSED);
                 }
             }

@@ -1,27 +1,28 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.util.Arrays;
-import io.verbs4j.model.Capability;
-import java.util.List;
-import io.verbs4j.MemoryWindow;
-import io.verbs4j.model.Operation;
-import io.verbs4j.support.Outcomes;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RemoteBuffer;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SendQueue;
-import io.verbs4j.SendRequest;
-import java.util.Set;
-import io.verbs4j.model.Status;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
+import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+
+import io.verbs4j.MemoryWindow;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Operation;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.model.Status;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestDevice;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 /** Type 2 windows. The far end owns the memory, and the near end writes to it. */
 final class MemoryWindowTest {
@@ -42,8 +43,10 @@ final class MemoryWindowTest {
     }
 
     private RemoteBuffer bind(MemoryWindow window, long offset) throws InterruptedException {
-        assertThat(rig.far.sends().bind(1, window, memory, offset, 16, WRITABLE)).isTrue();
-        assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).operation()).isEqualTo(Operation.BIND);
+        assertThat(rig.far.sends().bind(1, window, memory, offset, 16, WRITABLE))
+                .isTrue();
+        assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).operation())
+                .isEqualTo(Operation.BIND);
         return window.remote();
     }
 
@@ -72,7 +75,8 @@ final class MemoryWindowTest {
         RemoteBuffer second = bind(window, 40);
         rig.run(writeTo(second));
 
-        assertThat(List.of(memory.getBytes(8, 16), memory.getBytes(40, 16))).allMatch(bytes -> Arrays.equals(bytes, source.getBytes(0, 16)));
+        assertThat(List.of(memory.getBytes(8, 16), memory.getBytes(40, 16)))
+                .allMatch(bytes -> Arrays.equals(bytes, source.getBytes(0, 16)));
         assertThat(rig.fail(writeTo(first)).status()).isEqualTo(Status.REMOTE_ACCESS_ERROR);
     }
 
@@ -94,7 +98,9 @@ final class MemoryWindowTest {
         RemoteBuffer granted = bind(newWindow(), 0);
         RemoteBuffer forged = RemoteBuffer.of(granted.address(), 16, granted.key());
 
-        assertThat(rig.fail(new SendRequest().read(forged, 0).add(memory, 32, 16)).status()).isEqualTo(Status.REMOTE_ACCESS_ERROR);
+        assertThat(rig.fail(new SendRequest().read(forged, 0).add(memory, 32, 16))
+                        .status())
+                .isEqualTo(Status.REMOTE_ACCESS_ERROR);
     }
 
     @Test
@@ -113,8 +119,10 @@ final class MemoryWindowTest {
         SendQueue sends = rig.far.sends();
 
         assertThatThrownBy(() -> sends.bind(0, window, source, 0, 8, WRITABLE)).hasMessageContaining("WINDOW_BIND");
-        assertThatThrownBy(() -> sends.bind(0, window, memory, 60, 8, WRITABLE)).isInstanceOf(IndexOutOfBoundsException.class);
-        assertThatThrownBy(() -> sends.bind(0, window, memory, 0, 8, Set.of(Access.LOCAL_WRITE))).hasMessageContaining("remote rights only");
+        assertThatThrownBy(() -> sends.bind(0, window, memory, 60, 8, WRITABLE))
+                .isInstanceOf(IndexOutOfBoundsException.class);
+        assertThatThrownBy(() -> sends.bind(0, window, memory, 0, 8, Set.of(Access.LOCAL_WRITE)))
+                .hasMessageContaining("remote rights only");
         assertThatThrownBy(() -> sends.invalidate(0, window)).hasMessageContaining("not bound");
         assertThatThrownBy(window::remote).hasMessageContaining("not bound");
     }

@@ -1,38 +1,38 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.support.Eventually;
-
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.nio.ByteBuffer;
-import io.verbs4j.model.Capability;
-import io.verbs4j.support.ConnectionRig;
-import java.util.concurrent.CountDownLatch;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.concurrent.FutureTask;
-import java.util.List;
-import java.util.stream.LongStream;
-import io.verbs4j.MemoryRegion;
-import io.verbs4j.model.Operation;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.model.QueuePairState;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RemoteBuffer;
-import io.verbs4j.model.RequestFailure;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SendQueue;
-import io.verbs4j.SendRequest;
-import io.verbs4j.model.Status;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.params.provider.ValueSource;
+import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueuePairState;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.model.RequestFailure;
+import io.verbs4j.model.Status;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestDevice;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** RDMA writes, reads and atomics. */
 final class RemoteAccessTest {
@@ -56,7 +56,9 @@ final class RemoteAccessTest {
         sends.read(2, back, 2, size, remote, 7);
         sends.submit();
 
-        assertThat(Outcomes.awaitSuccess(rig.nearCompletions, 2)).map(Outcome::operation).containsExactly(Operation.WRITE, Operation.READ);
+        assertThat(Outcomes.awaitSuccess(rig.nearCompletions, 2))
+                .map(Outcome::operation)
+                .containsExactly(Operation.WRITE, Operation.READ);
         byte[] expected = new byte[size + 8];
         source.getBytes(1, expected, 7, size);
         assertThat(shared.getBytes(0, size + 8)).isEqualTo(expected);
@@ -69,7 +71,10 @@ final class RemoteAccessTest {
         RegisteredBuffer shared = rig.buffer(32, Access.REMOTE_WRITE);
         RegisteredBuffer idle = rig.buffer(32, Access.LOCAL_WRITE);
         rig.receive(1, idle, 0, 32);
-        rig.run(request.write(shared.remote(), 0).add(source, 0, 8).add(source, 8, 24).immediate(0x80010203));
+        rig.run(request.write(shared.remote(), 0)
+                .add(source, 0, 8)
+                .add(source, 8, 24)
+                .immediate(0x80010203));
 
         assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1))
                 .containsExactly(new Outcome(1, Operation.RECEIVE, 32, true, 0x80010203, rig.far, null));
@@ -99,12 +104,14 @@ final class RemoteAccessTest {
         counter.putLong(8, start);
         sends.fetchAndAdd(1, results, 0, counter.remote(), 8, -0x100);
         sends.compareAndSwap(2, results, 8, counter.remote(), 8, start, 1);
-        sends.stage(3, request.compareAndSwap(counter.remote(), 8, start - 0x100, 7).add(results, 16, 8));
+        sends.stage(
+                3, request.compareAndSwap(counter.remote(), 8, start - 0x100, 7).add(results, 16, 8));
         sends.stage(4, request.fetchAndAdd(counter.remote(), 8, 2).add(results, 24, 8));
         sends.submit();
 
         Outcomes.awaitSuccess(rig.nearCompletions, 4);
-        assertThat(LongStream.of(0, 8, 16, 24).map(results::getLong)).containsExactly(start, start - 0x100, start - 0x100, 7L);
+        assertThat(LongStream.of(0, 8, 16, 24).map(results::getLong))
+                .containsExactly(start, start - 0x100, start - 0x100, 7L);
         assertThat(List.of(counter.getLong(0), counter.getLong(8))).containsExactly(0L, 9L);
     }
 
@@ -112,15 +119,19 @@ final class RemoteAccessTest {
     void whatIsKnownToBeWrongIsRefusedBeforeItIsPosted() {
         RegisteredBuffer local = rig.buffer(16, Access.LOCAL_WRITE);
         RegisteredBuffer readOnly = rig.buffer(16, Access.REMOTE_READ);
-        RemoteBuffer remote = rig.buffer(16, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC).remote();
+        RemoteBuffer remote =
+                rig.buffer(16, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC).remote();
         RegisteredBuffer foreign = rig.device.newProtectionDomain().allocate(16).buffer();
 
         assertThatThrownBy(() -> sends.write(0, local, 1, 16, remote, 0)).isInstanceOf(IndexOutOfBoundsException.class);
         assertThatThrownBy(() -> sends.write(0, local, 0, 16, remote, 1)).isInstanceOf(IndexOutOfBoundsException.class);
         assertThatThrownBy(() -> sends.write(0, local, 0, -1, remote, 0)).isInstanceOf(IndexOutOfBoundsException.class);
-        assertThatThrownBy(() -> sends.write(0, foreign, 0, 8, remote, 0)).hasMessageContaining("another protection domain");
-        assertThatThrownBy(() -> sends.write(0, local, 0, 8, readOnly.remote(), 0)).hasMessageContaining("REMOTE_WRITE");
-        assertThatThrownBy(() -> sends.read(0, readOnly, 0, 8, readOnly.remote(), 0)).hasMessageContaining("LOCAL_WRITE");
+        assertThatThrownBy(() -> sends.write(0, foreign, 0, 8, remote, 0))
+                .hasMessageContaining("another protection domain");
+        assertThatThrownBy(() -> sends.write(0, local, 0, 8, readOnly.remote(), 0))
+                .hasMessageContaining("REMOTE_WRITE");
+        assertThatThrownBy(() -> sends.read(0, readOnly, 0, 8, readOnly.remote(), 0))
+                .hasMessageContaining("LOCAL_WRITE");
         assertThatThrownBy(() -> sends.fetchAndAdd(0, local, 0, remote, 4, 1)).hasMessageContaining("multiple of 8");
         assertThatThrownBy(local::remote).hasMessageContaining("no remote right");
         assertThat(sends.submit()).isZero();
@@ -141,7 +152,8 @@ final class RemoteAccessTest {
         ByteBuffer memory = ByteBuffer.allocateDirect(64);
         RemoteBuffer target = forge(mistake, memory, Access.REMOTE_WRITE);
 
-        assertThat(rig.fail(request.write(target, 0).add(rig.random(16), 0, 16)).status()).isEqualTo(Status.REMOTE_ACCESS_ERROR);
+        assertThat(rig.fail(request.write(target, 0).add(rig.random(16), 0, 16)).status())
+                .isEqualTo(Status.REMOTE_ACCESS_ERROR);
         assertThat(memory).isEqualTo(ByteBuffer.allocate(64));
     }
 
@@ -151,7 +163,9 @@ final class RemoteAccessTest {
         ByteBuffer memory = ByteBuffer.allocateDirect(64).put(0, rig.random(64).getBytes(0, 64));
         RegisteredBuffer local = rig.buffer(16, Access.LOCAL_WRITE);
 
-        assertThat(rig.fail(request.read(forge(mistake, memory, Access.REMOTE_READ), 0).add(local, 0, 16)).status())
+        assertThat(rig.fail(request.read(forge(mistake, memory, Access.REMOTE_READ), 0)
+                                .add(local, 0, 16))
+                        .status())
                 .isEqualTo(Status.REMOTE_ACCESS_ERROR);
         assertThat(local.getBytes(0, 16)).containsOnly(0);
     }
@@ -161,7 +175,8 @@ final class RemoteAccessTest {
     void aBadAtomicFailsAndChangesNoByte(Mistake mistake) throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.ATOMICS);
         ByteBuffer memory = ByteBuffer.allocateDirect(64);
-        request.fetchAndAdd(forge(mistake, memory, Access.REMOTE_ATOMIC), 0, 1).add(rig.buffer(8, Access.LOCAL_WRITE), 0, 8);
+        request.fetchAndAdd(forge(mistake, memory, Access.REMOTE_ATOMIC), 0, 1)
+                .add(rig.buffer(8, Access.LOCAL_WRITE), 0, 8);
 
         assertThat(rig.fail(request).status()).isEqualTo(Status.REMOTE_ACCESS_ERROR);
         assertThat(memory).isEqualTo(ByteBuffer.allocate(64));
@@ -170,7 +185,8 @@ final class RemoteAccessTest {
     /** Describes 16 bytes as a C peer might, with no range or rights that could be checked here. */
     private RemoteBuffer forge(Mistake mistake, ByteBuffer memory, Access right) {
         ProtectionDomain domain = mistake == Mistake.OTHER_DOMAIN ? rig.device.newProtectionDomain() : rig.domain;
-        MemoryRegion region = domain.register(memory.slice(16, 16), mistake == Mistake.NO_RIGHT ? Access.LOCAL_WRITE : right);
+        MemoryRegion region =
+                domain.register(memory.slice(16, 16), mistake == Mistake.NO_RIGHT ? Access.LOCAL_WRITE : right);
         int shift = mistake == Mistake.BYTE_BEFORE ? -1 : mistake == Mistake.BYTE_AFTER ? 1 : 0;
         RemoteBuffer forged = RemoteBuffer.of(region.buffer().address() + shift, 16, region.remoteKey());
         if (mistake == Mistake.STALE_KEY) {
@@ -182,14 +198,24 @@ final class RemoteAccessTest {
     @Test
     void oneBadRequestAndTenGoodOnesGiveElevenCallbacksWithTheFirstCause() throws Exception {
         RegisteredBuffer buffer = rig.buffer(8, Access.REMOTE_WRITE);
-        sends.write(0, buffer, 0, 8, RemoteBuffer.of(buffer.address(), 8, ~buffer.remote().key()), 0);
+        sends.write(
+                0,
+                buffer,
+                0,
+                8,
+                RemoteBuffer.of(buffer.address(), 8, ~buffer.remote().key()),
+                0);
         LongStream.rangeClosed(1, 10).forEach(token -> sends.write(token, buffer, 0, 8, buffer.remote(), 0));
         sends.submit();
 
         List<Outcome> outcomes = Outcomes.await(rig.nearCompletions, 11);
-        assertThat(outcomes).map(Outcome::token).isEqualTo(LongStream.rangeClosed(0, 10).boxed().toList());
+        assertThat(outcomes)
+                .map(Outcome::token)
+                .isEqualTo(LongStream.rangeClosed(0, 10).boxed().toList());
         assertThat(outcomes).map(outcome -> outcome.failure().cause()).containsOnly(Status.REMOTE_ACCESS_ERROR);
-        assertThat(outcomes.subList(1, 11)).map(outcome -> outcome.failure().status()).containsOnly(Status.FLUSHED);
+        assertThat(outcomes.subList(1, 11))
+                .map(outcome -> outcome.failure().status())
+                .containsOnly(Status.FLUSHED);
         assertThat(rig.near.state()).isEqualTo(QueuePairState.ERROR);
     }
 
@@ -218,14 +244,16 @@ final class RemoteAccessTest {
         (closeQueuePair ? rig.far : (AutoCloseable) region).close();
         memory.put(0, new byte[2048]);
 
-        assertThat(ConnectionRig.await(writer).status()).isEqualTo(closeQueuePair ? Status.RETRY_EXCEEDED : Status.REMOTE_ACCESS_ERROR);
+        assertThat(ConnectionRig.await(writer).status())
+                .isEqualTo(closeQueuePair ? Status.RETRY_EXCEEDED : Status.REMOTE_ACCESS_ERROR);
         assertThat(memory).isEqualTo(ByteBuffer.allocate(2048));
     }
 
-@Test
-void aPeersAccessErrorBreaksTheQueuePairThatItCameThrough() throws Exception { 
+    @Test
+    void aPeersAccessErrorBreaksTheQueuePairThatItCameThrough() throws Exception {
 
-rig.fail(request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8));
+        rig.fail(request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8));
 
-Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR); }
+        Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR);
+    }
 }

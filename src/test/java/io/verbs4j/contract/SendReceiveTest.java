@@ -1,29 +1,31 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.time.Duration;
-import java.util.stream.LongStream;
-import io.verbs4j.model.Operation;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.verbs4j.ReceiveQueue;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RequestFailure;
-import io.verbs4j.support.Rig;
-import io.verbs4j.Segments;
-import io.verbs4j.SendQueue;
-import io.verbs4j.SendRequest;
-import io.verbs4j.model.Status;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.verbs4j.ReceiveQueue;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.Segments;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Operation;
+import io.verbs4j.model.RequestFailure;
+import io.verbs4j.model.Status;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.Rig;
+import java.time.Duration;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** Sends and receives on a reliable connection. */
 final class SendReceiveTest {
-    private final Rig rig = new Rig(builder -> builder.maxInline(64).sendSegments(3).receiveSegments(3));
+    private final Rig rig =
+            new Rig(builder -> builder.maxInline(64).sendSegments(3).receiveSegments(3));
     private final SendQueue sends = rig.near.sends();
     private final ReceiveQueue receives = rig.far.receives();
 
@@ -68,7 +70,11 @@ final class SendReceiveTest {
         RegisteredBuffer second = rig.buffer(200, Access.LOCAL_WRITE);
         receives.receive(1, new Segments().add(first).add(second, 0, 0).add(second, 10, 190));
         receives.submit();
-        rig.run(new SendRequest().send().add(source, 200, 100).add(source, 0, 50).add(source, 100, 25));
+        rig.run(new SendRequest()
+                .send()
+                .add(source, 200, 100)
+                .add(source, 0, 50)
+                .add(source, 100, 25));
 
         assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).length()).isEqualTo(175);
         assertThat(first.getBytes(0, 100)).isEqualTo(source.getBytes(200, 100));
@@ -82,7 +88,9 @@ final class SendReceiveTest {
         byte[] expected = source.getBytes(0, 40);
         RegisteredBuffer target = rig.buffer(40, Access.LOCAL_WRITE);
         rig.receive(1, target, 0, 40);
-        sends.stage(2, new SendRequest().send().add(source, 0, 15).add(source, 15, 25).inline());
+        sends.stage(
+                2,
+                new SendRequest().send().add(source, 0, 15).add(source, 15, 25).inline());
         source.close();
         sends.submit();
 
@@ -95,7 +103,8 @@ final class SendReceiveTest {
         RegisteredBuffer buffer = rig.buffer(8, Access.LOCAL_WRITE);
         sends.send(1, buffer);
         sends.submit();
-        assertThat(rig.nearCompletions.poll(new Outcomes(), 1, Duration.ofMillis(50))).isZero();
+        assertThat(rig.nearCompletions.poll(new Outcomes(), 1, Duration.ofMillis(50)))
+                .isZero();
 
         rig.receive(2, buffer, 0, 8);
         Outcomes.awaitSuccess(rig.nearCompletions, 1);
@@ -115,7 +124,8 @@ final class SendReceiveTest {
         RegisteredBuffer target = rig.buffer(200, Access.LOCAL_WRITE);
         rig.receive(1, target, 0, 100);
 
-        assertThat(rig.fail(new SendRequest().send().add(rig.random(101), 0, 101)).status())
+        assertThat(rig.fail(new SendRequest().send().add(rig.random(101), 0, 101))
+                        .status())
                 .isIn(Status.REMOTE_INVALID_REQUEST, Status.REMOTE_OPERATION_ERROR);
         assertThat(Outcomes.await(rig.farCompletions, 1).get(0).succeeded()).isFalse();
         assertThat(target.getBytes(100, 100)).containsOnly(0);
@@ -127,12 +137,20 @@ final class SendReceiveTest {
         SendRequest request = new SendRequest();
 
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> sends.stage(0, request.send().add(buffer, 0, 65).inline()))
+                .isThrownBy(
+                        () -> sends.stage(0, request.send().add(buffer, 0, 65).inline()))
                 .withMessageContaining("maxInline");
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> sends.stage(0, request.send().add(buffer, 0, 1).add(buffer, 1, 1).add(buffer, 2, 1).add(buffer, 3, 1)))
+                .isThrownBy(() -> sends.stage(
+                        0,
+                        request.send()
+                                .add(buffer, 0, 1)
+                                .add(buffer, 1, 1)
+                                .add(buffer, 2, 1)
+                                .add(buffer, 3, 1)))
                 .withMessageContaining("sendSegments");
-        assertThat(LongStream.range(0, 100).filter(token -> sends.send(token, buffer))).hasSize(sends.depth());
+        assertThat(LongStream.range(0, 100).filter(token -> sends.send(token, buffer)))
+                .hasSize(sends.depth());
         assertThat(sends.isOpen()).isTrue();
         assertThat(sends.submit()).isEqualTo(sends.outstanding());
     }

@@ -1,29 +1,30 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.concurrent.BlockingQueue;
-import io.verbs4j.model.Capability;
-import io.verbs4j.DeviceEvent;
-import io.verbs4j.model.EventType;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.List;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.QueuePair;
-import io.verbs4j.model.QueuePairType;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SharedReceiveQueue;
-import io.verbs4j.model.Status;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import java.util.concurrent.TimeUnit;
+import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+
+import io.verbs4j.DeviceEvent;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SharedReceiveQueue;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.EventType;
+import io.verbs4j.model.QueuePairType;
+import io.verbs4j.model.Status;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestDevice;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 
 /** Receives that many queue pairs draw on. */
 final class SharedReceiveQueueTest {
@@ -50,7 +51,10 @@ final class SharedReceiveQueueTest {
 
     private Pair connect() {
         QueuePair sender = rig.domain.queuePair(rig.nearCompletions).build();
-        QueuePair taker = rig.domain.queuePair(rig.farCompletions).sharedReceiveQueue(shared).build();
+        QueuePair taker = rig.domain
+                .queuePair(rig.farCompletions)
+                .sharedReceiveQueue(shared)
+                .build();
         sender.connect(taker.endpoint());
         taker.connect(sender.endpoint());
         return new Pair(sender, taker);
@@ -103,16 +107,22 @@ final class SharedReceiveQueueTest {
 
         shared.close();
         assertThat(pair.taker.isOpen()).isFalse();
-        assertThat(Outcomes.await(rig.farCompletions, 7)).map(outcome -> outcome.failure().status()).containsOnly(Status.CANCELLED);
+        assertThat(Outcomes.await(rig.farCompletions, 7))
+                .map(outcome -> outcome.failure().status())
+                .containsOnly(Status.CANCELLED);
     }
 
     @Test
     void aQueuePairThatDoesNotFitIsRefused() {
         ProtectionDomain other = rig.device.newProtectionDomain();
 
-        assertThatIllegalArgumentException().isThrownBy(other.queuePair(rig.farCompletions).sharedReceiveQueue(shared)::build);
         assertThatIllegalArgumentException()
-                .isThrownBy(rig.domain.queuePair(rig.farCompletions).sharedReceiveQueue(shared).type(QueuePairType.UD)::build)
+                .isThrownBy(other.queuePair(rig.farCompletions).sharedReceiveQueue(shared)::build);
+        assertThatIllegalArgumentException()
+                .isThrownBy(rig.domain
+                        .queuePair(rig.farCompletions)
+                        .sharedReceiveQueue(shared)
+                        .type(QueuePairType.UD)::build)
                 .withMessageContaining("forDatagrams");
     }
 }

@@ -1,34 +1,32 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.verbs4j.AddressHandle;
-import org.junit.jupiter.api.AfterEach;
-import io.verbs4j.support.Bed;
-import io.verbs4j.model.Capability;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import java.time.Duration;
-import io.verbs4j.model.Gid;
-import java.util.HexFormat;
-import java.util.List;
-import io.verbs4j.model.Operation;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
-import io.verbs4j.model.QueuePairType;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RequestFailure;
-import io.verbs4j.support.Rig;
 import io.verbs4j.SendRequest;
 import io.verbs4j.SharedReceiveQueue;
-import org.junit.jupiter.api.Test;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueuePairType;
+import io.verbs4j.model.RequestFailure;
+import io.verbs4j.support.Bed;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Rig;
 import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+import java.util.HexFormat;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 /** UC, UD and multicast. */
 final class UnreliableTest {
@@ -71,10 +69,13 @@ final class UnreliableTest {
             uc.run(new SendRequest().write(to.remote(), 0).add(from, 0, 5000));
             uc.run(new SendRequest().send().add(from, 0, 100));
 
-            assertThat(Outcomes.awaitSuccess(uc.farCompletions, 1).get(0).length()).isEqualTo(100);
+            assertThat(Outcomes.awaitSuccess(uc.farCompletions, 1).get(0).length())
+                    .isEqualTo(100);
             assertThat(to.getBytes(0, 5000)).isEqualTo(from.getBytes(0, 5000));
             assertThat(to.getBytes(5000, 100)).isEqualTo(from.getBytes(0, 100));
-            assertThatIllegalArgumentException().isThrownBy(() -> uc.near.sends().read(0, to, 0, 8, to.remote(), 0)).withMessageContaining("READ is not possible");
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> uc.near.sends().read(0, to, 0, 8, to.remote(), 0))
+                    .withMessageContaining("READ is not possible");
             // With no receive the message is lost, and its sender never knows.
             uc.run(new SendRequest().send());
             assertThatIllegalArgumentException().isThrownBy(() -> rig.near.connect(uc.far.endpoint()));
@@ -89,26 +90,32 @@ final class UnreliableTest {
         post(asker, datagram(asker.newAddressHandle(answerer.endpoint()), 100).immediate(0x01020304));
         expect(asker, 0);
 
-        assertThat(rig.farCompletions.poll(new CompletionHandler() {
-            @Override
-            public void onSuccess(Completion completion) {
-                assertThat(completion.length()).isEqualTo(100);
-                assertThat(completion.immediate()).isEqualTo(0x01020304);
-                assertThat(completion.senderNumber()).isEqualTo(asker.number());
-                assertThat(completion.senderGid()).isEqualTo(asker.endpoint().gid());
-                try (AddressHandle back = completion.newReplyHandle()) {
-                    answerer.sends().stage(0, datagram(back, 0));
-                    answerer.sends().submit();
-                }
-            }
+        assertThat(rig.farCompletions.poll(
+                        new CompletionHandler() {
+                            @Override
+                            public void onSuccess(Completion completion) {
+                                assertThat(completion.length()).isEqualTo(100);
+                                assertThat(completion.immediate()).isEqualTo(0x01020304);
+                                assertThat(completion.senderNumber()).isEqualTo(asker.number());
+                                assertThat(completion.senderGid())
+                                        .isEqualTo(asker.endpoint().gid());
+                                try (AddressHandle back = completion.newReplyHandle()) {
+                                    answerer.sends().stage(0, datagram(back, 0));
+                                    answerer.sends().submit();
+                                }
+                            }
 
-            @Override
-            public void onFailure(Completion completion, RequestFailure failure) {
-                throw failure.toException();
-            }
-        }, 1, PATIENCE)).isOne();
+                            @Override
+                            public void onFailure(Completion completion, RequestFailure failure) {
+                                throw failure.toException();
+                            }
+                        },
+                        1,
+                        PATIENCE))
+                .isOne();
         assertThat(target.getBytes(0, 100)).isEqualTo(source.getBytes(0, 100));
-        assertThat(Outcomes.awaitSuccess(rig.nearCompletions, 1).get(0).operation()).isEqualTo(Operation.RECEIVE);
+        assertThat(Outcomes.awaitSuccess(rig.nearCompletions, 1).get(0).operation())
+                .isEqualTo(Operation.RECEIVE);
     }
 
     @Test
@@ -126,13 +133,16 @@ final class UnreliableTest {
     @Test
     void datagramsComeThroughASharedQueueToo() throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.SHARED_RECEIVE_QUEUES);
-        SharedReceiveQueue shared = rig.domain.sharedReceiveQueue(rig.farCompletions).forDatagrams().build();
+        SharedReceiveQueue shared =
+                rig.domain.sharedReceiveQueue(rig.farCompletions).forDatagrams().build();
         QueuePair sender = datagrams(rig.nearCompletions).build();
-        QueuePair receiver = datagrams(rig.farCompletions).sharedReceiveQueue(shared).build();
+        QueuePair receiver =
+                datagrams(rig.farCompletions).sharedReceiveQueue(shared).build();
         expect(receiver, 64);
         post(sender, datagram(sender.newAddressHandle(receiver.endpoint()), 64));
 
-        assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).queuePair()).isSameAs(receiver);
+        assertThat(Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).queuePair())
+                .isSameAs(receiver);
         assertThat(target.getBytes(0, 64)).isEqualTo(source.getBytes(0, 64));
     }
 
@@ -143,7 +153,8 @@ final class UnreliableTest {
 
         assertThatThrownBy(() -> pair.sends().stage(0, datagram(self, 4097))).hasMessageContaining("one MTU");
         assertThatThrownBy(() -> pair.sends().send(0, source, 0, 8)).hasMessageContaining("needs an address handle");
-        assertThatThrownBy(() -> pair.sends().write(0, source, 0, 8, target.remote(), 0)).hasMessageContaining("not possible");
+        assertThatThrownBy(() -> pair.sends().write(0, source, 0, 8, target.remote(), 0))
+                .hasMessageContaining("not possible");
         assertThatThrownBy(() -> rig.near.sends().stage(0, datagram(self, 8))).hasMessageContaining("only a UD send");
         self.close();
         assertThatThrownBy(() -> pair.sends().stage(0, datagram(self, 8))).hasMessageContaining("is closed");
@@ -159,7 +170,8 @@ final class UnreliableTest {
             member.attachMulticast(group, 0);
             member.detachMulticast(group, 0);
             assertThatIllegalArgumentException().isThrownBy(() -> member.detachMulticast(group, 0));
-            assertThatIllegalArgumentException().isThrownBy(() -> member.attachMulticast(member.endpoint().gid(), 0));
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> member.attachMulticast(member.endpoint().gid(), 0));
             member.attachMulticast(group, 0);
         }
         assertThat(Bed.CURRENT.objects()).isEqualTo(objects);

@@ -1,26 +1,27 @@
 package io.verbs4j.kernel;
 
-import io.verbs4j.model.Access;
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Device;
-import java.util.List;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
-import io.verbs4j.model.QueuePairAttributes;
-import io.verbs4j.model.QueuePairState;
-import java.util.Random;
 import io.verbs4j.Rdma;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The same random requests, many of them wrong, on Soft-RoCE and on the software device in one JVM. */
 @Tag("kernel")
@@ -42,8 +43,11 @@ final class DifferentialTest {
         try (Device device = Rdma.open(name)) {
             ProtectionDomain domain = device.newProtectionDomain();
             RegisteredBuffer local = domain.allocate(BYTES, Access.LOCAL_WRITE).buffer();
-            RegisteredBuffer open = domain.allocate(BYTES, Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC).buffer();
-            RegisteredBuffer readOnly = domain.allocate(BYTES, Access.REMOTE_READ).buffer();
+            RegisteredBuffer open = domain.allocate(
+                            BYTES, Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC)
+                    .buffer();
+            RegisteredBuffer readOnly =
+                    domain.allocate(BYTES, Access.REMOTE_READ).buffer();
             for (RegisteredBuffer buffer : List.of(local, open, readOnly)) {
                 random.ints(BYTES / 4).forEach(buffer.view()::putInt);
             }
@@ -58,21 +62,31 @@ final class DifferentialTest {
                         if (random.nextInt(30) == 0) {
                             near.modify(QueuePairAttributes.of(QueuePairState.ERROR));
                         }
-                        near.sends().stage(step, request(random, local, random.nextInt(8) == 0 ? readOnly : open, far, open));
+                        near.sends()
+                                .stage(
+                                        step,
+                                        request(random, local, random.nextInt(8) == 0 ? readOnly : open, far, open));
                         near.sends().submit();
                         Outcome outcome = Outcomes.await(sent, 1).get(0);
-                        lines.add(outcome.operation() + " " + (outcome.succeeded() ? "ok" : outcome.failure().status()));
+                        lines.add(outcome.operation() + " "
+                                + (outcome.succeeded()
+                                        ? "ok"
+                                        : outcome.failure().status()));
                     }
                     lines.add(near.state().name());
                 }
-                lines.add(Stream.of(local, open, readOnly).map(buffer -> buffer.view().hashCode()).toList().toString());
+                lines.add(Stream.of(local, open, readOnly)
+                        .map(buffer -> buffer.view().hashCode())
+                        .toList()
+                        .toString());
             }
         }
         return lines;
     }
 
     /** A range that is wrong stays within one packet, since a NIC may place the packets before the bad one. */
-    private static SendRequest request(Random random, RegisteredBuffer local, RegisteredBuffer target, QueuePair far, RegisteredBuffer inbox) {
+    private static SendRequest request(
+            Random random, RegisteredBuffer local, RegisteredBuffer target, QueuePair far, RegisteredBuffer inbox) {
         int key = target.remote().key() ^ (random.nextInt(15) == 0 ? 0x100000 : 0);
         boolean outside = random.nextInt(15) == 0;
         int length = 1 + random.nextInt(outside ? 500 : 3000);
@@ -80,10 +94,14 @@ final class DifferentialTest {
         RemoteBuffer remote = RemoteBuffer.of(target.address(), 2 * BYTES, key);
         SendRequest request = new SendRequest();
         return switch (random.nextInt(5)) {
-            case 0 -> request.write(remote, outside ? BYTES - length + 1 : offset).add(local, 1, length);
-            case 1 -> request.read(remote, outside ? BYTES - length + 1 : offset).add(local, 2, length);
+            case 0 ->
+                request.write(remote, outside ? BYTES - length + 1 : offset).add(local, 1, length);
+            case 1 ->
+                request.read(remote, outside ? BYTES - length + 1 : offset).add(local, 2, length);
             case 2 -> request.fetchAndAdd(remote, offset, random.nextLong()).add(local, 0, 8);
-            case 3 -> request.compareAndSwap(remote, offset, random.nextBoolean() && !outside ? target.getLong(offset) : 0, 7).add(local, 8, 8);
+            case 3 ->
+                request.compareAndSwap(remote, offset, random.nextBoolean() && !outside ? target.getLong(offset) : 0, 7)
+                        .add(local, 8, 8);
             default -> {
                 if (random.nextInt(8) > 0) {
                     far.receives().receive(0, inbox, 3000, 3000);

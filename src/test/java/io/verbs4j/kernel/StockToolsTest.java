@@ -1,28 +1,29 @@
 package io.verbs4j.kernel;
 
-import io.verbs4j.model.Access;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.nio.ByteOrder;
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.support.Cli;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.Connection;
-import io.verbs4j.support.ConnectionRig;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.verbs4j.support.Eventually;
-import java.util.concurrent.FutureTask;
-import io.verbs4j.support.Guest;
-import java.net.InetSocketAddress;
-import java.util.List;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.Guest;
+import io.verbs4j.support.Outcomes;
+import java.net.InetSocketAddress;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Java at one end, and Debian's unmodified tool at the other. */
 @Tag("kernel")
@@ -62,26 +63,36 @@ final class StockToolsTest {
     private static void check(ChildJvm.Result ours, ChildJvm.Result theirs, String printed) {
         assertThat(theirs.status()).as("%s%n%s", theirs, ours).isZero();
         assertThat(theirs.out()).contains(printed);
-        assertThat(Cli.rows(ours)).singleElement().matches(row -> row.get("iterations").getAsInt() == 50);
+        assertThat(Cli.rows(ours))
+                .singleElement()
+                .matches(row -> row.get("iterations").getAsInt() == 50);
     }
 
     /** The server reads our text, and writes it back to another buffer. Each step is announced in 16 bytes. */
     @Test
     void aJavaClientCompletesVerifiedPingsAgainstRping() throws Exception {
         int port = PORTS.incrementAndGet();
-        try (ChildJvm server = Guest.start("rping", "-s", "-v", "-V", "-C", "5", "-a", HOST, "-p", Integer.toString(port));
+        try (ChildJvm server =
+                        Guest.start("rping", "-s", "-v", "-V", "-C", "5", "-a", HOST, "-p", Integer.toString(port));
                 ConnectionRig rig = new ConnectionRig()) {
             awaitListener(port, "rdma", "resource", "show", "cm_id", "state", "LISTEN");
             RegisteredBuffer source = rig.buffer(64, Access.REMOTE_READ);
             RegisteredBuffer sink = rig.buffer(64, Access.REMOTE_WRITE);
             RegisteredBuffer notes = rig.buffer(32, Access.LOCAL_WRITE);
-            try (Connection connection = rig.newClient().connect(new InetSocketAddress(rig.host, port), ConnectionRig.PATIENT)) {
+            try (Connection connection =
+                    rig.newClient().connect(new InetSocketAddress(rig.host, port), ConnectionRig.PATIENT)) {
                 QueuePair pair = connection.queuePair();
                 for (int ping = 0; ping < 5; ping++) {
-                    byte[] text = Arrays.copyOf(("rdma-ping-" + ping + ": " + "from Java ".repeat(5)).getBytes(StandardCharsets.US_ASCII), 64);
+                    byte[] text = Arrays.copyOf(
+                            ("rdma-ping-" + ping + ": " + "from Java ".repeat(5)).getBytes(StandardCharsets.US_ASCII),
+                            64);
                     source.putBytes(0, text);
                     for (RemoteBuffer offered : List.of(source.remote(), sink.remote())) {
-                        notes.view().order(ByteOrder.BIG_ENDIAN).putLong(offered.address()).putInt(offered.key()).putInt(64);
+                        notes.view()
+                                .order(ByteOrder.BIG_ENDIAN)
+                                .putLong(offered.address())
+                                .putInt(offered.key())
+                                .putInt(64);
                         pair.receives().receive(0, notes, 16, 16);
                         pair.receives().submit();
                         pair.sends().send(0, notes, 0, 16);

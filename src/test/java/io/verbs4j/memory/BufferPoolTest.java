@@ -1,30 +1,31 @@
 package io.verbs4j.memory;
 
-import org.junit.jupiter.api.AfterEach;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
 import io.verbs4j.BufferPool;
-import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.Device;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.TestDevice;
+import io.verbs4j.testing.SoftwareDevice;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.stream.LongStream;
-import java.util.Map;
-import io.verbs4j.ProtectionDomain;
-import java.util.Random;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.testing.SoftwareDevice;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
-import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 final class BufferPoolTest {
     private static final long CAP = 1 << 20;
@@ -46,14 +47,18 @@ final class BufferPoolTest {
             long length = random.nextLong(1L << random.nextInt(31));
             assertThat(huge.slotSize(length)).isBetween(length, length + Math.max(64, length / 4));
         }
-        assertThatIllegalArgumentException().isThrownBy(() -> pool.allocate(CAP + 1)).withMessageContaining("cap");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> pool.allocate(CAP + 1))
+                .withMessageContaining("cap");
         assertThatIllegalArgumentException().isThrownBy(() -> pool.allocate(-1));
     }
 
     @Test
     void threadsNeverShareASlotOrPassTheCap() throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(4);
-        List<Future<?>> borrowers = LongStream.range(0, 4).<Future<?>>mapToObj(seed -> threads.submit(() -> borrow(seed))).toList();
+        List<Future<?>> borrowers = LongStream.range(0, 4)
+                .<Future<?>>mapToObj(seed -> threads.submit(() -> borrow(seed)))
+                .toList();
         threads.shutdown();
         for (Future<?> borrower : borrowers) {
             ConnectionRig.await(borrower);
@@ -76,7 +81,8 @@ final class BufferPoolTest {
                 });
             } else if (!held.isEmpty()) {
                 try (RegisteredBuffer oldest = held.keySet().iterator().next()) {
-                    assertThat(List.of(oldest.getLong(0), oldest.getLong(oldest.length() - 8))).containsOnly(held.remove(oldest));
+                    assertThat(List.of(oldest.getLong(0), oldest.getLong(oldest.length() - 8)))
+                            .containsOnly(held.remove(oldest));
                 }
             }
             if (step % 1000 == 0) {
@@ -89,8 +95,10 @@ final class BufferPoolTest {
 
     @Test
     void aFullPoolNamesWhoFilledIt() {
-        BufferPool recorded = domain.bufferPool(CAP).name("cache").recordSites(true).build();
-        RdmaException refusal = catchThrowableOfType(RdmaException.class, () -> IntStream.range(0, 17).forEach(count -> recorded.allocate(64 << 10)));
+        BufferPool recorded =
+                domain.bufferPool(CAP).name("cache").recordSites(true).build();
+        RdmaException refusal = catchThrowableOfType(
+                RdmaException.class, () -> IntStream.range(0, 17).forEach(count -> recorded.allocate(64 << 10)));
 
         assertThat(refusal.reason()).isEqualTo(Reason.POOL_EXHAUSTED);
         assertThat(refusal).hasMessageContainingAll("\"cache\"", "16 buffers", "BufferPoolTest.java");
@@ -99,7 +107,10 @@ final class BufferPoolTest {
 
     @Test
     void idleSlabsMakeRoomForAnotherSize() {
-        IntStream.range(0, 16).mapToObj(count -> pool.allocate(64 << 10)).toList().forEach(RegisteredBuffer::close);
+        IntStream.range(0, 16)
+                .mapToObj(count -> pool.allocate(64 << 10))
+                .toList()
+                .forEach(RegisteredBuffer::close);
 
         assertThat(pool.allocate(CAP).length()).isEqualTo(CAP);
     }

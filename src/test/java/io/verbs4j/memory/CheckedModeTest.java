@@ -1,19 +1,20 @@
 package io.verbs4j.memory;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.BufferPool;
-import java.nio.ByteBuffer;
-import io.verbs4j.support.ChildJvm;
 import io.verbs4j.Device;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.RegisteredBuffer;
-import org.junit.jupiter.api.Test;
+import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 
 /** Checked mode is fixed when a JVM starts, so each case has its own. */
 final class CheckedModeTest {
@@ -54,7 +55,9 @@ final class CheckedModeTest {
                         stale.put(9, (byte) 1);
                         pool.allocate(64);
                     }
-                    default -> System.out.println("before " + rightsAt(region.address() - 1) + ", after " + rightsAt(region.address() + 4096));
+                    default ->
+                        System.out.println("before " + rightsAt(region.address() - 1) + ", after "
+                                + rightsAt(region.address() + 4096));
                 }
             }
         }
@@ -67,7 +70,8 @@ final class CheckedModeTest {
         private static String rightsAt(long address) throws IOException {
             return Files.readAllLines(Path.of("/proc/self/maps")).stream()
                     .map(line -> line.split("[- ]", 3))
-                    .filter(fields -> Long.parseUnsignedLong(fields[0], 16) <= address && address < Long.parseUnsignedLong(fields[1], 16))
+                    .filter(fields -> Long.parseUnsignedLong(fields[0], 16) <= address
+                            && address < Long.parseUnsignedLong(fields[1], 16))
                     .map(fields -> fields[2].substring(0, 4))
                     .findFirst()
                     .orElse("unmapped");

@@ -1,36 +1,36 @@
 package io.verbs4j.memory;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import io.verbs4j.BufferPool;
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.Device;
-import io.verbs4j.support.Eventually;
-import java.util.stream.IntStream;
-import io.verbs4j.testing.LeakCheck;
-import java.util.List;
-import io.verbs4j.MemoryRegion;
-import java.nio.file.Path;
-import io.verbs4j.PinnedMemory;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.Rdma;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.model.RdmaException.Reason;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import java.net.URL;
-import java.net.URLClassLoader;
-import java.lang.ref.WeakReference;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.verbs4j.BufferPool;
+import io.verbs4j.Device;
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.Rdma;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.TestDevice;
+import io.verbs4j.testing.LeakCheck;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
 import javax.management.ObjectName;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The ledger, its budget, and the ways to read it. */
 final class LedgerTest {
@@ -52,13 +52,22 @@ final class LedgerTest {
         PinnedMemory.resetPeak();
         long before = PinnedMemory.pinnedBytes();
         try (MemoryRegion region = hoard(4097)) {
-            assertThat(PinnedMemory.regions()).filteredOn(entry -> entry.address() == region.buffer().address()).singleElement().satisfies(entry -> {
-                assertThat(List.<Object>of(entry.name(), entry.size(), entry.pages(), entry.device(), entry.thread()))
-                        .containsExactly("hoard", 4097L, 2L, "soft0", Thread.currentThread().getName());
-                assertThat(entry.access()).containsExactlyInAnyOrder(Access.LOCAL_WRITE, Access.REMOTE_WRITE);
-                assertThat(entry.site()).contains("LedgerTest.hoard(LedgerTest.java:");
-                assertThat(entry.age()).isPositive();
-            });
+            assertThat(PinnedMemory.regions())
+                    .filteredOn(entry -> entry.address() == region.buffer().address())
+                    .singleElement()
+                    .satisfies(entry -> {
+                        assertThat(List.<Object>of(
+                                        entry.name(), entry.size(), entry.pages(), entry.device(), entry.thread()))
+                                .containsExactly(
+                                        "hoard",
+                                        4097L,
+                                        2L,
+                                        "soft0",
+                                        Thread.currentThread().getName());
+                        assertThat(entry.access()).containsExactlyInAnyOrder(Access.LOCAL_WRITE, Access.REMOTE_WRITE);
+                        assertThat(entry.site()).contains("LedgerTest.hoard(LedgerTest.java:");
+                        assertThat(entry.age()).isPositive();
+                    });
         }
         assertThat(PinnedMemory.pinnedBytes()).isEqualTo(before);
         assertThat(PinnedMemory.peakPinnedBytes()).isEqualTo(before + 8192);
@@ -69,7 +78,9 @@ final class LedgerTest {
         domain.allocate("small", 1);
         IntStream.range(0, 3).forEach(count -> hoard(8192));
 
-        assertThat(PinnedMemory.sites()).map(site -> site.count() + " " + site.bytes() + " " + site.names()).containsExactly("3 24576 [hoard]", "1 4096 [small]");
+        assertThat(PinnedMemory.sites())
+                .map(site -> site.count() + " " + site.bytes() + " " + site.names())
+                .containsExactly("3 24576 [hoard]", "1 4096 [small]");
         assertThat(PinnedMemory.report()).contains("28672 bytes pinned in 4 regions", "LedgerTest.hoard");
     }
 
@@ -80,7 +91,9 @@ final class LedgerTest {
 
         RdmaException refusal = catchThrowableOfType(RdmaException.class, () -> domain.allocate(32768));
         assertThat(refusal.reason()).isEqualTo(Reason.PIN_LIMIT);
-        assertThat(refusal).hasMessageContainingAll("32768", "40960 bytes pinned", "65536", "LedgerTest.hoard", "verbs4j.pinBudget");
+        assertThat(refusal)
+                .hasMessageContainingAll(
+                        "32768", "40960 bytes pinned", "65536", "LedgerTest.hoard", "verbs4j.pinBudget");
         assertThat(domain.allocate(24576).isOpen()).isTrue();
     }
 
@@ -92,7 +105,10 @@ final class LedgerTest {
 
         Eventually.holds("the bean", () -> server.isRegistered(name));
         assertThat(server.getAttribute(name, "PinnedBytes")).isEqualTo(4096L);
-        assertThat((String[]) server.getAttribute(name, "Sites")).singleElement().asString().contains("LedgerTest.hoard");
+        assertThat((String[]) server.getAttribute(name, "Sites"))
+                .singleElement()
+                .asString()
+                .contains("LedgerTest.hoard");
         device.close();
         assertThat(server.isRegistered(name)).isFalse();
     }
@@ -100,7 +116,10 @@ final class LedgerTest {
     @Test
     void aFlightRecordingShowsPinsAndWhoHoldsThem(@TempDir Path folder) throws Exception {
         hoard(8192);
-        Eventually.holds("the monitor", () -> ManagementFactory.getPlatformMBeanServer().isRegistered(new ObjectName("io.verbs4j:type=PinnedMemory")));
+        Eventually.holds(
+                "the monitor",
+                () -> ManagementFactory.getPlatformMBeanServer()
+                        .isRegistered(new ObjectName("io.verbs4j:type=PinnedMemory")));
         try (Recording recording = new Recording()) {
             recording.start();
             hoard(4096).close();
@@ -109,7 +128,9 @@ final class LedgerTest {
         }
 
         List<RecordedEvent> events = RecordingFile.readAllEvents(folder.resolve("recording.jfr"));
-        assertThat(events).filteredOn(event -> event.hasField("pinnedBytes")).map(event -> event.getEventType().getName() + " " + event.getLong("pinnedBytes"))
+        assertThat(events)
+                .filteredOn(event -> event.hasField("pinnedBytes"))
+                .map(event -> event.getEventType().getName() + " " + event.getLong("pinnedBytes"))
                 .contains("verbs4j.Pin 4096", "verbs4j.Unpin 4096", "verbs4j.PinnedSite 8192");
     }
 
@@ -139,6 +160,8 @@ final class LedgerTest {
     /** Loads the library, but not JNA, in a loader of its own, as an application server would. */
     static final class Unloader {
         public static void main(String[] arguments) throws Exception {
+            // JNA's own thread would keep whichever loader first led to it.
+            TestDevice.open().close();
             WeakReference<ClassLoader> loader = useOnce();
             Eventually.holds("the collection", () -> {
                 System.gc();
@@ -159,10 +182,15 @@ final class LedgerTest {
             };
             URL[] home = {Rdma.class.getProtectionDomain().getCodeSource().getLocation()};
             try (URLClassLoader loader = new URLClassLoader(home, withoutTheLibrary)) {
-                Object device = loader.loadClass("io.verbs4j.Rdma").getMethod("open", String.class).invoke(null, "soft0");
-                Object domain = device.getClass().getMethod("newProtectionDomain").invoke(device);
+                Object device = loader.loadClass("io.verbs4j.Rdma")
+                        .getMethod("open", String.class)
+                        .invoke(null, "soft0");
+                Object domain =
+                        device.getClass().getMethod("newProtectionDomain").invoke(device);
                 Object rights = java.lang.reflect.Array.newInstance(loader.loadClass("io.verbs4j.model.Access"), 0);
-                domain.getClass().getMethod("allocate", long.class, rights.getClass()).invoke(domain, 4096L, rights);
+                domain.getClass()
+                        .getMethod("allocate", long.class, rights.getClass())
+                        .invoke(domain, 4096L, rights);
                 ((AutoCloseable) device).close();
                 return new WeakReference<>(loader);
             }

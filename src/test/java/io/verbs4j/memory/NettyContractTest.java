@@ -1,13 +1,12 @@
 package io.verbs4j.memory;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import io.netty.buffer.AbstractByteBufTest;
 import io.netty.buffer.ByteBuf;
 import io.verbs4j.Device;
 import io.verbs4j.netty.RegisteredByteBufAllocator;
 import io.verbs4j.support.TestDevice;
-
-import io.netty.buffer.AbstractByteBufTest;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 
 /** Netty's own tests of a buffer, on ours. */
 final class NettyContractTest extends AbstractByteBufTest {
@@ -17,7 +16,8 @@ final class NettyContractTest extends AbstractByteBufTest {
     @BeforeAll
     static void open() {
         device = TestDevice.open();
-        allocator = new RegisteredByteBufAllocator(device.newProtectionDomain().bufferPool(1 << 30).build());
+        allocator = new RegisteredByteBufAllocator(
+                device.newProtectionDomain().bufferPool(1 << 30).build());
     }
 
     @AfterAll

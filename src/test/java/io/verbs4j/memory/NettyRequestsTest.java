@@ -1,28 +1,29 @@
 package io.verbs4j.memory;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import io.verbs4j.BufferPool;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
-import io.verbs4j.netty.ByteBufRequests;
-import java.nio.ByteBuffer;
-import io.verbs4j.support.ChildJvm;
-import io.netty.buffer.CompositeByteBuf;
-import io.verbs4j.Device;
-import java.util.List;
-import java.util.Map;
-import io.verbs4j.support.Outcomes;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.netty.RegisteredByteBufAllocator;
-import io.verbs4j.support.Rig;
-import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import io.netty.buffer.Unpooled;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.CompositeByteBuf;
+import io.netty.buffer.Unpooled;
+import io.verbs4j.BufferPool;
+import io.verbs4j.Device;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
+import io.verbs4j.netty.ByteBufRequests;
+import io.verbs4j.netty.RegisteredByteBufAllocator;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestDevice;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 /** Posting Netty buffers. */
 final class NettyRequestsTest {
@@ -41,7 +42,9 @@ final class NettyRequestsTest {
     }
 
     private CompositeByteBuf composite(String... parts) {
-        return allocator.compositeBuffer().addComponents(true, Stream.of(parts).map(this::text).toList());
+        return allocator
+                .compositeBuffer()
+                .addComponents(true, Stream.of(parts).map(this::text).toList());
     }
 
     /** Sends a buffer, releasing it as soon as it is staged, into one of two parts. */
@@ -51,11 +54,14 @@ final class NettyRequestsTest {
         source.release();
         rig.near.sends().submit();
         // The send waits for its receive, so its memory must not be lent again meanwhile.
-        List<ByteBuf> others = Stream.generate(() -> text("#".repeat(20))).limit(10).toList();
+        List<ByteBuf> others =
+                Stream.generate(() -> text("#".repeat(20))).limit(10).toList();
         requests.receive(rig.far.receives(), 2, target);
         rig.far.receives().submit();
         Outcomes.awaitSuccess(rig.nearCompletions, 1);
-        String arrived = target.writerIndex((int) Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).length()).toString(StandardCharsets.US_ASCII);
+        String arrived = target.writerIndex((int)
+                        Outcomes.awaitSuccess(rig.farCompletions, 1).get(0).length())
+                .toString(StandardCharsets.US_ASCII);
         target.release();
         others.forEach(ByteBuf::release);
         assertThat(pool.lentBuffers()).isZero();
@@ -69,7 +75,10 @@ final class NettyRequestsTest {
         assertThat(sent(text("abcdefgh").duplicate().asReadOnly().skipBytes(7))).isEqualTo("h");
         assertThat(sent(composite("abc", "def", "ghi").skipBytes(1))).isEqualTo("bcdefghi");
         assertThat(sent(composite("abc", "def", "ghi").slice(2, 5))).isEqualTo("cdefg");
-        assertThat(sent(allocator.compositeBuffer().addComponents(true, composite("ab", "cd").slice(1, 2), text("e")))).isEqualTo("bce");
+        assertThat(sent(allocator
+                        .compositeBuffer()
+                        .addComponents(true, composite("ab", "cd").slice(1, 2), text("e"))))
+                .isEqualTo("bce");
         assertThat(sent(text("ab").writeZero(500).writerIndex(2))).isEqualTo("ab");
     }
 
@@ -94,16 +103,23 @@ final class NettyRequestsTest {
         ByteBuf foreign = Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(2));
         ByteBuf readOnly = allocator.buffer(8).asReadOnly();
 
-        assertThatIllegalArgumentException().isThrownBy(() -> requests.send(rig.near.sends(), 0, mixed)).withMessageContaining("a heap buffer");
-        assertThatIllegalArgumentException().isThrownBy(() -> requests.send(rig.near.sends(), 0, foreign)).withMessageContaining("a foreign direct buffer");
-        assertThatIllegalArgumentException().isThrownBy(() -> requests.receive(rig.near.receives(), 0, readOnly)).withMessageContaining("read-only");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> requests.send(rig.near.sends(), 0, mixed))
+                .withMessageContaining("a heap buffer");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> requests.send(rig.near.sends(), 0, foreign))
+                .withMessageContaining("a foreign direct buffer");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> requests.receive(rig.near.receives(), 0, readOnly))
+                .withMessageContaining("read-only");
         assertThat(rig.near.sends().outstanding()).isZero();
         List.of(mixed, readOnly).forEach(ByteBuf::release);
     }
 
     @Test
     void nettysLeakDetectorFindsABufferThatWasNotReleased() throws Exception {
-        ChildJvm.Result result = ChildJvm.run(List.of("-Dio.netty.leakDetection.level=paranoid"), Map.of(), Forgetful.class);
+        ChildJvm.Result result =
+                ChildJvm.run(List.of("-Dio.netty.leakDetection.level=paranoid"), Map.of(), Forgetful.class);
 
         assertThat(result.err()).contains("LEAK: ByteBuf.release()", "Forgetful.main");
     }
@@ -111,7 +127,8 @@ final class NettyRequestsTest {
     static final class Forgetful {
         public static void main(String[] arguments) throws InterruptedException {
             try (Device device = TestDevice.open()) {
-                ByteBufAllocator allocator = new RegisteredByteBufAllocator(device.newProtectionDomain().bufferPool(1 << 20).build());
+                ByteBufAllocator allocator = new RegisteredByteBufAllocator(
+                        device.newProtectionDomain().bufferPool(1 << 20).build());
                 for (int turn = 0; turn < 10; turn++) {
                     allocator.buffer(8);
                     System.gc();

@@ -1,29 +1,41 @@
 package io.verbs4j.model;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
 import io.verbs4j.support.Damage;
 import java.util.HexFormat;
 import java.util.Random;
 import java.util.Set;
-import org.junit.jupiter.api.Test;
 import java.util.function.UnaryOperator;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import org.junit.jupiter.api.Test;
 
 /** The encodings are stored data: the bytes here must open in every release. */
 final class EncodingTest {
     private static final HexFormat HEX = HexFormat.of();
-    private static final String ENDPOINT = "56450102" + "00abcdef" + "00123456" + "80000001" + "0102" + "0800" + "10000000" + "00000000000000000000ffffc0000201";
+    private static final String ENDPOINT = "56450102" + "00abcdef" + "00123456" + "80000001" + "0102" + "0800"
+            + "10000000" + "00000000000000000000ffffc0000201";
     private static final String REMOTE_BUFFER = "56520103" + "80000001" + "00007f0000001000" + "0000000100000000";
 
     @Test
     void version1HasTheseBytes() {
-        Endpoint endpoint = Endpoint.builder(0xabcdef).type(QueuePairType.UD).sequenceNumber(0x123456).queueKey(0x80000001).lid(0x102).mtu(2048)
-                .responderDepth(16).gid(Gid.of(HEX.parseHex("00000000000000000000ffffc0000201"))).build();
-        RemoteBuffer buffer = RemoteBuffer.of(0x7f0000001000L, 1L << 32, 0x80000001, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE));
+        Endpoint endpoint = Endpoint.builder(0xabcdef)
+                .type(QueuePairType.UD)
+                .sequenceNumber(0x123456)
+                .queueKey(0x80000001)
+                .lid(0x102)
+                .mtu(2048)
+                .responderDepth(16)
+                .gid(Gid.of(HEX.parseHex("00000000000000000000ffffc0000201")))
+                .build();
+        RemoteBuffer buffer =
+                RemoteBuffer.of(0x7f0000001000L, 1L << 32, 0x80000001, Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE));
 
         assertThat(HEX.formatHex(endpoint.toBytes())).isEqualTo(ENDPOINT);
         assertThat(HEX.formatHex(buffer.toBytes())).isEqualTo(REMOTE_BUFFER);
-        assertThat(Endpoint.fromBytes(HEX.parseHex(ENDPOINT))).isEqualTo(endpoint).hasToString("UD endpoint 0xabcdef at GID ::ffff:192.0.2.1, LID 258, MTU 2048");
+        assertThat(Endpoint.fromBytes(HEX.parseHex(ENDPOINT)))
+                .isEqualTo(endpoint)
+                .hasToString("UD endpoint 0xabcdef at GID ::ffff:192.0.2.1, LID 258, MTU 2048");
         assertThat(RemoteBuffer.fromBytes(HEX.parseHex(REMOTE_BUFFER))).isEqualTo(buffer);
     }
 
@@ -49,6 +61,8 @@ final class EncodingTest {
 
     @Test
     void aLaterVersionIsRefusedByNumber() {
-        assertThatIllegalArgumentException().isThrownBy(() -> Endpoint.fromBytes(HEX.parseHex("564502"))).withMessageContaining("version 2");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Endpoint.fromBytes(HEX.parseHex("564502")))
+                .withMessageContaining("version 2");
     }
 }

@@ -1,14 +1,15 @@
 package io.verbs4j.model;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbs4j.internal.spi.GidDescription;
+import io.verbs4j.internal.spi.PortDescription;
 import java.util.ArrayList;
 import java.util.Collections;
-import io.verbs4j.internal.spi.GidDescription;
 import java.util.HexFormat;
 import java.util.List;
-import io.verbs4j.internal.spi.PortDescription;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 final class PreferredGidTest {
     private static GidEntry entry(int index, String hex, GidEntry.Type type) {
@@ -25,7 +26,8 @@ final class PreferredGidTest {
                 entry(7, "00000000000000000000ffffc0000201", GidEntry.Type.ROCE_V2)));
         for (int seed = 0; seed < 20; seed++) {
             Collections.shuffle(table, new Random(seed));
-            PortInfo port = new PortDescription(1, PortInfo.State.ACTIVE, PortInfo.LinkLayer.ETHERNET, 1024, 4096, 1 << 30, 0, true, 1, table);
+            PortInfo port = new PortDescription(
+                    1, PortInfo.State.ACTIVE, PortInfo.LinkLayer.ETHERNET, 1024, 4096, 1 << 30, 0, true, 1, table);
             assertThat(port.preferredGid().orElseThrow().index()).isEqualTo(7);
         }
     }

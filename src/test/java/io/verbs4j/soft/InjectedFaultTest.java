@@ -1,31 +1,32 @@
 package io.verbs4j.soft;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.util.Arrays;
-import io.verbs4j.BufferPool;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.Connection;
-import io.verbs4j.support.ConnectionRig;
-import io.verbs4j.model.Gid;
-import java.util.HexFormat;
-import java.net.InetSocketAddress;
-import java.util.List;
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.support.Outcomes;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.verbs4j.QueuePair;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SendRequest;
-import io.verbs4j.testing.SoftwareDevice;
-import io.verbs4j.model.Status;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import io.verbs4j.BufferPool;
+import io.verbs4j.Connection;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.model.Status;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.Rig;
+import io.verbs4j.testing.SoftwareDevice;
+import java.net.InetSocketAddress;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Faults that only the software device can be given. */
 final class InjectedFaultTest {
@@ -63,7 +64,8 @@ final class InjectedFaultTest {
             rig.receive(2, buffer, 0, 8);
             rig.run(new SendRequest().send());
 
-            assertThat(Outcomes.await(rig.farCompletions, 2)).map(outcome -> outcome.token() + " " + outcome.succeeded())
+            assertThat(Outcomes.await(rig.farCompletions, 2))
+                    .map(outcome -> outcome.token() + " " + outcome.succeeded())
                     .containsExactlyInAnyOrder("1 true", "2 false");
         }
     }
@@ -82,7 +84,8 @@ final class InjectedFaultTest {
                 client.close();
             }
 
-            assertThat(ConnectionRig.failureOf(attempt).reason()).isEqualTo(portDown ? Reason.PORT_DOWN : Reason.CLOSED);
+            assertThat(ConnectionRig.failureOf(attempt).reason())
+                    .isEqualTo(portDown ? Reason.PORT_DOWN : Reason.CLOSED);
             SoftwareDevice.holdHandshakes(false);
             client.close();
             assertThat(SoftwareDevice.objects()).isEqualTo(objects);
@@ -93,9 +96,13 @@ final class InjectedFaultTest {
     void anAddressOfNoDeviceIsUnreachableAndNamed() {
         try (ConnectionRig rig = new ConnectionRig()) {
             // The software device sends no packets; it looks the address up among this host's own.
-            InetSocketAddress elsewhere = new InetSocketAddress(Gid.of(HexFormat.of().parseHex("00000000000000000000ffffcb007107")).toInetAddress(), 7);
+            InetSocketAddress elsewhere = new InetSocketAddress(
+                    Gid.of(HexFormat.of().parseHex("00000000000000000000ffffcb007107"))
+                            .toInetAddress(),
+                    7);
 
-            RdmaException failure = ConnectionRig.failureOf(rig.newClient().connectAsync(elsewhere, ConnectionRig.PATIENT));
+            RdmaException failure =
+                    ConnectionRig.failureOf(rig.newClient().connectAsync(elsewhere, ConnectionRig.PATIENT));
             assertThat(failure.reason()).isEqualTo(Reason.UNREACHABLE);
             assertThat(failure).hasMessageContaining("203.0.113.7:7");
         }

@@ -1,26 +1,27 @@
 package io.verbs4j.soft;
 
-import io.verbs4j.model.Access;
-import java.util.ArrayList;
-import java.util.Arrays;
-import io.verbs4j.support.ChildJvm;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.ConnectionRequest;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.ConnectionRig.Ends;
 import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Guest;
-import java.util.HexFormat;
+import io.verbs4j.support.Outcomes;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import io.verbs4j.support.Outcomes;
-import io.verbs4j.QueuePair;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RemoteBuffer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Programs of several processes, and one with many connections. */
 final class ProcessesTest {
@@ -33,11 +34,16 @@ final class ProcessesTest {
         try (ConnectionRig rig = new ConnectionRig()) {
             RegisteredBuffer counter = rig.buffer(8, Access.REMOTE_ATOMIC);
             for (int child = 0; child < 4; child++) {
-                children.add(new ChildJvm(List.of(), Map.of(), Adder.class,
-                        Integer.toString(rig.listener.localAddress().getPort()), HEX.formatHex(counter.remote().toBytes())));
+                children.add(new ChildJvm(
+                        List.of(),
+                        Map.of(),
+                        Adder.class,
+                        Integer.toString(rig.listener.localAddress().getPort()),
+                        HEX.formatHex(counter.remote().toBytes())));
             }
             // None is answered before all have asked, so that they run at once.
-            List<ConnectionRequest> requests = List.of(rig.nextRequest(), rig.nextRequest(), rig.nextRequest(), rig.nextRequest());
+            List<ConnectionRequest> requests =
+                    List.of(rig.nextRequest(), rig.nextRequest(), rig.nextRequest(), rig.nextRequest());
             for (ConnectionRequest request : requests) {
                 request.accept(rig.newServer());
             }
@@ -76,9 +82,12 @@ final class ProcessesTest {
 
     @Test
     void aThousandConnectionsCostNoMoreEachThanAHundred() throws Exception {
-        ChildJvm.Result result = ChildJvm.run(List.of("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"), Map.of(), Crowd.class);
+        ChildJvm.Result result =
+                ChildJvm.run(List.of("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"), Map.of(), Crowd.class);
         assertThat(result.status()).as("%s", result).isZero();
-        long[] figures = Stream.of(result.out().strip().split(" ", -1)).mapToLong(Long::parseLong).toArray();
+        long[] figures = Stream.of(result.out().strip().split(" ", -1))
+                .mapToLong(Long::parseLong)
+                .toArray();
 
         System.out.println("bytes for each connection of 100 and of 1,000, with threads: " + Arrays.toString(figures));
         assertThat(figures[2]).isPositive().isLessThanOrEqualTo(figures[0] * 3 / 2);
@@ -100,7 +109,8 @@ final class ProcessesTest {
                     while (all.size() < count) {
                         all.add(rig.connect());
                     }
-                    System.out.print((memory() - before) / count + " " + Footprint.now().threads() + " ");
+                    System.out.print(
+                            (memory() - before) / count + " " + Footprint.now().threads() + " ");
                 }
                 for (Ends ends : all) {
                     rig.exchange(ends);
@@ -111,7 +121,9 @@ final class ProcessesTest {
         /** The heap is resident from the start, so its use is counted apart. */
         private static long memory() throws IOException {
             System.gc();
-            return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() + 1024 * Guest.status("VmRSS");
+            return Runtime.getRuntime().totalMemory()
+                    - Runtime.getRuntime().freeMemory()
+                    + 1024 * Guest.status("VmRSS");
         }
     }
 }

@@ -1,15 +1,14 @@
 package io.verbs4j.support;
 
-import io.verbs4j.Device;
-import java.io.IOException;
-import com.sun.jna.NativeLibrary;
-import java.util.Optional;
-import io.verbs4j.model.PortInfo;
-import io.verbs4j.Rdma;
-import io.verbs4j.testing.SoftwareDevice;
-import java.util.stream.Stream;
-
 import com.sun.jna.Function;
+import com.sun.jna.NativeLibrary;
+import io.verbs4j.Device;
+import io.verbs4j.Rdma;
+import io.verbs4j.model.PortInfo;
+import io.verbs4j.testing.SoftwareDevice;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** What lies beneath the test device: its own counts, and the ways to break it. */
 public enum Bed {
@@ -83,7 +82,9 @@ public enum Bed {
             Eventually.holds("an IPv4 GID", () -> {
                 try (Device opened = Rdma.open(device(index))) {
                     PortInfo port = opened.port(1);
-                    return port.isActive() && port.gids().stream().anyMatch(entry -> entry.gid().isIpv4());
+                    return port.isActive()
+                            && port.gids().stream()
+                                    .anyMatch(entry -> entry.gid().isIpv4());
                 }
             });
         }

@@ -43,7 +43,8 @@ public final class ChildJvm implements AutoCloseable {
                 "--enable-native-access=ALL-UNNAMED",
                 "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",
-                "-Dverbs4j.test.device=" + TestDevice.NAME, "-Djna.library.path=" + System.getProperty("jna.library.path", ""),
+                "-Dverbs4j.test.device=" + TestDevice.NAME,
+                "-Djna.library.path=" + System.getProperty("jna.library.path", ""),
                 "-cp",
                 System.getProperty("java.class.path")));
         // The guest's archive of loaded classes.

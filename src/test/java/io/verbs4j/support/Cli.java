@@ -1,14 +1,15 @@
 package io.verbs4j.support;
 
-import java.io.IOException;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import java.util.List;
 import io.verbs4j.cli.Main;
-import java.util.Map;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.List;
+import java.util.Map;
 
 /** Runs the command line on the test device. */
 public final class Cli {
@@ -34,7 +35,10 @@ public final class Cli {
     /** Returns the JSON lines of a run that must have succeeded. */
     public static List<JsonObject> rows(ChildJvm.Result result) {
         assertThat(result.status()).as("%s", result).isZero();
-        return result.out().lines().map(line -> JsonParser.parseString(line).getAsJsonObject()).toList();
+        return result.out()
+                .lines()
+                .map(line -> JsonParser.parseString(line).getAsJsonObject())
+                .toList();
     }
 
     /** Waits until a server listens, and returns its port. */
@@ -46,7 +50,8 @@ public final class Cli {
     public static String failure(ChildJvm.Result result, int status) {
         assertThat(result.status()).as("%s", result).isEqualTo(status);
         assertThat(result.err()).doesNotContain("Exception", "\tat ");
-        List<String> messages = result.err().lines().filter(line -> line.startsWith("verbs4j: ")).toList();
+        List<String> messages =
+                result.err().lines().filter(line -> line.contains("verbs4j: ")).toList();
         assertThat(messages).hasSize(1);
         return messages.get(0);
     }

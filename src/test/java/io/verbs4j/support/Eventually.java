@@ -1,7 +1,8 @@
 package io.verbs4j.support;
 
-import java.util.concurrent.Callable;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.concurrent.Callable;
 
 /** Waits for something that another thread or process brings about. */
 public final class Eventually {

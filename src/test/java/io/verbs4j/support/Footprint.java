@@ -1,7 +1,7 @@
 package io.verbs4j.support;
 
-import java.io.File;
 import io.verbs4j.PinnedMemory;
+import java.io.File;
 
 /** What a process holds, by every count that there is. Descriptors are counted on Linux only. */
 public record Footprint(long objects, long devicePinnedBytes, long ledgerBytes, int descriptors, long threads) {

@@ -1,11 +1,10 @@
 package io.verbs4j.support;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -45,6 +44,12 @@ public final class Guest {
         return counts;
     }
 
-/** Returns a number from this process's status, such as VmPin in KiB. */
-public static long status(String field) throws IOException { return Files.readAllLines(Path.of("/proc/self/status")).stream().filter(line -> line.startsWith(field + ":")).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", ""))).findFirst().orElseThrow(); }
+    /** Returns a number from this process's status, such as VmPin in KiB. */
+    public static long status(String field) throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/status")).stream()
+                .filter(line -> line.startsWith(field + ":"))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+                .findFirst()
+                .orElseThrow();
+    }
 }

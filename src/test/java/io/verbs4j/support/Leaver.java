@@ -1,15 +1,15 @@
 package io.verbs4j.support;
 
-import io.verbs4j.model.Access;
 import io.verbs4j.BufferPool;
 import io.verbs4j.CompletionQueue;
-import java.util.concurrent.CountDownLatch;
-import java.time.Duration;
-import java.util.concurrent.FutureTask;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** A program that leaves a device open, with daemon threads posting and polling on it, and ends as it is told. */
@@ -21,7 +21,8 @@ public final class Leaver {
     public static void main(String[] arguments) throws Exception {
         String ending = arguments[0];
         Rig rig = new Rig();
-        RegisteredBuffer buffer = rig.domain.allocate("forgotten", 33 * 4096, Access.REMOTE_WRITE).buffer();
+        RegisteredBuffer buffer =
+                rig.domain.allocate("forgotten", 33 * 4096, Access.REMOTE_WRITE).buffer();
         BufferPool pool = rig.domain.bufferPool(1 << 20).build();
         CountDownLatch flowing = new CountDownLatch(2);
         startTraffic(rig.near, rig.nearCompletions, buffer, buffer.remote(), flowing, Duration.ZERO);
@@ -43,7 +44,12 @@ public final class Leaver {
 
     /** The thread never stops, even when it finds its queues closed. */
     private static void startTraffic(
-            QueuePair pair, CompletionQueue completions, RegisteredBuffer source, RemoteBuffer target, CountDownLatch flowing, Duration wait) {
+            QueuePair pair,
+            CompletionQueue completions,
+            RegisteredBuffer source,
+            RemoteBuffer target,
+            CountDownLatch flowing,
+            Duration wait) {
         Thread thread = new Thread(new FutureTask<>(() -> {
             Outcomes outcomes = new Outcomes();
             while (true) {

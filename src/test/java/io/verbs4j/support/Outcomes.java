@@ -27,7 +27,8 @@ public final class Outcomes implements CompletionHandler {
         }
     }
 
-    private final List<Outcome> all = new ArrayList<>(); private final List<Integer> invalidatedKeys = new ArrayList<>();
+    private final List<Outcome> all = new ArrayList<>();
+    private final List<Integer> invalidatedKeys = new ArrayList<>();
 
     /** Waits for exactly that many callbacks, and returns them. */
     public static List<Outcome> await(CompletionQueue queue, int count) throws InterruptedException {
@@ -52,7 +53,10 @@ public final class Outcomes implements CompletionHandler {
     }
 
     @Override
-    public void onSuccess(Completion completion) { if (completion.hasInvalidatedKey()) { invalidatedKeys.add(completion.invalidatedKey()); }
+    public void onSuccess(Completion completion) {
+        if (completion.hasInvalidatedKey()) {
+            invalidatedKeys.add(completion.invalidatedKey());
+        }
         onFailure(completion, null);
     }
 
@@ -68,5 +72,7 @@ public final class Outcomes implements CompletionHandler {
                 failure));
     }
 
-public List<Integer> invalidatedKeys() { return invalidatedKeys; }
+    public List<Integer> invalidatedKeys() {
+        return invalidatedKeys;
+    }
 }

@@ -1,9 +1,5 @@
 package io.verbs4j.support;
 
-import io.verbs4j.support.Outcomes.Outcome;
-import java.util.Random;
-import io.verbs4j.model.RequestFailure;
-import io.verbs4j.SendRequest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.CompletionQueue;
@@ -12,7 +8,11 @@ import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.RequestFailure;
+import io.verbs4j.support.Outcomes.Outcome;
+import java.util.Random;
 import java.util.function.UnaryOperator;
 
 /** The test device with a domain and two connected queue pairs, each on a completion queue of its own. */
@@ -49,17 +49,39 @@ public final class Rig implements AutoCloseable {
         device.close();
     }
 
-/** Returns a buffer of bytes that are never zero. */
-public RegisteredBuffer random(int size) { RegisteredBuffer buffer = buffer(size, Access.LOCAL_WRITE); byte[] bytes = new byte[size]; new Random(size).nextBytes(bytes); for (int at = 0; at < size; at++) { bytes[at] |= 1; } buffer.putBytes(0, bytes); return buffer; }
+    /** Returns a buffer of bytes that are never zero. */
+    public RegisteredBuffer random(int size) {
+        RegisteredBuffer buffer = buffer(size, Access.LOCAL_WRITE);
+        byte[] bytes = new byte[size];
+        new Random(size).nextBytes(bytes);
+        for (int at = 0; at < size; at++) {
+            bytes[at] |= 1;
+        }
+        buffer.putBytes(0, bytes);
+        return buffer;
+    }
 
-/** Posts a receive at the far end. */
-public void receive(long token, RegisteredBuffer target, long offset, long length) { assertThat(far.receives().receive(token, target, offset, length)).isTrue(); far.receives().submit(); }
+    /** Posts a receive at the far end. */
+    public void receive(long token, RegisteredBuffer target, long offset, long length) {
+        assertThat(far.receives().receive(token, target, offset, length)).isTrue();
+        far.receives().submit();
+    }
 
-/** Posts a request at the near end, and waits for it to succeed. */
-public void run(SendRequest request) throws InterruptedException { assertThat(outcome(request).failure()).isNull(); }
+    /** Posts a request at the near end, and waits for it to succeed. */
+    public void run(SendRequest request) throws InterruptedException {
+        assertThat(outcome(request).failure()).isNull();
+    }
 
-/** Posts a request at the near end, and waits for it to fail. */
-public RequestFailure fail(SendRequest request) throws InterruptedException { RequestFailure failure = outcome(request).failure(); assertThat(failure).isNotNull(); return failure; }
+    /** Posts a request at the near end, and waits for it to fail. */
+    public RequestFailure fail(SendRequest request) throws InterruptedException {
+        RequestFailure failure = outcome(request).failure();
+        assertThat(failure).isNotNull();
+        return failure;
+    }
 
-private Outcome outcome(SendRequest request) throws InterruptedException { assertThat(near.sends().stage(0, request)).isTrue(); near.sends().submit(); return Outcomes.await(nearCompletions, 1).get(0); }
+    private Outcome outcome(SendRequest request) throws InterruptedException {
+        assertThat(near.sends().stage(0, request)).isTrue();
+        near.sends().submit();
+        return Outcomes.await(nearCompletions, 1).get(0);
+    }
 }

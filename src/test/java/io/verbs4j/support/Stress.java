@@ -1,29 +1,30 @@
 package io.verbs4j.support;
 
-import io.verbs4j.model.Access;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReferenceArray;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.BufferPool;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import java.util.concurrent.ConcurrentHashMap;
 import io.verbs4j.Connection;
-import java.time.Duration;
-import io.verbs4j.support.ConnectionRig.Ends;
-import java.util.List;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
+import io.verbs4j.support.ConnectionRig.Ends;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.Stream;
 
 /**
  * Posts, polls, waits, disconnects and closes at random from several threads, and accounts for every callback. It takes
@@ -50,11 +51,16 @@ public final class Stress {
             worlds.set(at, new World());
         }
         SplittableRandom seeds = new SplittableRandom(Long.parseLong(arguments[0]));
-        List<Thread> threads = Stream.generate(seeds::split).limit(THREADS).map(random -> new Thread(() -> work(worlds, random, end))).toList();
+        List<Thread> threads = Stream.generate(seeds::split)
+                .limit(THREADS)
+                .map(random -> new Thread(() -> work(worlds, random, end)))
+                .toList();
         threads.forEach(Thread::start);
         for (Thread thread : threads) {
             TimeUnit.NANOSECONDS.timedJoin(thread, end + 2 * PATIENCE.toNanos() - System.nanoTime());
-            assertThat(thread.isAlive()).as("a thread hangs at %s", Arrays.toString(thread.getStackTrace())).isFalse();
+            assertThat(thread.isAlive())
+                    .as("a thread hangs at %s", Arrays.toString(thread.getStackTrace()))
+                    .isFalse();
         }
         for (int at = 0; at < WORLDS; at++) {
             worlds.get(at).retire();
@@ -118,7 +124,9 @@ public final class Stress {
                 long token = TOKENS.incrementAndGet();
                 owed.add(token);
                 if (!stage(pair, token, random)) {
-                    assertThat(owed.remove(token)).as("a callback for a request that was refused").isTrue();
+                    assertThat(owed.remove(token))
+                            .as("a callback for a request that was refused")
+                            .isTrue();
                 }
                 pair.receives().submit();
             }
@@ -143,7 +151,9 @@ public final class Stress {
 
         void retire() throws Exception {
             ends.close();
-            Eventually.holds("the callbacks of " + owed, () -> completions.poll(this, 64) == CompletionQueue.CLOSED || owed.isEmpty());
+            Eventually.holds(
+                    "the callbacks of " + owed,
+                    () -> completions.poll(this, 64) == CompletionQueue.CLOSED || owed.isEmpty());
             rig.close();
         }
 
@@ -156,7 +166,9 @@ public final class Stress {
         @Override
         public void onFailure(Completion completion, RequestFailure failure) {
             FAILURES.incrementAndGet();
-            assertThat(owed.remove(completion.token())).as("a second callback: %s", failure).isTrue();
+            assertThat(owed.remove(completion.token()))
+                    .as("a second callback: %s", failure)
+                    .isTrue();
         }
     }
 }

@@ -31,6 +31,8 @@ public final class TestDevice {
         return device.port(1).preferredGid().orElseThrow().gid().toInetAddress();
     }
 
-/** Returns how often to repeat a step: as asked, or a fiftieth of that under emulation. */
-public static int repeats(int count) { return Bed.CURRENT == Bed.SOFTWARE ? count : count / 50; }
+    /** Returns how often to repeat a step: as asked, or a fiftieth of that under emulation. */
+    public static int repeats(int count) {
+        return Bed.CURRENT == Bed.SOFTWARE ? count : count / 50;
+    }
 }

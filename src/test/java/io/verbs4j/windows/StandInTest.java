@@ -1,26 +1,27 @@
 package io.verbs4j.windows;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.jna.Pointer;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
+import io.verbs4j.cli.Main;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.model.Status;
 import io.verbs4j.support.Bed;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
 import io.verbs4j.support.ConnectionRig;
-import java.util.List;
-import io.verbs4j.cli.Main;
-import java.util.Map;
-import com.sun.jna.Pointer;
-import io.verbs4j.QueuePair;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.support.Rig;
-import io.verbs4j.SendRequest;
-import io.verbs4j.model.Status;
+import io.verbs4j.support.TestDevice;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** What only Windows can get wrong. */
 @Tag("windows")
@@ -52,7 +53,9 @@ final class StandInTest {
         ChildJvm.Result result = ChildJvm.run(List.of("-verbose:class"), Map.of(), Main.class, "selftest");
 
         assertThat(result.status()).isZero();
-        assertThat(result.out()).contains("winverbs0 passed", "os.WindowsPages").doesNotContain("os.Libc ", "os.LinuxPages ", "os.DescriptorWait ");
+        assertThat(result.out())
+                .contains("winverbs0 passed", "os.WindowsPages")
+                .doesNotContain("os.Libc ", "os.LinuxPages ", "os.DescriptorWait ");
     }
 
     /** If the stand-in let this pass, no test here could find a call of an unsafe method. */
@@ -68,9 +71,12 @@ final class StandInTest {
     void theStandInRejectsAKeyInTheWrongByteOrder() throws Exception {
         try (Rig rig = new Rig()) {
             RegisteredBuffer buffer = rig.buffer(16, Access.REMOTE_WRITE);
-            RemoteBuffer swapped = RemoteBuffer.of(buffer.address(), 16, Integer.reverseBytes(buffer.remote().key()));
+            RemoteBuffer swapped = RemoteBuffer.of(
+                    buffer.address(), 16, Integer.reverseBytes(buffer.remote().key()));
 
-            assertThat(rig.fail(new SendRequest().write(swapped, 8).add(buffer, 0, 8)).status()).isEqualTo(Status.REMOTE_ACCESS_ERROR);
+            assertThat(rig.fail(new SendRequest().write(swapped, 8).add(buffer, 0, 8))
+                            .status())
+                    .isEqualTo(Status.REMOTE_ACCESS_ERROR);
         }
     }
 
@@ -79,7 +85,8 @@ final class StandInTest {
 
         public static void main(String[] arguments) {
             Pointer queue = new Pointer(TestDevice.open().newCompletionQueue(1).unsafeHandle());
-            com.sun.jna.Function.getFunction(queue.getPointer(0).getPointer(8L * PEEK)).invokeInt(new Object[] {queue, new long[1]});
+            com.sun.jna.Function.getFunction(queue.getPointer(0).getPointer(8L * PEEK))
+                    .invokeInt(new Object[] {queue, new long[1]});
         }
     }
 }

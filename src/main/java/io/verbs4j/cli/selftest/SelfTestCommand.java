@@ -98,7 +98,7 @@ public final class SelfTestCommand implements Callable<Integer> {
             try (Listener listener = device.listen(new InetSocketAddress(choice.address(device), 0))) {
                 CompletableFuture<Connection> attempt =
                         near.connectAsync(listener.localAddress(), ConnectOptions.defaults());
-                
+
                 try {
                     listener.accept(far, TIMEOUT);
                 } finally {

@@ -14,6 +14,7 @@ import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Station;
+import io.verbs4j.cli.measure.Timing;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Gid;
@@ -50,7 +51,13 @@ public final class RcPingPong implements ForeignPeer {
             Round round = Round.counted(settings.sizes().get(0), settings.iterations());
             watchdog.announce(Sizes.format(round.size()), round.iterations(), Duration.ZERO);
             loop.prepare(round);
-            observer.result(LatencyResult.of(station.site(), round.size(), List.of(loop.run(round)), false));
+            Timing timed = loop.run(round);
+            // A server cannot time the first round trip, so the rest stand for all.
+            Timing all = new Timing(
+                    round.iterations(),
+                    (long) ((double) timed.nanos() * round.iterations() / timed.messages()),
+                    timed.roundTrips());
+            observer.result(LatencyResult.of(station.site(), round.size(), List.of(all), false));
             Thread.sleep(LINGER_MILLIS);
         }
     }

@@ -91,7 +91,8 @@ final class DeviceQueries {
     }
 
     private Set<Capability> capabilities(ByteBuffer attr) {
-        Set<Capability> found = EnumSet.of(Capability.CONNECT_BY_ADDRESS, Capability.TYPE_OF_SERVICE, Capability.QUEUE_PAIR_EVENTS);
+        Set<Capability> found =
+                EnumSet.of(Capability.CONNECT_BY_ADDRESS, Capability.TYPE_OF_SERVICE, Capability.QUEUE_PAIR_EVENTS);
         long device = Calls.pointerAt(context, IbvContext.DEVICE);
         if (Calls.intAt(device, IbvDevice.TRANSPORT_TYPE) != IBV_TRANSPORT_IWARP) {
             found.addAll(List.of(

@@ -62,9 +62,11 @@ final class IbvCompletionQueue implements NativeCompletionQueue {
 
     @Override
     public CompletionBatch newBatch(int capacity) {
-        return new IbvCompletions(device.operation(IbvContext.OPS__POLL_CQ), handle, capacity, device.isSoftRoce()); }
+        return new IbvCompletions(device.operation(IbvContext.OPS__POLL_CQ), handle, capacity, device.isSoftRoce());
+    }
 
-@Override public void resize(int capacity) {
+    @Override
+    public void resize(int capacity) {
         device.calls.returningErrno("ibv_resize_cq", capacity + " entries on " + device.name, handle, capacity);
     }
 

@@ -13,14 +13,16 @@ import java.nio.ByteBuffer;
 /** An array of {@code ibv_wc}. */
 final class IbvCompletions implements CompletionBatch {
     /** Soft-RoCE passes on the kernel's own number for this flag. */
-private static final int KERNELS_WITH_INV = 4;
+    private static final int KERNELS_WITH_INV = 4;
 
-private final int invalidatedFlag; private final DataPathCall function;
+    private final int invalidatedFlag;
+    private final DataPathCall function;
     private final long queue;
     private final ByteBuffer bytes;
     private final long address;
 
-    IbvCompletions(long function, long queue, int capacity, boolean softRoce) { invalidatedFlag = softRoce ? KERNELS_WITH_INV : IBV_WC_WITH_INV;
+    IbvCompletions(long function, long queue, int capacity, boolean softRoce) {
+        invalidatedFlag = softRoce ? KERNELS_WITH_INV : IBV_WC_WITH_INV;
         this.function = new DataPathCall(function);
         this.queue = queue;
         NativeBlock block = new NativeBlock((long) capacity * IbvWc.SIZE);

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class IbvContextDevice implements NativeDevice {
     private static final int SOFT_ROCE_VENDOR = 0xffffff;
 
-final IbvProvider provider;
+    final IbvProvider provider;
     final Calls calls;
     final long context;
     final String name;
@@ -39,7 +39,8 @@ final IbvProvider provider;
     private final @Nullable File presence;
 
     private volatile @Nullable CmChannel channel;
-    private boolean readable; private int vendor;
+    private boolean readable;
+    private int vendor;
 
     private IbvContextDevice(IbvProvider provider, long context, long device) {
         this.provider = provider;
@@ -80,10 +81,16 @@ final IbvProvider provider;
     }
 
     @Override
-    public DeviceInfo query() { DeviceInfo info = queries.device(); vendor = info.vendorId(); return info; }
+    public DeviceInfo query() {
+        DeviceInfo info = queries.device();
+        vendor = info.vendorId();
+        return info;
+    }
 
-/** Valid after the first query, which comes with the open. */
-boolean isSoftRoce() { return vendor == SOFT_ROCE_VENDOR; }
+    /** Valid after the first query, which comes with the open. */
+    boolean isSoftRoce() {
+        return vendor == SOFT_ROCE_VENDOR;
+    }
 
     @Override
     public PortInfo queryPort(int port) {

@@ -1,9 +1,8 @@
 package io.verbs4j.internal.ibverbs;
 
-import com.sun.jna.Pointer;
-
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
+import com.sun.jna.Pointer;
 import io.verbs4j.internal.ibverbs.Layouts.AhAttr;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.IbvMr;
@@ -91,18 +90,21 @@ record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
     private static final class Window implements NativeWindow {
         private final IbvContextDevice device;
         private final long handle;
-        private final Pointer window; private int key;
+        private final Pointer window;
+        private int key;
 
         Window(IbvContextDevice device, long handle) {
             this.device = device;
             this.handle = handle;
-            window = new Pointer(handle); key = window.getInt(IbvMw.RKEY);
+            window = new Pointer(handle);
+            key = window.getInt(IbvMw.RKEY);
         }
 
         /** Only the low byte of a key belongs to the user, as in {@code ibv_inc_rkey}. A bind names its window by the key in the struct, which the user must keep up to date. */
         @Override
         public int nextKey() {
-            window.setInt(IbvMw.RKEY, key); key = (key & ~0xff) | ((key + 1) & 0xff);
+            window.setInt(IbvMw.RKEY, key);
+            key = (key & ~0xff) | ((key + 1) & 0xff);
             return key;
         }
 

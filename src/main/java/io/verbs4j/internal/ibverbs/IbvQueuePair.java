@@ -29,7 +29,7 @@ record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairS
                 .putInt(QpInitAttr.CAP + QpCap.MAX_INLINE_DATA, shape.maxInline())
                 .putInt(QpInitAttr.QP_TYPE, Codes.type(shape.type()));
         IbvContextDevice device = domain.device();
-        
+
         long handle = device.calls.create("ibv_create_qp", shape.describe(device.name), domain.handle(), attr.array());
         return new IbvQueuePair(device, handle, Calls.intAt(handle, IbvQp.QP_NUM), shape);
     }

@@ -1,11 +1,10 @@
 package io.verbs4j.internal.ibverbs;
 
-import io.verbs4j.internal.os.Errno;
-import io.verbs4j.internal.os.LinkedRequests;
-
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.SendWr;
+import io.verbs4j.internal.os.Errno;
+import io.verbs4j.internal.os.LinkedRequests;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.internal.spi.SendChain;
@@ -107,5 +106,8 @@ final class IbvSendChain extends LinkedRequests implements SendChain {
         put(at, SendWr.SEND_FLAGS, get(at, SendWr.SEND_FLAGS) | IBV_SEND_SIGNALED);
     }
 
-@Override public String lastError() { return Errno.message("ibv_post_send", "the batch", Math.abs(lastResult)); }
+    @Override
+    public String lastError() {
+        return Errno.message("ibv_post_send", "the batch", Math.abs(lastResult));
+    }
 }

@@ -47,9 +47,11 @@ public final class NativeSupport {
         ready = true;
     }
 
-    public static boolean isWindows() { return Platform.isWindows(); }
+    public static boolean isWindows() {
+        return Platform.isWindows();
+    }
 
-/** Returns the folder that native libraries are unpacked into. */
+    /** Returns the folder that native libraries are unpacked into. */
     public static Path folder() {
         return Path.of(System.getProperty(FOLDER_PROPERTY, System.getProperty("java.io.tmpdir")));
     }

@@ -1,11 +1,10 @@
 package io.verbs4j.internal.os;
 
-import com.sun.jna.Platform;
-
 import com.sun.jna.Function;
 import com.sun.jna.Library;
 import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
+import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 import java.util.Map;
 
@@ -21,7 +20,8 @@ public final class SharedLibrary {
 
     /** Opens a library by file name or path, or throws {@link UnsatisfiedLinkError}. */
     public SharedLibrary(String name) {
-        library = NativeLibrary.getInstance(name, Platform.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, OPEN_FLAGS));
+        library = NativeLibrary.getInstance(
+                name, Platform.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, OPEN_FLAGS));
     }
 
     public boolean has(String symbol) {

@@ -26,7 +26,8 @@ public final class WindowsKernel {
         if (file == -1) {
             return SharedLibrary.errno();
         }
-        int done = LIBRARY.callInt("DeviceIoControl", file, code, input, input.length, output, output.length, new int[1], 0L);
+        int done = LIBRARY.callInt(
+                "DeviceIoControl", file, code, input, input.length, output, output.length, new int[1], 0L);
         int error = done == 0 ? SharedLibrary.errno() : 0;
         LIBRARY.callInt("CloseHandle", file);
         return error;

@@ -14,5 +14,9 @@ public record QueuePairShape(
         int sendSegments,
         int receiveSegments,
         int maxInline) {
-/** Names the queue pair for the message of a creation that failed. */
-public String describe(String device) { return "a queue pair on " + device + " (" + type + ", depths " + sendDepth + "/" + receiveDepth + ", maxInline " + maxInline + ")"; } }
+    /** Names the queue pair for the message of a creation that failed. */
+    public String describe(String device) {
+        return "a queue pair on " + device + " (" + type + ", depths " + sendDepth + "/" + receiveDepth + ", maxInline "
+                + maxInline + ")";
+    }
+}

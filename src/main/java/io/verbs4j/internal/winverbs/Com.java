@@ -1,9 +1,9 @@
 package io.verbs4j.internal.winverbs;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.os.SharedLibrary;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.stream.Stream;
 
 /**
@@ -30,7 +30,8 @@ final class Com {
 
     int invoke(Method method, Object... arguments) {
         return (int) SharedLibrary.callAt(
-                address(method), Stream.concat(Stream.of(pointer), Stream.of(arguments)).toArray());
+                address(method),
+                Stream.concat(Stream.of(pointer), Stream.of(arguments)).toArray());
     }
 
     void call(Method method, String subject, Object... arguments) {
@@ -40,7 +41,10 @@ final class Com {
     /** Calls a method whose last argument receives a new object. */
     Com create(Method method, String subject, Object... arguments) {
         long[] created = {0};
-        call(method, subject, Stream.concat(Stream.of(arguments), Stream.<Object>of(created)).toArray());
+        call(
+                method,
+                subject,
+                Stream.concat(Stream.of(arguments), Stream.<Object>of(created)).toArray());
         return new Com(created[0]);
     }
 

@@ -1,16 +1,16 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.WindowsEvent;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import io.verbs4j.internal.os.WindowsEvent;
-
 import java.lang.invoke.VarHandle;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+
 /**
  * An {@code OVERLAPPED}, with room behind it for a call's output. One call at a time uses it.
  *
@@ -98,7 +98,8 @@ final class Overlapped {
         while (calls.stream().anyMatch(Overlapped::isPending)) {
             if (System.nanoTime() - deadline > 0) {
                 STUCK.addAll(calls);
-                throw new RdmaException(Reason.BUSY, "the driver did not end a call that was cancelled; see the system event log");
+                throw new RdmaException(
+                        Reason.BUSY, "the driver did not end a call that was cancelled; see the system event log");
             }
             LockSupport.parkNanos(100_000);
         }

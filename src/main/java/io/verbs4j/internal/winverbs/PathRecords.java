@@ -1,16 +1,16 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.concurrent.CompletableFuture;
-import java.net.InetSocketAddress;
-import java.util.concurrent.LinkedBlockingQueue;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.internal.os.SharedLibrary;
 import io.verbs4j.internal.os.SocketAddresses;
-import java.util.concurrent.TimeUnit;
 import io.verbs4j.internal.os.WindowsKernel;
-
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
 /**
  * Finds the path record that an endpoint needs before it connects. {@code winverbs.dll} cannot, so this asks the
  * address translation driver; the stand-in for tests has no driver, and exports a function in its place.
@@ -24,8 +24,8 @@ final class PathRecords {
     private static final int THREADS = 4;
 
     /** The driver may wait for the network, which no caller may do under a device's lock. Idle threads end. */
-    private static final ThreadPoolExecutor LOOK_UPS = new ThreadPoolExecutor(
-            THREADS, THREADS, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), task -> {
+    private static final ThreadPoolExecutor LOOK_UPS =
+            new ThreadPoolExecutor(THREADS, THREADS, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), task -> {
                 Thread thread = new Thread(null, task, "verbs4j-paths", 0, false);
                 thread.setDaemon(true);
                 return thread;
@@ -56,8 +56,9 @@ final class PathRecords {
         if (error != 0) {
             throw new RdmaException(
                     Reason.UNREACHABLE,
-                    "the path look-up failed for " + SocketAddresses.text(target) + " with 0x" + Integer.toHexString(error)
-                            + ". There is no RDMA route to that address, or the driver " + DRIVER + " is not running");
+                    "the path look-up failed for " + SocketAddresses.text(target) + " with 0x"
+                            + Integer.toHexString(error) + ". There is no RDMA route to that address, or the driver "
+                            + DRIVER + " is not running");
         }
         return record;
     }

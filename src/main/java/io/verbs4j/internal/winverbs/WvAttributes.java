@@ -2,18 +2,18 @@ package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.util.stream.Collectors;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
-import java.util.List;
-import java.util.Map;
 import io.verbs4j.model.MigrationState;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Writes and reads {@code WV_QP_ATTRIBUTES} and {@code WV_ADDRESS_VECTOR}. */
 final class WvAttributes {
@@ -42,8 +42,8 @@ final class WvAttributes {
     private static final int STATIC_RATE = 46;
     private static final int PORT_NUMBER = 47;
 
-    private static final Map<Access, Integer> RIGHTS = Map.of(
-            Access.REMOTE_READ, 1, Access.REMOTE_WRITE, 0xA, Access.REMOTE_ATOMIC, 4, Access.LOCAL_WRITE, 8);
+    private static final Map<Access, Integer> RIGHTS =
+            Map.of(Access.REMOTE_READ, 1, Access.REMOTE_WRITE, 0xA, Access.REMOTE_ATOMIC, 4, Access.LOCAL_WRITE, 8);
 
     private enum Form {
         BYTE,
@@ -103,13 +103,22 @@ final class WvAttributes {
             new Field(QueuePairAttribute.RNR_RETRY_COUNT, 0x80000, 244, Form.BYTE));
 
     private static final List<QueuePairState> STATES = List.of(
-            QueuePairState.RESET, QueuePairState.INIT, QueuePairState.RTR, QueuePairState.RTS, QueuePairState.SQD,
-            QueuePairState.SQE, QueuePairState.ERROR);
+            QueuePairState.RESET,
+            QueuePairState.INIT,
+            QueuePairState.RTR,
+            QueuePairState.RTS,
+            QueuePairState.SQD,
+            QueuePairState.SQE,
+            QueuePairState.ERROR);
 
     private static final List<Choice<?>> CHOICES = List.of(
             new Choice<>(QueuePairAttribute.CURRENT_STATE, 0x8, 92, 0, STATES),
             new Choice<>(QueuePairAttribute.STATE, 0x10, 96, 0, STATES),
-            new Choice<>(QueuePairAttribute.MIGRATION_STATE, 0x20, 100, 1,
+            new Choice<>(
+                    QueuePairAttribute.MIGRATION_STATE,
+                    0x20,
+                    100,
+                    1,
                     List.of(MigrationState.MIGRATED, MigrationState.REARM, MigrationState.ARMED)));
 
     private WvAttributes() {}
@@ -121,8 +130,14 @@ final class WvAttributes {
 
     static int options(QueuePairAttributes change) {
         Set<QueuePairAttribute<?>> given = change.attributes();
-        return FIELDS.stream().filter(field -> given.contains(field.attribute)).mapToInt(Field::option).sum()
-                | CHOICES.stream().filter(choice -> given.contains(choice.attribute)).mapToInt(Choice::option).sum()
+        return FIELDS.stream()
+                        .filter(field -> given.contains(field.attribute))
+                        .mapToInt(Field::option)
+                        .sum()
+                | CHOICES.stream()
+                        .filter(choice -> given.contains(choice.attribute))
+                        .mapToInt(Choice::option)
+                        .sum()
                 | (given.contains(QueuePairAttribute.ACCESS) ? OPTION_ACCESS : 0)
                 | (given.contains(QueuePairAttribute.PATH) ? OPTION_PATH : 0)
                 | (given.contains(QueuePairAttribute.ALTERNATE_PATH) ? OPTION_ALTERNATE_PATH : 0);
@@ -135,17 +150,20 @@ final class WvAttributes {
         change.get(QueuePairAttribute.ACCESS).ifPresent(access -> struct.putInt(ACCESS_FLAGS, flags(access)));
         change.get(QueuePairAttribute.MTU).ifPresent(mtu -> struct.putInt(ALTERNATE_MTU, mtu));
         change.get(QueuePairAttribute.PATH).ifPresent(path -> putPath(struct, VECTOR, path, queries));
-        change.get(QueuePairAttribute.ALTERNATE_PATH).ifPresent(path -> putPath(struct, ALTERNATE_VECTOR, path, queries));
+        change.get(QueuePairAttribute.ALTERNATE_PATH)
+                .ifPresent(path -> putPath(struct, ALTERNATE_VECTOR, path, queries));
     }
 
     static QueuePairAttributes decode(ByteBuffer struct, WvQueries queries) {
         int flags = struct.getInt(ACCESS_FLAGS);
-        QueuePairAttributes result = QueuePairAttributes.empty().with(
-                QueuePairAttribute.ACCESS,
-                RIGHTS.entrySet().stream()
-                        .filter(right -> right.getKey() != Access.LOCAL_WRITE && (flags & right.getValue()) == right.getValue())
-                        .map(Map.Entry::getKey)
-                        .collect(Collectors.toSet()));
+        QueuePairAttributes result = QueuePairAttributes.empty()
+                .with(
+                        QueuePairAttribute.ACCESS,
+                        RIGHTS.entrySet().stream()
+                                .filter(right -> right.getKey() != Access.LOCAL_WRITE
+                                        && (flags & right.getValue()) == right.getValue())
+                                .map(Map.Entry::getKey)
+                                .collect(Collectors.toSet()));
         for (Field field : FIELDS) {
             try {
                 result = result.with(field.attribute, field.get(struct));
@@ -177,7 +195,11 @@ final class WvAttributes {
     }
 
     private static QueuePairAttributes withPath(
-            QueuePairAttributes into, QueuePairAttribute<AddressVector> attribute, ByteBuffer struct, int at, WvQueries queries) {
+            QueuePairAttributes into,
+            QueuePairAttribute<AddressVector> attribute,
+            ByteBuffer struct,
+            int at,
+            WvQueries queries) {
         int port = struct.get(at + PORT_NUMBER) & 0xff;
         int lid = Character.reverseBytes(struct.getChar(at + PEER_LID));
         boolean global = struct.get(at + ROUTE_VALID) != 0;

@@ -1,10 +1,10 @@
 package io.verbs4j.internal.winverbs;
 
-import io.verbs4j.internal.spi.CompletionBatch;
-import java.util.List;
-import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.os.WindowsEvent;
+import io.verbs4j.internal.spi.CompletionBatch;
+import io.verbs4j.internal.spi.NativeCompletionQueue;
+import java.util.List;
 
 /** An {@code IWVCompletionQueue}. A wait is an overlapped {@code Notify}, since a blocking one cannot be cancelled. */
 final class WvCompletionQueue implements NativeCompletionQueue {
@@ -25,7 +25,8 @@ final class WvCompletionQueue implements NativeCompletionQueue {
         deviceName = device.name;
         try {
             queue = device.device.create(
-                    Method.CREATE_COMPLETION_QUEUE, capacity + " entries on " + deviceName, (Object) new long[] {capacity});
+                    Method.CREATE_COMPLETION_QUEUE, capacity + " entries on " + deviceName, (Object)
+                            new long[] {capacity});
         } catch (RuntimeException | Error e) {
             event.close();
             throw e;
@@ -54,7 +55,8 @@ final class WvCompletionQueue implements NativeCompletionQueue {
         Overlapped call = solicitedOnly ? forSolicited : forAll;
         if (!forAll.isPending() && !call.isPending()) {
             call.finish();
-            long result = PointerCall.call(notify, queue.pointer, solicitedOnly ? SOLICITED : NEXT_COMPLETION, call.address());
+            long result = PointerCall.call(
+                    notify, queue.pointer, solicitedOnly ? SOLICITED : NEXT_COMPLETION, call.address());
             call.started((int) result, Method.NOTIFY_COMPLETION, deviceName);
         }
     }

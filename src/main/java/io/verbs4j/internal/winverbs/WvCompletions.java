@@ -1,11 +1,11 @@
 package io.verbs4j.internal.winverbs;
 
-import java.nio.ByteBuffer;
-import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.internal.os.DataPathCall;
 import io.verbs4j.internal.os.NativeBlock;
-import java.lang.ref.Reference;
+import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 
 /** An array of {@code WV_COMPLETION}. */
 final class WvCompletions implements CompletionBatch {

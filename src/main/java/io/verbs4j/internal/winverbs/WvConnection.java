@@ -1,23 +1,23 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.Arrays;
-import java.util.concurrent.CompletableFuture;
+import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
-import java.net.InetSocketAddress;
-import java.util.List;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeQueuePair;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.internal.os.SocketAddresses;
-import java.util.stream.Stream;
-
+import java.net.InetSocketAddress;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** The handshake of one {@code IWVConnectEndpoint}, on either side. Both sides end it with {@code Accept}. */
 final class WvConnection implements NativeConnection, WvDevice.Source {
     private static final int OPTION_ROUTE = 1;
@@ -47,7 +47,8 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     static WvConnection connect(WvDevice device, WvQueuePair queuePair, InetSocketAddress target, Handshake handshake) {
         InetSocketAddress source = WvEndpoints.source(device, target, handshake);
-        WvConnection connection = new WvConnection(device, device.provider.create(Method.CREATE_ENDPOINT, device.name), target);
+        WvConnection connection =
+                new WvConnection(device, device.provider.create(Method.CREATE_ENDPOINT, device.name), target);
         try {
             connection.endpoint.call(Method.BIND, connection.subject(), (Object) WvEndpoints.encode(source));
             connection.terms = new Terms(queuePair, handshake);
@@ -86,7 +87,11 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     private void start(Method method, Object... arguments) {
         stepMethod = method;
-        step.start(endpoint, method, subject(), Stream.concat(Stream.of(arguments), Stream.of(step.address())).toArray());
+        step.start(
+                endpoint,
+                method,
+                subject(),
+                Stream.concat(Stream.of(arguments), Stream.of(step.address())).toArray());
     }
 
     @Override
@@ -112,7 +117,10 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
             throw e.getCause() instanceof RdmaException cause ? cause : e;
         }
         endpoint.call(Method.MODIFY_ENDPOINT, subject(), OPTION_ROUTE, record, (long) record.length);
-        start(Method.CONNECT, terms().queuePair.handle(), WvEndpoints.encode(remote),
+        start(
+                Method.CONNECT,
+                terms().queuePair.handle(),
+                WvEndpoints.encode(remote),
                 WvEndpoints.parameters(terms().handshake, Long.MAX_VALUE, Long.MAX_VALUE));
     }
 
@@ -138,9 +146,11 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     /** The connecting side's {@code Accept} does not report a queue pair that it failed to move. */
     private void accepted(EventSink sink) {
-        QueuePairState state = terms().queuePair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.RESET);
+        QueuePairState state =
+                terms().queuePair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.RESET);
         if (state.compareTo(QueuePairState.RTS) < 0) {
-            throw new RdmaException(Reason.OTHER, "the connection with " + subject() + " left its queue pair in the state " + state);
+            throw new RdmaException(
+                    Reason.OTHER, "the connection with " + subject() + " left its queue pair in the state " + state);
         }
         sink.established(this, attributes().data());
         if (device.sources.contains(this)) {
@@ -151,14 +161,18 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
     @Override
     public void accept(NativeQueuePair queuePair, Handshake handshake) {
         terms = new Terms((WvQueuePair) queuePair, handshake);
-        start(Method.ACCEPT, queuePair.handle(),
-                WvEndpoints.parameters(handshake, attributes().responderDepth(), attributes().initiatorDepth()));
+        start(
+                Method.ACCEPT,
+                queuePair.handle(),
+                WvEndpoints.parameters(
+                        handshake, attributes().responderDepth(), attributes().initiatorDepth()));
         device.sources.add(this);
     }
 
     @Override
     public void reject(byte[] privateData) {
-        endpoint.call(Method.REJECT, subject(), Arrays.copyOf(privateData, WvEndpoints.PRIVATE_DATA), (long) WvEndpoints.PRIVATE_DATA);
+        endpoint.call(Method.REJECT, subject(), Arrays.copyOf(privateData, WvEndpoints.PRIVATE_DATA), (long)
+                WvEndpoints.PRIVATE_DATA);
     }
 
     @Override

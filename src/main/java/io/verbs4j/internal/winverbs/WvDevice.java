@@ -1,22 +1,22 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.internal.os.WindowsEvent;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
-import java.net.InetSocketAddress;
-import java.util.LinkedHashSet;
-import java.util.List;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.NativeQueuePair;
+import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
-import io.verbs4j.internal.os.WindowsEvent;
 
 /** An {@code IWVDevice}, with a provider of its own and the overlapped calls of everything that is made from it. */
 final class WvDevice implements NativeDevice {

@@ -1,8 +1,5 @@
 package io.verbs4j.internal.winverbs;
 
-import io.verbs4j.model.Access;
-import io.verbs4j.model.AddressVector;
-import java.nio.ByteBuffer;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.internal.spi.NativeQueuePair;
@@ -10,8 +7,11 @@ import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.internal.spi.QueuePairShape;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
+import java.nio.ByteBuffer;
 import java.util.Set;
 
 /** An {@code IWVProtectionDomain}, and the small objects made in it. */

@@ -1,17 +1,17 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.Arrays;
-import java.nio.ByteBuffer;
+import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RdmaException.Reason;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import io.verbs4j.model.RdmaException;
-import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.internal.os.SocketAddresses;
+import java.net.NetworkInterface;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.stream.Stream;
 
-import java.net.NetworkInterface;
 /** What listeners and connections share: addresses, and {@code WV_CONNECT_ATTRIBUTES}. */
 final class WvEndpoints {
     static final int PRIVATE_DATA = 56;
@@ -34,7 +34,12 @@ final class WvEndpoints {
     /** An endpoint's addresses, and the terms that its peer sent. The GUID is 0 if it is bound to no one device. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
     record Attributes(
-            InetSocketAddress local, InetSocketAddress peer, long guid, long responderDepth, long initiatorDepth, byte[] data) {}
+            InetSocketAddress local,
+            InetSocketAddress peer,
+            long guid,
+            long responderDepth,
+            long initiatorDepth,
+            byte[] data) {}
 
     private WvEndpoints() {}
 
@@ -76,7 +81,8 @@ final class WvEndpoints {
         InetSocketAddress wanted = terms.options().source().orElse(new InetSocketAddress(0));
         Stream<InetAddress> candidates = wanted.getAddress().isAnyLocalAddress()
                 ? Stream.concat(
-                        device.queryPort(terms.port()).gids().stream().map(entry -> entry.gid().toInetAddress()),
+                        device.queryPort(terms.port()).gids().stream()
+                                .map(entry -> entry.gid().toInetAddress()),
                         Stream.of(0).flatMap(lazily -> hostAddresses()))
                 : Stream.of(wanted.getAddress());
         InetAddress own = candidates
@@ -102,7 +108,9 @@ final class WvEndpoints {
 
     private static boolean belongsTo(WvDevice device, int port, InetAddress address) {
         ByteBuffer found = Com.struct(DEVICE_ADDRESS_SIZE);
-        return device.provider.invoke(Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array()) == 0
+        return device.provider.invoke(
+                                Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array())
+                        == 0
                 && found.getLong(0) == device.guid
                 && (found.get(DEVICE_PORT) & 0xff) == port;
     }

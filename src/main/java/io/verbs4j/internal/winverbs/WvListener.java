@@ -1,14 +1,14 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
-import java.net.InetSocketAddress;
-import java.util.List;
 import io.verbs4j.internal.spi.NativeListener;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.internal.os.SocketAddresses;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A listening {@code IWVConnectEndpoint}. Each request needs a fresh endpoint, which is offered in advance. */
 final class WvListener implements NativeListener, WvDevice.Source {
@@ -40,7 +40,8 @@ final class WvListener implements NativeListener, WvDevice.Source {
         endpoint.call(Method.BIND, subject(), (Object) WvEndpoints.encode(address));
         WvEndpoints.Attributes bound = WvEndpoints.query(endpoint, subject());
         if (bound.guid() != 0 && bound.guid() != device.guid) {
-            throw new RdmaException(Reason.UNREACHABLE, "cannot listen on " + subject() + ": the address belongs to another device");
+            throw new RdmaException(
+                    Reason.UNREACHABLE, "cannot listen on " + subject() + ": the address belongs to another device");
         }
         address = bound.local();
         endpoint.call(Method.LISTEN, subject(), (long) backlog);

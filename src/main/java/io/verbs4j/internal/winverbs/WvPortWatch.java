@@ -2,8 +2,8 @@ package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.model.EventType;
-import java.util.Map;
 import io.verbs4j.model.PortInfo;
+import java.util.Map;
 import java.util.TreeMap;
 
 /** Keeps one {@code Notify} pending for a port, and turns its flags into events. */

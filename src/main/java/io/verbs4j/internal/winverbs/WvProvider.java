@@ -1,16 +1,16 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.Arrays;
-import java.util.HexFormat;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.os.NativeSupport;
-import org.jspecify.annotations.Nullable;
+import io.verbs4j.internal.os.SharedLibrary;
+import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.internal.os.SharedLibrary;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** {@code winverbs.dll}. Its devices have no names, so they are called {@code winverbs0} and so on, in its order. */
 public final class WvProvider implements Provider {

@@ -1,20 +1,20 @@
 package io.verbs4j.internal.winverbs;
 
-import java.nio.ByteBuffer;
-import io.verbs4j.model.Capability;
 import io.verbs4j.internal.spi.DeviceDescription;
+import io.verbs4j.internal.spi.GidDescription;
+import io.verbs4j.internal.spi.PortDescription;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.PortInfo;
+import java.nio.ByteBuffer;
 import java.util.EnumMap;
 import java.util.EnumSet;
-import io.verbs4j.model.Gid;
-import io.verbs4j.internal.spi.GidDescription;
-import io.verbs4j.model.GidEntry;
-import java.util.stream.IntStream;
-import io.verbs4j.model.Limit;
 import java.util.Map;
-import io.verbs4j.internal.spi.PortDescription;
-import io.verbs4j.model.PortInfo;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Reads {@code WV_DEVICE_ATTRIBUTES}, {@code WV_PORT_ATTRIBUTES} and the GID tables. */
 record WvQueries(Com device, String name) {
@@ -58,10 +58,15 @@ record WvQueries(Com device, String name) {
         ByteBuffer attributes = Com.struct(DEVICE_SIZE);
         device.call(Method.QUERY_DEVICE, name, (Object) attributes.array());
         Map<Limit, Long> limits = new EnumMap<>(Map.of(Limit.COMPLETION_VECTORS, 1L));
-        LIMITS.forEach((limit, at) -> limits.put(limit, attributes.getLong(at) < 0 ? Long.MAX_VALUE : attributes.getLong(at)));
+        LIMITS.forEach(
+                (limit, at) -> limits.put(limit, attributes.getLong(at) < 0 ? Long.MAX_VALUE : attributes.getLong(at)));
         Set<Capability> capabilities = EnumSet.of(
-                Capability.CONNECT_BY_ENDPOINT, Capability.CONNECT_BY_ADDRESS, Capability.UNRELIABLE_CONNECTIONS,
-                Capability.DATAGRAMS, Capability.IMMEDIATE_DATA, Capability.COMPLETION_QUEUE_RESIZE,
+                Capability.CONNECT_BY_ENDPOINT,
+                Capability.CONNECT_BY_ADDRESS,
+                Capability.UNRELIABLE_CONNECTIONS,
+                Capability.DATAGRAMS,
+                Capability.IMMEDIATE_DATA,
+                Capability.COMPLETION_QUEUE_RESIZE,
                 Capability.PARTITION_KEYS);
         if (attributes.getInt(ATOMICS) != 0) {
             capabilities.add(Capability.ATOMICS);
@@ -80,7 +85,9 @@ record WvQueries(Com device, String name) {
                 ((firmware >>> 32) & 0xffff) + "." + ((firmware >>> 16) & 0xffff) + "." + (firmware & 0xffff),
                 attributes.getInt(VENDOR),
                 attributes.getInt(PART),
-                IntStream.rangeClosed(1, attributes.get(PORT_COUNT) & 0xff).mapToObj(this::port).toList(),
+                IntStream.rangeClosed(1, attributes.get(PORT_COUNT) & 0xff)
+                        .mapToObj(this::port)
+                        .toList(),
                 capabilities,
                 limits);
     }

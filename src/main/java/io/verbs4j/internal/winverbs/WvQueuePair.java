@@ -1,20 +1,20 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.concurrent.atomic.AtomicLong;
-import java.nio.ByteBuffer;
-import io.verbs4j.model.Gid;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.internal.spi.NativeSharedQueue;
-import org.jspecify.annotations.Nullable;
+import io.verbs4j.internal.spi.QueuePairShape;
+import io.verbs4j.internal.spi.ReceiveChain;
+import io.verbs4j.internal.spi.SendChain;
+import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
-import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.internal.spi.ReceiveChain;
-import io.verbs4j.internal.spi.SendChain;
+import java.nio.ByteBuffer;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** An {@code IWVConnectQueuePair} or {@code IWVDatagramQueuePair}. */
 final class WvQueuePair implements NativeQueuePair {
@@ -59,11 +59,12 @@ final class WvQueuePair implements NativeQueuePair {
                 .putLong(shape.maxInline())
                 .putLong(0)
                 .putLong(0)
-                .putInt(switch (shape.type()) {
-                    case RC -> 0;
-                    case UC -> 1;
-                    case UD -> 3;
-                });
+                .putInt(
+                        switch (shape.type()) {
+                            case RC -> 0;
+                            case UC -> 1;
+                            case UD -> 3;
+                        });
         Method method = shape.type() == QueuePairType.UD ? Method.CREATE_DATAGRAM_PAIR : Method.CREATE_CONNECTED_PAIR;
         Com pair = domain.domain().create(method, shape.describe(domain.device().name), (Object) attributes.array());
         try {
@@ -96,7 +97,8 @@ final class WvQueuePair implements NativeQueuePair {
 
     @Override
     public ReceiveChain newReceiveChain() {
-        return new WvReceiveChain(pair.address(Method.POST_RECEIVE), pair.pointer, shape.receiveDepth(), shape.receiveSegments());
+        return new WvReceiveChain(
+                pair.address(Method.POST_RECEIVE), pair.pointer, shape.receiveDepth(), shape.receiveSegments());
     }
 
     @Override

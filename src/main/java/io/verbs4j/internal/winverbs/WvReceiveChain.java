@@ -1,9 +1,9 @@
 package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.os.PointerCall;
+import io.verbs4j.internal.os.RequestBlock;
 import io.verbs4j.internal.spi.ReceiveChain;
 import java.lang.ref.Reference;
-import io.verbs4j.internal.os.RequestBlock;
 
 /** Staged receives. WinVerbs takes one in each call, so the id and the count before the segments are our own. */
 final class WvReceiveChain extends RequestBlock implements ReceiveChain {

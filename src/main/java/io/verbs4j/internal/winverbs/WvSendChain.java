@@ -1,10 +1,10 @@
 package io.verbs4j.internal.winverbs;
 
-import io.verbs4j.model.Access;
 import io.verbs4j.internal.os.LinkedRequests;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.internal.spi.SendChain;
+import io.verbs4j.model.Access;
 import java.util.Set;
 
 /** Staged {@code WV_SEND_REQUEST}s. All that goes on the wire is big-endian here. */
@@ -74,7 +74,8 @@ final class WvSendChain extends LinkedRequests implements SendChain {
     }
 
     @Override
-    public void compareAndSwap(int request, long id, int flags, long remoteAddress, int key, long expected, long replacement) {
+    public void compareAndSwap(
+            int request, long id, int flags, long remoteAddress, int key, long expected, long replacement) {
         int at = target(begin(request, id, 1, OPCODE_COMPARE_EXCHANGE, flags, 0), remoteAddress, key);
         put(at, OPERAND, Long.reverseBytes(expected));
         put(at, EXCHANGE, Long.reverseBytes(replacement));
@@ -88,7 +89,15 @@ final class WvSendChain extends LinkedRequests implements SendChain {
     }
 
     @Override
-    public void bind(int request, long id, NativeWindow window, int key, NativeRegion region, long start, long length, Set<Access> access) {
+    public void bind(
+            int request,
+            long id,
+            NativeWindow window,
+            int key,
+            NativeRegion region,
+            long start,
+            long length,
+            Set<Access> access) {
         throw new AssertionError("no device here has the capability for windows");
     }
 

@@ -1,10 +1,10 @@
 package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.spi.EventSink;
-import io.verbs4j.model.EventType;
-import java.util.List;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.ReceiveChain;
+import io.verbs4j.model.EventType;
+import java.util.List;
 
 /** An {@code IWVSharedReceiveQueue}. */
 final class WvSharedQueue implements NativeSharedQueue, WvDevice.Source {
@@ -19,8 +19,13 @@ final class WvSharedQueue implements NativeSharedQueue, WvDevice.Source {
         this.segments = segments;
         device = domain.device();
         limitReached = new Overlapped(device.event);
-        queue = domain.domain().create(
-                Method.CREATE_SHARED_QUEUE, depth + " receives on " + device.name, (long) depth, (long) segments, 0L);
+        queue = domain.domain()
+                .create(
+                        Method.CREATE_SHARED_QUEUE,
+                        depth + " receives on " + device.name,
+                        (long) depth,
+                        (long) segments,
+                        0L);
     }
 
     @Override

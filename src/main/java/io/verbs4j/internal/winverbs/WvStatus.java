@@ -1,9 +1,9 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.Locale;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.Status;
+import java.util.Locale;
 
 /**
  * The one place where a result code becomes an exception. Only 0 is success: a time-out is positive, and a call that
@@ -35,7 +35,8 @@ final class WvStatus {
     private static Meaning meaning(int code) {
         return switch (code) {
             case 0x102, 0xC00000B5, 0x80070079 -> new Meaning(Reason.TIMED_OUT, "the peer did not answer in time");
-            case 0x80070002 -> new Meaning(Reason.NO_DEVICE, "the driver is missing. Install winverbs.sys and the adapter's driver");
+            case 0x80070002 ->
+                new Meaning(Reason.NO_DEVICE, "the driver is missing. Install winverbs.sys and the adapter's driver");
             case 0x80070005, 0xC0000022 -> new Meaning(Reason.PERMISSION_DENIED, "access is denied");
             case 0xC0000017, 0xC000009A, 0x80070008, 0x8007000E ->
                 new Meaning(Reason.OUT_OF_RESOURCES, "memory or room ran out. Ask for less, or close unused objects");
@@ -50,8 +51,10 @@ final class WvStatus {
             case REFUSED, 0x800704C9, 0x80070047 ->
                 new Meaning(Reason.REFUSED, "nothing is listening there, or the peer gave up");
             case 0xC00002B6, 0x80070651 -> new Meaning(Reason.DEVICE_REMOVED, Status.DEVICE_REMOVED.description());
-            case 0xC0000001, 0x8007001F -> new Meaning(
-                    Reason.OTHER, "the adapter refused. Compare the arguments with its limits, and see the system event log");
+            case 0xC0000001, 0x8007001F ->
+                new Meaning(
+                        Reason.OTHER,
+                        "the adapter refused. Compare the arguments with its limits, and see the system event log");
             default -> new Meaning(Reason.OTHER, "see the system event log");
         };
     }

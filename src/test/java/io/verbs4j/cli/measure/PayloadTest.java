@@ -1,11 +1,12 @@
 package io.verbs4j.cli.measure;
 
-import io.verbs4j.cli.common.CommandFailure;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.verbs4j.Device;
 import io.verbs4j.RegisteredBuffer;
-import org.junit.jupiter.api.Test;
+import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import org.junit.jupiter.api.Test;
 
 /** The check behind {@code --verify} can fail. */
 final class PayloadTest {
@@ -19,7 +20,8 @@ final class PayloadTest {
             for (int at = 0; at < 21; at++) {
                 payload.fill(3, 21, key);
                 payload.check(3, 21, key);
-                assertThatThrownBy(() -> payload.check(3, 21, Payload.key(round, true, 1))).isInstanceOf(CommandFailure.class);
+                assertThatThrownBy(() -> payload.check(3, 21, Payload.key(round, true, 1)))
+                        .isInstanceOf(CommandFailure.class);
                 buffer.putByte(3 + at, (byte) (buffer.getByte(3 + at) ^ 0x10));
                 assertThatThrownBy(() -> payload.check(3, 21, key)).hasMessageContaining("byte " + at + " of");
             }

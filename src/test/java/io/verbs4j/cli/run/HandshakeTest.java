@@ -1,50 +1,52 @@
 package io.verbs4j.cli.run;
 
-import java.util.Arrays;
-import java.nio.BufferUnderflowException;
-import java.nio.ByteBuffer;
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.support.Cli;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.support.ConnectionRig;
-import io.verbs4j.support.Damage;
-import java.time.Duration;
-import io.verbs4j.model.Endpoint;
-import java.util.function.Function;
-import java.util.concurrent.FutureTask;
-import org.HdrHistogram.Histogram;
-import java.net.InetAddress;
-import java.util.List;
-import io.verbs4j.cli.Main;
-import java.util.regex.Matcher;
-import org.junit.jupiter.params.provider.MethodSource;
-import java.util.Optional;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.regex.Pattern;
-import io.verbs4j.PinnedMemory;
-import java.io.PrintWriter;
-import java.util.Random;
-import io.verbs4j.model.RemoteBuffer;
-import io.verbs4j.cli.measure.Round;
-import java.net.ServerSocket;
-import io.verbs4j.cli.measure.Settings;
-import java.net.Socket;
-import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
-import java.io.StringWriter;
-import org.junit.jupiter.api.Test;
-import io.verbs4j.cli.measure.Timing;
-import io.verbs4j.cli.measure.Traffic;
-import org.junit.jupiter.params.provider.ValueSource;
+import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.cli.Main;
+import io.verbs4j.cli.measure.Round;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.measure.Timing;
+import io.verbs4j.cli.measure.Traffic;
+import io.verbs4j.model.Endpoint;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.Damage;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.HdrHistogram.Histogram;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Our handshake and the two foreign ones, against peers that send what they should not. */
 final class HandshakeTest {
-    private static final Settings SETTINGS =
-            new Settings(Traffic.WRITE, List.of(8, 64), 10, Duration.ZERO, 1, 8, 8, 1, -1, -1, -1, false, false, false, false);
-    private static final Card CARD = new Card(List.of(Endpoint.builder(5).build()), List.of(RemoteBuffer.of(4096, 4096, 1)), Optional.empty());
+    private static final Settings SETTINGS = new Settings(
+            Traffic.WRITE, List.of(8, 64), 10, Duration.ZERO, 1, 8, 8, 1, -1, -1, -1, false, false, false, false);
+    private static final Card CARD =
+            new Card(List.of(Endpoint.builder(5).build()), List.of(RemoteBuffer.of(4096, 4096, 1)), Optional.empty());
     private static final String GID = "00:00:00:00:00:00:00:00:00:00:ff:ff:7f:00:00:01:";
 
     /** Returns what a peer of each kind sends first, with addresses that lead nowhere. */
@@ -53,12 +55,16 @@ final class HandshakeTest {
             return latin("0000:000005:000001:" + GID.replace(":", "") + "\0");
         }
         if (words.contains("perftest")) {
-            return latin("6.06" + "\0".repeat(12) + "\0\0\20\0" + "\0\0\0@" + "5\0" + "0000:0001:000005:000001:00000001:0000000000001000:" + GID + "00000000:\0");
+            return latin("6.06" + "\0".repeat(12) + "\0\0\20\0" + "\0\0\0@" + "5\0"
+                    + "0000:0001:000005:000001:00000001:0000000000001000:" + GID + "00000000:\0");
         }
         byte[] first = words.contains("--listen")
                 ? Channel.frame(Signal.SET_UP, Wire.encode(new Wire.Role(SETTINGS, false)))
                 : Channel.frame(Signal.CARD, Wire.encode(CARD));
-        return ByteBuffer.allocate(Channel.OPENING.length + first.length).put(Channel.OPENING).put(first).array();
+        return ByteBuffer.allocate(Channel.OPENING.length + first.length)
+                .put(Channel.OPENING)
+                .put(first)
+                .array();
     }
 
     private static byte[] latin(String text) {
@@ -83,7 +89,9 @@ final class HandshakeTest {
             server.setSoTimeout((int) PATIENCE.toMillis());
             String where = listens ? " --bind 127.0.0.1 -p 0" : " 127.0.0.1 -p " + server.getLocalPort();
             FutureTask<Integer> command = new FutureTask<>(() -> Main.run(
-                    new PrintWriter(new StringWriter()), new PrintWriter(err), (words + where + " -d soft0 --timeout 1").split(" ", -1)));
+                    new PrintWriter(new StringWriter()),
+                    new PrintWriter(err),
+                    (words + where + " -d soft0 --timeout 1").split(" ", -1)));
             new Thread(command).start();
             try (Socket socket = listens ? new Socket(loopback, ConnectionRig.await(port)) : server.accept()) {
                 socket.getOutputStream().write(bytes);
@@ -98,7 +106,8 @@ final class HandshakeTest {
     }
 
     static Stream<String> roles() {
-        return Stream.of("bw", "pingpong --peer rc-pingpong", "bw --peer perftest").flatMap(words -> Stream.of(words, words + " --listen"));
+        return Stream.of("bw", "pingpong --peer rc-pingpong", "bw --peer perftest")
+                .flatMap(words -> Stream.of(words, words + " --listen"));
     }
 
     @ParameterizedTest
@@ -107,7 +116,8 @@ final class HandshakeTest {
         Random random = new Random(words.hashCode());
         // A damaged address that is still well formed costs the client of ibv_rc_pingpong its retries.
         for (int draw = 0; draw < (words.equals("pingpong --peer rc-pingpong") ? 10 : 30); draw++) {
-            assertThat(against(words, Damage.of(goodStart(words), random), false)).doesNotContainPattern("\\p{Cc}");
+            assertThat(against(words, Damage.of(goodStart(words), random), false))
+                    .doesNotContainPattern("\\p{Cc}");
         }
     }
 
@@ -120,7 +130,8 @@ final class HandshakeTest {
     @ParameterizedTest
     @ValueSource(strings = {"5.60", "6.28"})
     void aPerftestThatWeCannotSpeakToIsRefusedByItsVersion(String version) throws Exception {
-        assertThat(against("bw --peer perftest", Arrays.copyOf(latin(version), 16), false)).contains("perftest " + version);
+        assertThat(against("bw --peer perftest", Arrays.copyOf(latin(version), 16), false))
+                .contains("perftest " + version);
     }
 
     @Test
@@ -131,7 +142,10 @@ final class HandshakeTest {
     @Test
     void aPeersFailureIsShownAsPlainText() throws Exception {
         byte[] failure = Channel.frame(Signal.FAILED, latin("no\33[2J\nroom"));
-        byte[] bytes = ByteBuffer.allocate(8 + failure.length).put(Channel.OPENING).put(failure).array();
+        byte[] bytes = ByteBuffer.allocate(8 + failure.length)
+                .put(Channel.OPENING)
+                .put(failure)
+                .array();
 
         assertThat(against("bw", bytes, false)).isEqualTo("verbs4j: the server failed: no [2J room");
     }
@@ -161,7 +175,8 @@ final class HandshakeTest {
         Random random = new Random(good.length);
         for (int draw = 0; draw < 1000; draw++) {
             byte[] bytes = Damage.of(good, random);
-            Throwable refusal = catchThrowable(() -> assertThat(bytes).startsWith(thereAndBack.apply(ByteBuffer.wrap(bytes))));
+            Throwable refusal =
+                    catchThrowable(() -> assertThat(bytes).startsWith(thereAndBack.apply(ByteBuffer.wrap(bytes))));
             if (refusal != null) {
                 assertThat(refusal).isInstanceOfAny(IllegalArgumentException.class, BufferUnderflowException.class);
             }
