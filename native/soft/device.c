@@ -170,7 +170,7 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
       .sys_image_guid = ibv_get_device_guid(context->device),
       .max_mr_size = UINT64_MAX,
       .page_size_cap = 0xfffff000,
-      .vendor_id = 0xffffff,
+      .vendor_id = 0x02736f,  // As in the GUID: a locally administered number.
       .max_qp = MAX_QP,
       .max_qp_wr = MAX_WR,
       .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |

@@ -15,7 +15,7 @@ import java.util.function.Consumer;
  * Thread-safe.
  *
  * <p>If the device fails or is removed, the library lets go of it: outstanding requests fail with {@link
- * Status#DEVICE_REMOVED}, and listeners are told. Buffers stay readable until they are closed. Close the device, and
+ * io.verbs4j.model.Status#DEVICE_REMOVED}, and listeners are told. Buffers stay readable until they are closed. Close the device, and
  * open it again when it is back.
  */
 public final class Device extends Resource {

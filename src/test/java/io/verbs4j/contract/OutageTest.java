@@ -2,7 +2,6 @@ package io.verbs4j.contract;
 
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.verbs4j.CompletionQueue;
@@ -33,7 +32,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -207,9 +205,9 @@ final class OutageTest {
 
     @Test
     void aSlowOrThrowingListenerHarmsNoOtherAndOneMayCloseTheDevice() throws Exception {
-        CountDownLatch testOver = new CountDownLatch(1);
+        CompletableFuture<Boolean> testOver = new CompletableFuture<>();
         try (Device device = Rdma.open(BED.device(1))) {
-            device.onEvent(event -> catchThrowable(testOver::await));
+            device.onEvent(event -> testOver.join());
             device.onEvent(event -> {
                 throw new ArithmeticException("on purpose");
             });
@@ -224,7 +222,7 @@ final class OutageTest {
             expect(events, EventType.PORT_DOWN);
             BED.setPortUp(1, true);
             Eventually.holds("the close", () -> !device.isOpen());
-            testOver.countDown();
+            testOver.complete(true);
         }
     }
 }
