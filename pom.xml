@@ -131,10 +131,7 @@
         <configuration>
           <useModulePath>false</useModulePath>
           <forkCount>2</forkCount>
-          <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC</argLine>
-          <systemPropertyVariables>
-            <java.util.logging.config.file>src/test/resources/logging.properties</java.util.logging.config.file>
-          </systemPropertyVariables>
+          <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -Djava.util.logging.config.file=src/test/resources/logging.properties</argLine>
           <excludedGroups>kernel,windows</excludedGroups>
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
         </configuration>

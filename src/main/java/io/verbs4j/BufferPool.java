@@ -146,7 +146,7 @@ public final class BufferPool extends Resource {
                 Reason.POOL_EXHAUSTED,
                 this + " has no room for " + length + " bytes: " + usage() + Reports.largestHolders(sites())
                         + ". Close buffers, poll for those closed in flight, or raise the cap"
-                        + (recordSites ? "" : "; build the pool with recordSites(true) to see who holds them"));
+                        + (recordSites ? "" : "; build the pool with recordSites() to see who holds them"));
     }
 
     /** Unpins and frees every slab of which nothing is lent, and returns their bytes. The pool also does so at its cap. */
@@ -254,17 +254,16 @@ public final class BufferPool extends Resource {
         }
 
         /**
-         * Sets the slabs' rights; the default is {@code LOCAL_WRITE}. A remote key opens a whole slab, so a peer that is
+         * Sets the rights that the slabs have beside {@code LOCAL_WRITE}. A remote key opens a whole slab, so a peer that is
          * given one buffer can reach its neighbours, and can go on doing so after the buffer is closed.
          */
         public Builder access(Access... rights) {
-            access = List.of(rights).toArray(Access[]::new);
+            access = Stream.concat(Stream.of(Access.LOCAL_WRITE), List.of(rights).stream()).toArray(Access[]::new);
             return this;
         }
 
         /** Records who takes each buffer, at the cost of a stack trace each time. Checked mode always does. */
-        public Builder recordSites(boolean on) {
-            recordSites = on;
+        public Builder recordSites() { recordSites = true;
             return this;
         }
 

@@ -44,7 +44,8 @@ public final class Completion {
     }
 
     /**
-     * Returns the request's first buffer. It may have been closed in flight.
+     * Returns the request's first buffer. It may have been closed in flight. It still belongs to whoever posted it; that of a
+     * Netty buffer must not be closed.
      *
      * @throws IllegalStateException if the request had none
      */

@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.model.RequestFailedException;
+
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RequestFailure;
 import java.util.Objects;
@@ -17,7 +19,7 @@ public interface CompletionHandler {
     /** Takes a request that failed. Only the completion's token, operation, buffer and queue pair mean anything. */
     void onFailure(Completion completion, RequestFailure failure);
 
-    /** Returns a handler that passes successes on, and throws each failure out of the poll as an {@link RdmaException}. */
+    /** Returns a handler that passes successes on, and throws each failure out of the poll as a {@link RequestFailedException}. */
     static CompletionHandler throwing(Consumer<Completion> onSuccess) {
         Objects.requireNonNull(onSuccess);
         return new CompletionHandler() {

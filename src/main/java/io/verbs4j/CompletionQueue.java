@@ -10,7 +10,9 @@ import java.time.Duration;
  * receive queues that use it, and drops the callbacks that are still owed.
  *
  * <p>Thread-safe. Callbacks run on the polling thread and never overlap: a poll that meets another finds nothing.
- * Polling allocates nothing unless a request failed.
+ * Polling
+ * allocates nothing unless a request failed. A close does not wait for a poll on another thread, which may still make
+ * the callbacks of its batch.
  */
 public final class CompletionQueue extends Resource {
     /** What a poll returns once the queue is closed, or its device is gone and every callback has been made. */

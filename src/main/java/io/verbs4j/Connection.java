@@ -38,7 +38,7 @@ public final class Connection extends Link {
 
     private volatile InetSocketAddress localAddress = new InetSocketAddress(0);
     private volatile boolean connected;
-    private @Nullable RdmaException failure;
+    private @Nullable RdmaException failure; private boolean detached;
 
     Connection(
             QueuePair queuePair,
@@ -134,9 +134,7 @@ public final class Connection extends Link {
 
     @Override
     public void close() {
-        context.locked(() -> {
-            // After a reset the queue pair may have moved on to another connection.
-            if (queuePair.connection == null || queuePair.connection == this) {
+        context.locked(() -> { if (!detached) {
                 queuePair.close();
             }
         });
@@ -167,8 +165,8 @@ public final class Connection extends Link {
         return future;
     }
 
-    /** Ends a connection that the application never got, and leaves it the queue pair. */
-    private void giveUp() {
+    /** Ends the connection, and leaves the application its queue pair: after a failed handshake, or a reset. */
+void giveUp() { context.locked(() -> detached = true);
         end(Ending.CLOSED);
     }
 

@@ -43,15 +43,17 @@ public final class Listener extends Resource {
         return address;
     }
 
-    /** Waits for the next request. Returns nothing if the time runs out or the listener is closed. */
+    /**
+ * Waits for the next request, and returns nothing if the time runs out.
+ *
+ * @throws RdmaException with {@code CLOSED} if the listener is closed
+ */
     public Optional<ConnectionRequest> nextRequest(Duration timeout) throws InterruptedException {
         long nanos = Deadline.nanos(timeout);
         CompletableFuture<ConnectionRequest> taker = take();
         try {
             return Optional.of(taker.get(nanos, TimeUnit.NANOSECONDS));
-        } catch (ExecutionException closed) {
-            return Optional.empty();
-        } catch (TimeoutException e) {
+        } catch (ExecutionException closed) { throw interrupted(); } catch (TimeoutException e) {
             return withdraw(taker);
         } catch (InterruptedException e) {
             withdraw(taker).ifPresent(this::putBack);
@@ -106,11 +108,7 @@ public final class Listener extends Resource {
     }
 
     private RdmaException noRequest(Duration timeout) {
-        return isOpen()
-                ? new RdmaException(
-                        RdmaException.Reason.TIMED_OUT,
-                        "nobody connected to " + this + " within " + timeout.toMillis() + " ms")
-                : interrupted();
+        return new RdmaException( RdmaException.Reason.TIMED_OUT, "nobody connected to " + this + " within " + timeout.toMillis() + " ms");
     }
 
     private CompletableFuture<ConnectionRequest> take() {

@@ -49,8 +49,8 @@ public final class MemoryRegion extends Resource {
         return entry.name();
     }
 
-    /** Returns the size in bytes. */
-    public long size() {
+    /** Returns the length in bytes. */
+public long length() {
         return memory.size();
     }
 
@@ -87,7 +87,7 @@ public final class MemoryRegion extends Resource {
     @Override
     void release(Ending why) {
         buffer.stopPosting();
-        destroy(region);
+        MemoryWindow.destroyParent(this, region, domain);
         deregistered = true;
         Ledger.unpinned(this);
     }
@@ -102,6 +102,6 @@ public final class MemoryRegion extends Resource {
 
     @Override
     public String toString() {
-        return "memory region \"" + name() + "\" of " + size() + " bytes on " + context.info.name();
+        return "memory region \"" + name() + "\" of " + length() + " bytes on " + context.info.name();
     }
 }

@@ -1,5 +1,10 @@
 package io.verbs4j;
 
+import java.util.Collections;
+import io.verbs4j.internal.spi.NativeObject;
+import io.verbs4j.model.RdmaException;
+
+import java.util.WeakHashMap;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
@@ -11,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A type 2 memory window ({@code ibv_mw}): a key for part of a region, for the peer of one queue pair, that can be
  * granted and revoked without registering. It belongs to its protection domain, and is also closed with the region and the
- * queue pair of its latest bind, since devices refuse to free those first. Thread-safe.
+ * queue pair of its latest bind, since devices refuse to free those first. After a bind that failed, close it. Thread-safe.
  */
 public final class MemoryWindow extends Resource {
     private static final Access[] REMOTE_RIGHTS = {Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC};
@@ -20,7 +25,10 @@ public final class MemoryWindow extends Resource {
 
     private final ProtectionDomain domain;
     private final Set<Access> access = EnumSet.noneOf(Access.class);
-    private volatile boolean bound;
+    /** If a later bind failed, the device still has the window on one of these. */
+private final Set<Resource> formerParents = Collections.newSetFromMap(new WeakHashMap<>());
+
+private volatile boolean bound;
     private @Nullable MemoryRegion region;
     private @Nullable Resource queuePair;
     private volatile int key;
@@ -105,15 +113,19 @@ public final class MemoryWindow extends Resource {
     private <T extends Resource> T moveTo(@Nullable T former, T parent) {
         if (former != parent) {
             if (former != null) {
-                stopDependingOn(former);
+                stopDependingOn(former); formerParents.add(former);
             }
             dependOn(parent);
         }
         return parent;
     }
 
-    @Override
-    void release(Ending why) {
+    /** Destroys a region or a queue pair, and if the device refuses, first closes the windows that may be the reason. */
+static void destroyParent(Resource parent, NativeObject object, ProtectionDomain domain) { try { destroy(object); } catch (RdmaException refused) {
+for (Resource member : domain.family()) { if (member instanceof MemoryWindow window && window.formerParents.contains(parent)) { window.close(); } }
+object.destroy(); } }
+
+@Override void release(Ending why) {
         destroy(window);
     }
 

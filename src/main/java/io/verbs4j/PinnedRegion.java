@@ -43,8 +43,8 @@ public final class PinnedRegion {
         return address;
     }
 
-    /** Returns the size that was asked for. */
-    public long size() {
+    /** Returns the bytes that were asked for. */
+public long length() {
         return size;
     }
 

@@ -118,7 +118,7 @@ public final class QueuePair extends Resource {
         return settings.shape().type();
     }
 
-    /** Returns the queue pair number (QPN). */
+    /** Returns the queue pair number (QPN). A device that connects only by address may give 0. */
     public int number() {
         return pair.number();
     }
@@ -218,7 +218,7 @@ public final class QueuePair extends Resource {
     }
 
     /** Returns every attribute that has a value now ({@code ibv_query_qp}). */
-    public QueuePairAttributes query() {
+    public QueuePairAttributes query() { context.require(Capability.CONNECT_BY_ENDPOINT);
         return control(pair::query);
     }
 
@@ -228,7 +228,7 @@ public final class QueuePair extends Resource {
      *
      * @throws IllegalArgumentException naming the attributes that the change lacks or does not allow
      */
-    public void modify(QueuePairAttributes attributes) {
+    public void modify(QueuePairAttributes attributes) { context.require(Capability.CONNECT_BY_ENDPOINT);
         run(() -> {
             QueuePairState from = health.refresh();
             QueuePairState to = attributes.get(QueuePairAttribute.STATE).orElse(from);
@@ -249,7 +249,7 @@ public final class QueuePair extends Resource {
 
     private void reset() {
         if (connection != null) {
-            connection.end(Ending.CLOSED);
+            connection.giveUp();
         }
         quiesce(WorkQueue.NOT_READY);
         try {
@@ -348,7 +348,7 @@ public final class QueuePair extends Resource {
         try {
             quiesce(WorkQueue.CLOSED);
             groups.forEach(group -> twice(() -> pair.detach(group.gid, group.lid)));
-            destroy(pair);
+            MemoryWindow.destroyParent(this, pair, domain);
         } catch (RdmaException e) {
             // It leaks, but it must no longer write to buffers that are about to be given back.
             health.flushAgain();

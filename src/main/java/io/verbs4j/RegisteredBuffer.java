@@ -198,7 +198,10 @@ public final class RegisteredBuffer implements AutoCloseable {
         return region.memory.view(at(offset, count), count);
     }
 
-    /** Says whether the buffer can still be read and written. */
+    /** Says whether a pool lent the buffer. Closing any other closes its whole region. */
+public boolean isPooled() { return lender != null; }
+
+/** Says whether the buffer can still be read and written. */
     public boolean isOpen() {
         return state >= 0 && region.isAccessible();
     }

@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  * order. It returns false, and holds nothing, if the queue is full or closed. Misuse throws. Fill a buffer before you
  * stage it, and leave it alone until the callback.
  *
- * <p>Thread-safe, one batch at a time. The thread that stages a request must submit it; until then other threads wait,
- * and they throw if the batch stands still for two seconds. The queue is closed with its queue pair.
+ * <p>Thread-safe, one batch at a time. The thread that stages a request must submit it, in a {@code finally} if it
+ * may throw, and before it polls for room. Until then other threads wait, and they throw if the batch stands still for
+ * two seconds. The queue is closed with its queue pair.
  */
 public final class SendQueue extends SendRing {
     private final SendRules rules;
@@ -292,6 +293,7 @@ public final class SendQueue extends SendRing {
     /**
      * Posts what this thread has staged, without asking for a completion, which is cheaper. The callbacks come with a
      * later batch that is signaled. The library signals one whenever half the queue's depth has gone without.
+     * An empty {@link #submit()} signals nothing, so end a burst with a request that is submitted that way.
      *
      * @return the number of requests in the batch
      */

@@ -89,7 +89,7 @@ public final class SendRequest {
     }
 
     /** Makes a send invalidate one of the peer's memory windows, by its key. It excludes immediate data. */
-    public SendRequest invalidate(int remoteKey) {
+    public SendRequest invalidateRemote(int remoteKey) {
         flags |= SendChain.INVALIDATE;
         extra = remoteKey;
         return this;

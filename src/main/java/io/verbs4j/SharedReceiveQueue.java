@@ -127,7 +127,7 @@ public final class SharedReceiveQueue extends Resource {
 
         private SharedReceiveQueue create() {
             Context context = domain.context;
-            context.require(Capability.SHARED_RECEIVE_QUEUES);
+            context.require(Capability.SHARED_QUEUES);
             domain.checkPeer(completions);
             context.within("a shared receive queue's depth", depth, 1, Limit.SHARED_QUEUE_DEPTH);
             context.within("segments", segments, 1, Limit.SHARED_QUEUE_SEGMENTS);

@@ -94,13 +94,13 @@ final class SizeClass {
     }
 
     long slabBytes() {
-        return slabs.stream().mapToLong(slab -> slab.get(0).slab.size()).sum();
+        return slabs.stream().mapToLong(slab -> slab.get(0).slab.length()).sum();
     }
 
     /** Adds a slab, and lends from it before any other thread can. */
     @Nullable
     RegisteredBuffer add(MemoryRegion slab, boolean recordSites, long length) {
-        int slots = (int) (slab.size() / slotSize);
+        int slots = (int) (slab.length() / slotSize);
         int count = Math.min(STRIPES, slots);
         List<Shelf> parts = new ArrayList<>();
         for (int part = 0; part < count; part++) {

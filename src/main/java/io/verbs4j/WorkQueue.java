@@ -140,9 +140,7 @@ abstract class WorkQueue {
             return false;
         }
         long thread = Thread.currentThread().getId();
-        if (batchOwner != thread && !OWNER.compareAndSet(this, 0L, thread)) {
-            awaitBatch(thread);
-        }
+        if (batchOwner != thread && !OWNER.compareAndSet(this, 0L, thread) && !awaitBatch(thread)) { return false; }
         if (staged - (long) RETIRED.getAcquire(this) < depth) {
             return true;
         }
@@ -161,23 +159,22 @@ abstract class WorkQueue {
         return mode != CLOSED;
     }
 
-    private void awaitBatch(long thread) {
+    /** Returns false if the queue is closed first. */
+private boolean awaitBatch(long thread) {
         long deadline = Deadline.after(BATCH_PATIENCE);
         long seen = (long) STAGED.getAcquire(this);
         for (int attempt = 0; !OWNER.compareAndSet(this, 0L, thread); attempt++) {
             long now = (long) STAGED.getAcquire(this);
-            if (now != seen) {
+            if (mode == CLOSED) { return false; } else if (now != seen) {
                 seen = now;
                 deadline = Deadline.after(BATCH_PATIENCE);
             } else if (Deadline.nanosLeft(deadline) < 0) {
                 throw new IllegalStateException("thread " + OWNER.getAcquire(this) + " staged requests on " + this
                         + " and has not submitted them; the thread that starts a batch must submit it");
             }
-            Deadline.backOff(attempt);
-        }
-    }
+            Deadline.backOff(attempt); } return true; }
 
-    /** Undoes {@link #begin} when no request follows. */
+/** Undoes {@link #begin} when no request follows. */
     final void abandon() {
         if (staged == posted) {
             OWNER.setRelease(this, 0L);
@@ -334,8 +331,7 @@ abstract class WorkQueue {
 
     /** Changes the mode, and returns once no thread is in the native post. */
     final void shut(int newMode) {
-        mode = newMode;
-        long self = Thread.currentThread().getId();
+        if (mode == newMode) { return; } mode = newMode; long self = Thread.currentThread().getId();
         Rendezvous.with(() -> {
             long thread = (long) OWNER.getVolatile(this);
             return thread == 0 || thread == self;

@@ -2,7 +2,7 @@ package io.verbs4j.model;
 
 /** Something that not every device can do. A call that needs a missing capability throws and names it. */
 public enum Capability {
-    /** Queue pairs can be connected by exchanging an {@link Endpoint}, and changed by hand. */
+    /** Queue pairs can be connected by exchanging an {@link Endpoint}, and queried and changed by hand. */
     CONNECT_BY_ENDPOINT,
     /** Queue pairs can be connected by IP address. */
     CONNECT_BY_ADDRESS,
@@ -19,9 +19,11 @@ public enum Capability {
     /** Compare-and-swap and fetch-and-add. */
     ATOMICS,
     /** Shared receive queues. */
-    SHARED_RECEIVE_QUEUES,
-    /** Type 2 memory windows, with local and remote invalidation. */
-    MEMORY_WINDOWS,
+    SHARED_QUEUES,
+    /** Type 2 memory windows. */
+MEMORY_WINDOWS,
+/** A send can invalidate a window of the peer. */
+REMOTE_INVALIDATION,
     /** Completion queues can be resized. A driver may still refuse, as it cannot be asked beforehand. */
     COMPLETION_QUEUE_RESIZE,
     /** The P_Key table can be read. */

@@ -15,11 +15,6 @@ public interface RequestFailure {
     String message();
 
     /** Returns the failure as an exception, for a handler that wants to throw. */
-    default RdmaException toException() {
-        return new RdmaException(
-                cause() == Status.DEVICE_REMOVED
-                        ? RdmaException.Reason.DEVICE_REMOVED
-                        : RdmaException.Reason.REQUEST_FAILED,
-                message());
+    default RequestFailedException toException() { return new RequestFailedException(this);
     }
 }

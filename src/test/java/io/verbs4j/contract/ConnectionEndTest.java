@@ -191,7 +191,7 @@ final class ConnectionEndTest {
 
         rig.device.close();
 
-        assertThat(await(request)).isEmpty();
+        assertThat(failureOf(request).reason()).isEqualTo(Reason.CLOSED);
         assertThat(await(ended)).isTrue();
         assertThat(failureOf(attempt).reason()).isEqualTo(Reason.CLOSED);
     }

@@ -173,7 +173,7 @@ final class ConnectionFailureTest {
         assertThat(request.isOpen()).isFalse();
         assertThat(failureOf(attempt).reason()).isEqualTo(Reason.REJECTED);
         assertThat(failureOf(next).reason()).isEqualTo(Reason.CLOSED);
-        assertThat(rig.listener.nextRequest(PATIENCE)).isEmpty();
+        assertThatThrownBy(() -> rig.listener.nextRequest(PATIENCE)).hasMessageContaining("was closed");
     }
 
     @Test

@@ -98,7 +98,7 @@ final class GarbageTest implements CompletionHandler {
     @Test
     void withDatagramsThroughASharedQueue() throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.DATAGRAMS);
-        TestDevice.assumeCapability(rig.device, Capability.SHARED_RECEIVE_QUEUES);
+        TestDevice.assumeCapability(rig.device, Capability.SHARED_QUEUES);
         SharedReceiveQueue shared = rig.domain
                 .sharedReceiveQueue(rig.nearCompletions)
                 .forDatagrams()

@@ -1,5 +1,9 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.support.Bed;
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
+
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -84,7 +88,7 @@ final class MemoryWindowTest {
     void aSendInvalidatesThePeersWindow() throws Exception {
         RemoteBuffer granted = bind(newWindow(), 0);
         rig.receive(3, memory, 32, 8);
-        rig.run(new SendRequest().send().invalidate(granted.key()));
+        rig.run(new SendRequest().send().invalidateRemote(granted.key()));
 
         Outcomes outcomes = new Outcomes();
         assertThat(rig.farCompletions.poll(outcomes, 1, PATIENCE)).isOne();
@@ -126,4 +130,11 @@ final class MemoryWindowTest {
         assertThatThrownBy(() -> sends.invalidate(0, window)).hasMessageContaining("not bound");
         assertThatThrownBy(window::remote).hasMessageContaining("not bound");
     }
+
+@Test
+void aRegionIsUnpinnedEvenIfItsWindowFailedToMoveOn() throws Exception { MemoryWindow window = newWindow(); bind(window, 0);
+RegisteredBuffer next = rig.buffer(16, Access.LOCAL_WRITE, Access.WINDOW_BIND); rig.far.modify(QueuePairAttributes.of(QueuePairState.ERROR));
+rig.far.sends().bind(2, window, next, 0, 16, WRITABLE); long pinned = Bed.CURRENT.pinnedBytes();
+
+memory.close(); assertThat(Bed.CURRENT.pinnedBytes()).isEqualTo(pinned - 4096); }
 }

@@ -34,7 +34,7 @@ final class SharedReceiveQueueTest {
 
     @BeforeEach
     void create() {
-        TestDevice.assumeCapability(rig.device, Capability.SHARED_RECEIVE_QUEUES);
+        TestDevice.assumeCapability(rig.device, Capability.SHARED_QUEUES);
         shared = rig.domain.sharedReceiveQueue(rig.farCompletions).depth(8).build();
         for (int slot = 0; slot < 8; slot++) {
             assertThat(shared.receives().receive(slot, buffer, 8L * slot, 8)).isTrue();

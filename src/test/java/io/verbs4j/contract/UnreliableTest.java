@@ -132,7 +132,7 @@ final class UnreliableTest {
 
     @Test
     void datagramsComeThroughASharedQueueToo() throws Exception {
-        TestDevice.assumeCapability(rig.device, Capability.SHARED_RECEIVE_QUEUES);
+        TestDevice.assumeCapability(rig.device, Capability.SHARED_QUEUES);
         SharedReceiveQueue shared =
                 rig.domain.sharedReceiveQueue(rig.farCompletions).forDatagrams().build();
         QueuePair sender = datagrams(rig.nearCompletions).build();

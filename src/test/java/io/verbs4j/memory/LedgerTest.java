@@ -57,7 +57,7 @@ final class LedgerTest {
                     .singleElement()
                     .satisfies(entry -> {
                         assertThat(List.<Object>of(
-                                        entry.name(), entry.size(), entry.pages(), entry.device(), entry.thread()))
+                                        entry.name(), entry.length(), entry.pages(), entry.device(), entry.thread()))
                                 .containsExactly(
                                         "hoard",
                                         4097L,
@@ -136,7 +136,7 @@ final class LedgerTest {
 
     @Test
     void aLeakCheckNamesWhatABlockLeftOpen() {
-        BufferPool pool = domain.bufferPool(1 << 20).recordSites(true).build();
+        BufferPool pool = domain.bufferPool(1 << 20).recordSites().build();
         LeakCheck.run(() -> {
             hoard(1).close();
             pool.allocate(1).close();

@@ -28,7 +28,7 @@ public final class TestDevice {
 
     /** Returns the device's own IP address, which is a loopback one outside the test guest. */
     public static InetAddress address(Device device) {
-        return device.port(1).preferredGid().orElseThrow().gid().toInetAddress();
+        return device.port(1).address().orElseThrow();
     }
 
     /** Returns how often to repeat a step: as asked, or a fiftieth of that under emulation. */

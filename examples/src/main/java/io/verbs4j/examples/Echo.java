@@ -26,7 +26,7 @@ public final class Echo {
 
     public static void main(String[] arguments) throws Exception {
         try (Device device = Rdma.open()) {
-            InetAddress host = device.port(1).preferredGid().orElseThrow().gid().toInetAddress();
+            InetAddress host = device.port(1).address().orElseThrow();
             Listener listener = device.listen(new InetSocketAddress(host, 0));
             ProtectionDomain domain = device.newProtectionDomain();
             CompletionQueue completions = device.newCompletionQueue(256);

@@ -110,12 +110,12 @@ final class DeviceQueries {
             found.add(Capability.ATOMICS);
         }
         if (attr.getInt(DeviceAttr.MAX_SRQ) > 0 && Calls.pointerAt(context, IbvContext.OPS__POST_SRQ_RECV) != 0) {
-            found.add(Capability.SHARED_RECEIVE_QUEUES);
+            found.add(Capability.SHARED_QUEUES);
         }
         int windowFlags = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
         if ((attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & windowFlags) != 0
                 && Calls.pointerAt(context, IbvContext.OPS__ALLOC_MW) != 0) {
-            found.add(Capability.MEMORY_WINDOWS);
+            found.addAll(List.of(Capability.MEMORY_WINDOWS, Capability.REMOTE_INVALIDATION));
         }
         return found;
     }

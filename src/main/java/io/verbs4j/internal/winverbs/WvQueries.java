@@ -72,7 +72,7 @@ record WvQueries(Com device, String name) {
             capabilities.add(Capability.ATOMICS);
         }
         if (limits.getOrDefault(Limit.SHARED_QUEUES, 0L) > 0) {
-            capabilities.add(Capability.SHARED_RECEIVE_QUEUES);
+            capabilities.add(Capability.SHARED_QUEUES);
         }
         if (limits.getOrDefault(Limit.MULTICAST_GROUPS, 0L) > 0) {
             capabilities.add(Capability.MULTICAST);

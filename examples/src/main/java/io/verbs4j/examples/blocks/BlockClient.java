@@ -81,7 +81,7 @@ public final class BlockClient implements CompletionHandler {
             for (; credits > 0 && fetchedBytes < bytes; credits--) {
                 try (RegisteredBuffer request = pool.allocate(Protocol.REQUEST_BYTES)) {
                     request.putInt(0, ThreadLocalRandom.current().nextInt(blockCount));
-                    server.sends().send(0, request);
+                    accepted(server.sends().send(0, request));
                 }
             }
             server.sends().submit();
@@ -108,13 +108,16 @@ public final class BlockClient implements CompletionHandler {
         }
         ByteBuf content = allocator.buffer((int) place.length());
         fetches.add(new Fetch(content, reply.getInt(0)));
-        requests.read(server.sends(), 0, content, (int) place.length(), place, 0);
+        accepted(requests.read(server.sends(), 0, content, (int) place.length(), place, 0));
         server.sends().submit();
-        server.receives().receive(0, reply);
+        accepted(server.receives().receive(0, reply));
         server.receives().submit();
     }
 
-    private void finishRead(int length) {
+    /** The credits keep the queues from filling, so a refusal means that the connection is closed. */
+private static void accepted(boolean staged) { if (!staged) { throw new IllegalStateException("the connection is closed"); } }
+
+private void finishRead(int length) {
         Fetch fetch = fetches.remove();
         try {
             if (Protocol.checksum(fetch.content.writerIndex(length).nioBuffer()) != fetch.checksum) {

@@ -25,7 +25,7 @@ public final class BlockDemo {
         long mebibytes = arguments.length > 1 ? Long.parseLong(arguments[1]) : 1280;
         List<Process> processes = new ArrayList<>();
         try (Device device = Rdma.open()) {
-            InetAddress host = device.port(1).preferredGid().orElseThrow().gid().toInetAddress();
+            InetAddress host = device.port(1).address().orElseThrow();
             BlockServer server = new BlockServer(device, new InetSocketAddress(host, 0), 6);
             FutureTask<Boolean> serving = new FutureTask<>(() -> {
                 server.serve();

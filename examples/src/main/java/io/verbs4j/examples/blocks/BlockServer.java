@@ -84,11 +84,8 @@ public final class BlockServer implements CompletionHandler, AutoCloseable {
     private void acceptNext() {
         listener.nextRequestAsync().thenAccept(request -> {
             acceptNext();
-            try (request) {
-                if (seats.tryAcquire()) {
-                    admit(request);
-                }
-            }
+            if (!seats.tryAcquire()) { request.reject(); return; }
+try (request) { admit(request); } catch (RuntimeException e) { seats.release(); System.err.println("cannot admit a client: " + e.getMessage()); }
         });
     }
 
@@ -96,10 +93,7 @@ public final class BlockServer implements CompletionHandler, AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored")
     private void admit(ConnectionRequest request) {
         QueuePair client = Protocol.newQueuePair(domain, completions);
-        for (int credit = 0; credit < Protocol.CREDITS; credit++) {
-            client.receives().receive(0, messages.allocate(Protocol.REQUEST_BYTES));
-        }
-        client.receives().submit();
+        try { for (int credit = 0; credit < Protocol.CREDITS; credit++) { client.receives().receive(0, messages.allocate(Protocol.REQUEST_BYTES)); } } catch (RuntimeException e) { client.close(); throw e; } finally { client.receives().submit(); }
         byte[] greeting =
                 ByteBuffer.allocate(Integer.BYTES).putInt(blocks.size()).array();
         request.acceptAsync(client, ConnectOptions.defaults().withPrivateData(greeting))
@@ -136,7 +130,8 @@ public final class BlockServer implements CompletionHandler, AutoCloseable {
 
     @Override
     public void onFailure(Completion completion, RequestFailure failure) {
-        completion.buffer().close();
+        // Every buffer here is a pooled one of its request's own.
+completion.buffer().close();
         completion.queuePair().close();
     }
 
@@ -145,10 +140,8 @@ public final class BlockServer implements CompletionHandler, AutoCloseable {
         return messages.lentBuffers();
     }
 
-    @Override
-    public void close() {
-        listener.close();
-        completions.close();
-        domain.close();
+    /** Stops serving. The memory goes with the device, since a handler may still be running. */
+@Override public void close() {
+        listener.close(); completions.close();
     }
 }
