@@ -258,12 +258,14 @@ public final class BufferPool extends Resource {
          * given one buffer can reach its neighbours, and can go on doing so after the buffer is closed.
          */
         public Builder access(Access... rights) {
-            access = Stream.concat(Stream.of(Access.LOCAL_WRITE), List.of(rights).stream()).toArray(Access[]::new);
+            access = Stream.concat(Stream.of(Access.LOCAL_WRITE), List.of(rights).stream())
+                    .toArray(Access[]::new);
             return this;
         }
 
         /** Records who takes each buffer, at the cost of a stack trace each time. Checked mode always does. */
-        public Builder recordSites() { recordSites = true;
+        public Builder recordSites() {
+            recordSites = true;
             return this;
         }
 

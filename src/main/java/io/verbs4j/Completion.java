@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The outcome of one request ({@code ibv_wc}). It is a flyweight, valid only during the callback and on its thread. */
 public final class Completion {
-    private final WorkQueue queue;
+    private final RequestRing queue;
     private final Poller poller;
 
     /** The request's place in its queue's ring. */
@@ -18,7 +18,7 @@ public final class Completion {
     /** True for a receive that succeeded. */
     boolean received;
 
-    Completion(WorkQueue queue, Poller poller) {
+    Completion(RequestRing queue, Poller poller) {
         this.queue = queue;
         this.poller = poller;
     }

@@ -1,8 +1,6 @@
 package io.verbs4j;
 
 import io.verbs4j.model.RequestFailedException;
-
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RequestFailure;
 import java.util.Objects;
 import java.util.function.Consumer;

@@ -38,7 +38,8 @@ public final class Connection extends Link {
 
     private volatile InetSocketAddress localAddress = new InetSocketAddress(0);
     private volatile boolean connected;
-    private @Nullable RdmaException failure; private boolean detached;
+    private @Nullable RdmaException failure;
+    private boolean detached;
 
     Connection(
             QueuePair queuePair,
@@ -134,7 +135,8 @@ public final class Connection extends Link {
 
     @Override
     public void close() {
-        context.locked(() -> { if (!detached) {
+        context.locked(() -> {
+            if (!detached) {
                 queuePair.close();
             }
         });
@@ -166,7 +168,8 @@ public final class Connection extends Link {
     }
 
     /** Ends the connection, and leaves the application its queue pair: after a failed handshake, or a reset. */
-void giveUp() { context.locked(() -> detached = true);
+    void giveUp() {
+        context.locked(() -> detached = true);
         end(Ending.CLOSED);
     }
 

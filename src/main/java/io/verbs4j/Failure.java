@@ -6,7 +6,7 @@ import io.verbs4j.model.Status;
 /** A failed request, with its cause worked out from what the library knows. */
 record Failure(Status status, Status cause, long vendorCode, String message) implements RequestFailure {
     /** Describes the request that the queue's completion points at. */
-    static Failure of(WorkQueue queue, Status status, long vendorCode) {
+    static Failure of(RequestRing queue, Status status, long vendorCode) {
         Completion completion = queue.completion;
         String detail = status == Status.NOT_POSTED ? queue.refusal : status.description();
         if (status != Status.DEVICE_REMOVED && status != Status.CANCELLED) {

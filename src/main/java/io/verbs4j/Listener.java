@@ -44,16 +44,18 @@ public final class Listener extends Resource {
     }
 
     /**
- * Waits for the next request, and returns nothing if the time runs out.
- *
- * @throws RdmaException with {@code CLOSED} if the listener is closed
- */
+     * Waits for the next request, and returns nothing if the time runs out.
+     *
+     * @throws RdmaException with {@code CLOSED} if the listener is closed
+     */
     public Optional<ConnectionRequest> nextRequest(Duration timeout) throws InterruptedException {
         long nanos = Deadline.nanos(timeout);
         CompletableFuture<ConnectionRequest> taker = take();
         try {
             return Optional.of(taker.get(nanos, TimeUnit.NANOSECONDS));
-        } catch (ExecutionException closed) { throw interrupted(); } catch (TimeoutException e) {
+        } catch (ExecutionException closed) {
+            throw interrupted();
+        } catch (TimeoutException e) {
             return withdraw(taker);
         } catch (InterruptedException e) {
             withdraw(taker).ifPresent(this::putBack);
@@ -108,7 +110,9 @@ public final class Listener extends Resource {
     }
 
     private RdmaException noRequest(Duration timeout) {
-        return new RdmaException( RdmaException.Reason.TIMED_OUT, "nobody connected to " + this + " within " + timeout.toMillis() + " ms");
+        return new RdmaException(
+                RdmaException.Reason.TIMED_OUT,
+                "nobody connected to " + this + " within " + timeout.toMillis() + " ms");
     }
 
     private CompletableFuture<ConnectionRequest> take() {

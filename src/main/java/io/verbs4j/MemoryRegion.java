@@ -50,7 +50,7 @@ public final class MemoryRegion extends Resource {
     }
 
     /** Returns the length in bytes. */
-public long length() {
+    public long length() {
         return memory.size();
     }
 

@@ -1,16 +1,15 @@
 package io.verbs4j;
 
-import java.util.Collections;
 import io.verbs4j.internal.spi.NativeObject;
-import io.verbs4j.model.RdmaException;
-
-import java.util.WeakHashMap;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,9 +25,9 @@ public final class MemoryWindow extends Resource {
     private final ProtectionDomain domain;
     private final Set<Access> access = EnumSet.noneOf(Access.class);
     /** If a later bind failed, the device still has the window on one of these. */
-private final Set<Resource> formerParents = Collections.newSetFromMap(new WeakHashMap<>());
+    private final Set<Resource> formerParents = Collections.newSetFromMap(new WeakHashMap<>());
 
-private volatile boolean bound;
+    private volatile boolean bound;
     private @Nullable MemoryRegion region;
     private @Nullable Resource queuePair;
     private volatile int key;
@@ -89,7 +88,7 @@ private volatile boolean bound;
             throw new IllegalArgumentException(buffer + " cannot take a window; register it with WINDOW_BIND");
         }
         if (rights.contains(Access.REMOTE_WRITE) || rights.contains(Access.REMOTE_ATOMIC)) {
-            WorkQueue.checkWritable(buffer);
+            RequestRing.checkWritable(buffer);
         }
     }
 
@@ -113,7 +112,8 @@ private volatile boolean bound;
     private <T extends Resource> T moveTo(@Nullable T former, T parent) {
         if (former != parent) {
             if (former != null) {
-                stopDependingOn(former); formerParents.add(former);
+                stopDependingOn(former);
+                formerParents.add(former);
             }
             dependOn(parent);
         }
@@ -121,11 +121,21 @@ private volatile boolean bound;
     }
 
     /** Destroys a region or a queue pair, and if the device refuses, first closes the windows that may be the reason. */
-static void destroyParent(Resource parent, NativeObject object, ProtectionDomain domain) { try { destroy(object); } catch (RdmaException refused) {
-for (Resource member : domain.family()) { if (member instanceof MemoryWindow window && window.formerParents.contains(parent)) { window.close(); } }
-object.destroy(); } }
+    static void destroyParent(Resource parent, NativeObject object, ProtectionDomain domain) {
+        try {
+            destroy(object);
+        } catch (RdmaException refused) {
+            for (Resource member : domain.family()) {
+                if (member instanceof MemoryWindow window && window.formerParents.contains(parent)) {
+                    window.close();
+                }
+            }
+            object.destroy();
+        }
+    }
 
-@Override void release(Ending why) {
+    @Override
+    void release(Ending why) {
         destroy(window);
     }
 

@@ -44,7 +44,7 @@ public final class PinnedRegion {
     }
 
     /** Returns the bytes that were asked for. */
-public long length() {
+    public long length() {
         return size;
     }
 

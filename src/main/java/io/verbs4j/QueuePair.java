@@ -218,7 +218,8 @@ public final class QueuePair extends Resource {
     }
 
     /** Returns every attribute that has a value now ({@code ibv_query_qp}). */
-    public QueuePairAttributes query() { context.require(Capability.CONNECT_BY_ENDPOINT);
+    public QueuePairAttributes query() {
+        context.require(Capability.CONNECT_BY_ENDPOINT);
         return control(pair::query);
     }
 
@@ -228,7 +229,8 @@ public final class QueuePair extends Resource {
      *
      * @throws IllegalArgumentException naming the attributes that the change lacks or does not allow
      */
-    public void modify(QueuePairAttributes attributes) { context.require(Capability.CONNECT_BY_ENDPOINT);
+    public void modify(QueuePairAttributes attributes) {
+        context.require(Capability.CONNECT_BY_ENDPOINT);
         run(() -> {
             QueuePairState from = health.refresh();
             QueuePairState to = attributes.get(QueuePairAttribute.STATE).orElse(from);

@@ -199,9 +199,11 @@ public final class RegisteredBuffer implements AutoCloseable {
     }
 
     /** Says whether a pool lent the buffer. Closing any other closes its whole region. */
-public boolean isPooled() { return lender != null; }
+    public boolean isPooled() {
+        return lender != null;
+    }
 
-/** Says whether the buffer can still be read and written. */
+    /** Says whether the buffer can still be read and written. */
     public boolean isOpen() {
         return state >= 0 && region.isAccessible();
     }

@@ -19,7 +19,8 @@ final class SendRules {
     private final int maxInline;
     private final boolean atomics;
     private final boolean immediates;
-    private final boolean windows; private final boolean remoteInvalidation;
+    private final boolean windows;
+    private final boolean remoteInvalidation;
 
     SendRules(QueuePair queuePair, QueuePairSettings settings) {
         this.queuePair = queuePair;
@@ -31,7 +32,8 @@ final class SendRules {
         DeviceInfo device = queuePair.context.info;
         atomics = device.supports(Capability.ATOMICS);
         immediates = device.supports(Capability.IMMEDIATE_DATA);
-        windows = device.supports(Capability.MEMORY_WINDOWS); remoteInvalidation = device.supports(Capability.REMOTE_INVALIDATION);
+        windows = device.supports(Capability.MEMORY_WINDOWS);
+        remoteInvalidation = device.supports(Capability.REMOTE_INVALIDATION);
     }
 
     void checkLength(long length) {
@@ -85,7 +87,8 @@ final class SendRules {
         }
         require(immediates || (flags & SendChain.IMMEDIATE) == 0, Capability.IMMEDIATE_DATA);
         if ((flags & SendChain.INVALIDATE) != 0) {
-            require(remoteInvalidation, Capability.REMOTE_INVALIDATION); if (!send || type != QueuePairType.RC || (flags & SendChain.IMMEDIATE) != 0) {
+            require(remoteInvalidation, Capability.REMOTE_INVALIDATION);
+            if (!send || type != QueuePairType.RC || (flags & SendChain.IMMEDIATE) != 0) {
                 throw new IllegalArgumentException("only an RC send without immediate data can invalidate a key");
             }
         }

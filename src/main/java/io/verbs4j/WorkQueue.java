@@ -1,27 +1,17 @@
 package io.verbs4j;
 
-import io.verbs4j.model.Operation;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.Status;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
-import java.util.Arrays;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/**
- * What send and receive queues share: the batch and its owner, the gate around the native post, and the ring that maps a
- * request to its token and buffers.
- *
- * <p>A thread owns the batch from its first request until it submits. Staging touches only memory that the collector
- * manages, so it needs no gate. The ring has more slots than the queue is deep, so a slot stays untouched during its own
- * callback even though the handler may already post again.
- */
-abstract class WorkQueue {
+/** What a {@link SendQueue} and a {@link ReceiveQueue} have in common. Thread-safe. */
+public abstract class WorkQueue extends RequestRing {
+    // This is the batch with its owner, and the gate around the native post. A thread owns the batch from its first
+    // request until it submits. Staging touches only memory that the collector manages, so it needs no gate.
+
     /** Posting takes the fast path. */
     static final int READY = 0;
 
@@ -33,42 +23,16 @@ abstract class WorkQueue {
 
     static final int CLOSED = 3;
 
-    /** A request's details: its operation, these flags, and from bit 16 a send's length or a receive's number. */
-    static final int OPERATION_MASK = 0xf;
-
-    static final int HOLDS = 0x10;
-    static final int REFUSED = 0x20;
-    static final int OUTSTANDING = 0x40;
-    static final int VALUE_SHIFT = 16;
-
-    private static final Operation[] OPERATIONS = Operation.values();
     private static final Duration BATCH_PATIENCE = Duration.ofSeconds(2);
     private static final VarHandle OWNER = Handles.field(MethodHandles.lookup(), "batchOwner", long.class);
     private static final VarHandle POSTING = Handles.field(MethodHandles.lookup(), "posting", boolean.class);
     private static final VarHandle STAGED = Handles.field(MethodHandles.lookup(), "staged", long.class);
     private static final VarHandle RETIRED = Handles.field(MethodHandles.lookup(), "retired", long.class);
 
-    final Resource owner;
-    final @Nullable QueuePair queuePair;
-    final ProtectionDomain domain;
-    final Poller poller;
-    final Completion completion;
-    final int depth;
-    final int maxSegments;
-    final int mask;
-
-    /** Two values a slot: the token and the details. */
-    final long[] ring;
-
-    /** Each slot's first buffer. It is overwritten but not cleared, as a store of a reference is not cheap. */
-    private final @Nullable RegisteredBuffer[] buffers;
-
-    private final @Nullable RegisteredBuffer[] moreBuffers;
     private final CompletionQueue completions;
 
     long idBase;
     volatile int mode = NOT_READY;
-    volatile String refusal = "";
 
     /** Counts of requests. The batch's owner advances the first two, and the poller the third. */
     long staged;
@@ -83,23 +47,8 @@ abstract class WorkQueue {
     private volatile boolean posting;
 
     WorkQueue(Resource owner, ProtectionDomain domain, CompletionQueue completions, int depth, int maxSegments) {
-        this.owner = owner;
-        this.domain = domain;
+        super(owner, domain, completions.poller, depth, maxSegments);
         this.completions = completions;
-        this.depth = depth;
-        this.maxSegments = maxSegments;
-        queuePair = owner instanceof QueuePair pair ? pair : null;
-        poller = completions.poller;
-        completion = new Completion(this, poller);
-        int slots = slotsFor(depth);
-        mask = slots - 1;
-        ring = new long[2 * slots];
-        buffers = new RegisteredBuffer[slots];
-        moreBuffers = new RegisteredBuffer[slots * (maxSegments - 1)];
-    }
-
-    static int slotsFor(int depth) {
-        return Integer.highestOneBit(depth) * 2;
     }
 
     /** Hands the batch to the device, and returns how many requests it took, or -1. */
@@ -113,8 +62,6 @@ abstract class WorkQueue {
 
     /** Makes up to {@code limit} callbacks; fewer mean that the settlement is done. */
     abstract int settle(Settlement settlement, CompletionHandler handler, int limit);
-
-    abstract long requestLength(int slot);
 
     /** Returns the most requests that can be outstanding. */
     public int depth() {
@@ -140,7 +87,9 @@ abstract class WorkQueue {
             return false;
         }
         long thread = Thread.currentThread().getId();
-        if (batchOwner != thread && !OWNER.compareAndSet(this, 0L, thread) && !awaitBatch(thread)) { return false; }
+        if (batchOwner != thread && !OWNER.compareAndSet(this, 0L, thread) && !awaitBatch(thread)) {
+            return false;
+        }
         if (staged - (long) RETIRED.getAcquire(this) < depth) {
             return true;
         }
@@ -160,21 +109,26 @@ abstract class WorkQueue {
     }
 
     /** Returns false if the queue is closed first. */
-private boolean awaitBatch(long thread) {
+    private boolean awaitBatch(long thread) {
         long deadline = Deadline.after(BATCH_PATIENCE);
         long seen = (long) STAGED.getAcquire(this);
         for (int attempt = 0; !OWNER.compareAndSet(this, 0L, thread); attempt++) {
             long now = (long) STAGED.getAcquire(this);
-            if (mode == CLOSED) { return false; } else if (now != seen) {
+            if (mode == CLOSED) {
+                return false;
+            } else if (now != seen) {
                 seen = now;
                 deadline = Deadline.after(BATCH_PATIENCE);
             } else if (Deadline.nanosLeft(deadline) < 0) {
                 throw new IllegalStateException("thread " + OWNER.getAcquire(this) + " staged requests on " + this
                         + " and has not submitted them; the thread that starts a batch must submit it");
             }
-            Deadline.backOff(attempt); } return true; }
+            Deadline.backOff(attempt);
+        }
+        return true;
+    }
 
-/** Undoes {@link #begin} when no request follows. */
+    /** Undoes {@link #begin} when no request follows. */
     final void abandon() {
         if (staged == posted) {
             OWNER.setRelease(this, 0L);
@@ -190,9 +144,7 @@ private boolean awaitBatch(long thread) {
             }
             flags = HOLDS;
         }
-        if (buffers[slot] != buffer) {
-            buffers[slot] = buffer;
-        }
+        setBuffer(slot, buffer);
         return flags;
     }
 
@@ -205,50 +157,6 @@ private boolean awaitBatch(long thread) {
             if (!held) {
                 abandon();
             }
-        }
-    }
-
-    final void enterNoBuffer(int slot) {
-        buffers[slot] = null;
-    }
-
-    /** Enters one buffer of a request that {@link #enterNoBuffer} began. It will need {@link #HOLDS}. */
-    final boolean enter(int slot, int part, RegisteredBuffer buffer) {
-        if (!hold(buffer)) {
-            return false;
-        }
-        if (part == 0) {
-            buffers[slot] = buffer;
-        } else {
-            moreBuffers[slot * (maxSegments - 1) + part - 1] = buffer;
-        }
-        return true;
-    }
-
-    /** A close of the device takes the buffers with it, and then it is the closed queue that the caller hears of. */
-    private boolean hold(RegisteredBuffer buffer) {
-        if (buffer.region.domain != domain) {
-            throw new IllegalArgumentException(buffer + " belongs to another protection domain than " + this);
-        }
-        if (buffer.hold()) {
-            return true;
-        }
-        if (!owner.isOpen()) {
-            return false;
-        }
-        throw buffer.notOpen();
-    }
-
-    static void checkWritable(RegisteredBuffer buffer) {
-        if (!buffer.writable) {
-            throw new IllegalArgumentException(buffer + " cannot take data; register it with LOCAL_WRITE");
-        }
-    }
-
-    final void checkSegmentCount(int count, int most, String setting) {
-        if (count > most) {
-            throw new IllegalArgumentException(
-                    count + " segments are too many for " + this + ", which takes " + most + "; raise " + setting);
         }
     }
 
@@ -331,7 +239,11 @@ private boolean awaitBatch(long thread) {
 
     /** Changes the mode, and returns once no thread is in the native post. */
     final void shut(int newMode) {
-        if (mode == newMode) { return; } mode = newMode; long self = Thread.currentThread().getId();
+        if (mode == newMode) {
+            return;
+        }
+        mode = newMode;
+        long self = Thread.currentThread().getId();
         Rendezvous.with(() -> {
             long thread = (long) OWNER.getVolatile(this);
             return thread == 0 || thread == self;
@@ -375,76 +287,6 @@ private boolean awaitBatch(long thread) {
         RETIRED.setRelease(this, retired + 1);
     }
 
-    final void succeed(int slot, CompletionHandler handler) {
-        completion.slot = slot;
-        long details = ring[2 * slot + 1];
-        if ((details & (HOLDS | REFUSED)) == 0) {
-            handler.onSuccess(completion);
-        } else if ((details & REFUSED) != 0) {
-            fail(slot, Status.NOT_POSTED, 0, handler);
-        } else {
-            try {
-                handler.onSuccess(completion);
-            } finally {
-                releaseHolds(slot);
-            }
-        }
-    }
-
-    final void fail(int slot, Status reported, long vendorCode, CompletionHandler handler) {
-        long details = ring[2 * slot + 1];
-        completion.slot = slot;
-        try {
-            Status status = (details & REFUSED) != 0 ? Status.NOT_POSTED : reported;
-            handler.onFailure(completion, Failure.of(this, status, vendorCode));
-        } finally {
-            if ((details & HOLDS) != 0) {
-                releaseHolds(slot);
-            }
-        }
-    }
-
-    void releaseHolds(int slot) {
-        RegisteredBuffer first = buffers[slot];
-        if (first != null) {
-            first.release();
-        }
-        for (int i = slot * (maxSegments - 1), end = i + maxSegments - 1; i < end; i++) {
-            RegisteredBuffer buffer = moreBuffers[i];
-            if (buffer == null) {
-                break;
-            }
-            moreBuffers[i] = null;
-            buffer.release();
-        }
-    }
-
     /** Retires everything without callbacks, when the completion queue is closed first. */
     abstract void dropHolds();
-
-    /** Returns a region of the request that has been closed, if there is one. */
-    final Optional<MemoryRegion> closedRegion(int slot) {
-        int first = slot * (maxSegments - 1);
-        return Stream.concat(Stream.of(buffers[slot]), Arrays.stream(moreBuffers, first, first + maxSegments - 1))
-                .filter(Objects::nonNull)
-                .map(buffer -> buffer.region)
-                .filter(region -> !region.isOpen())
-                .findFirst();
-    }
-
-    final long token(int slot) {
-        return ring[2 * slot];
-    }
-
-    final Operation operation(int slot) {
-        return OPERATIONS[(int) ring[2 * slot + 1] & OPERATION_MASK];
-    }
-
-    final @Nullable RegisteredBuffer buffer(int slot) {
-        return buffers[slot];
-    }
-
-    int headerBytes() {
-        return 0;
-    }
 }

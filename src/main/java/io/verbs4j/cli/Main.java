@@ -49,6 +49,8 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
+        // Starting JMX would take a core in the middle of a measurement.
+        System.getProperties().putIfAbsent("verbs4j.monitor", "false");
         System.exit(run(writer(System.out), writer(System.err), arguments));
     }
 

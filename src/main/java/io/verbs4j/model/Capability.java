@@ -21,9 +21,9 @@ public enum Capability {
     /** Shared receive queues. */
     SHARED_QUEUES,
     /** Type 2 memory windows. */
-MEMORY_WINDOWS,
-/** A send can invalidate a window of the peer. */
-REMOTE_INVALIDATION,
+    MEMORY_WINDOWS,
+    /** A send can invalidate a window of the peer. */
+    REMOTE_INVALIDATION,
     /** Completion queues can be resized. A driver may still refuse, as it cannot be asked beforehand. */
     COMPLETION_QUEUE_RESIZE,
     /** The P_Key table can be read. */

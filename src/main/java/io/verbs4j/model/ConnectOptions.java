@@ -41,9 +41,9 @@ public final class ConnectOptions {
     }
 
     /**
- * Returns a copy with bytes for the peer, at most {@link #maxPrivateData()}. A C peer sees 56: these, zeros, and
- * last their count plus 128.
- */
+     * Returns a copy with bytes for the peer, at most {@link #maxPrivateData()}. A C peer sees 56: these, zeros, and
+     * last their count plus 128.
+     */
     public ConnectOptions withPrivateData(byte[] privateData) {
         Values.inRange("the length of private data", privateData.length, 0, maxPrivateData());
         return new ConnectOptions(timeout, privateData.clone(), source, typeOfService);

@@ -1,7 +1,6 @@
 package io.verbs4j.model;
 
 import java.net.InetAddress;
-
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -80,9 +79,14 @@ public interface PortInfo {
                         .thenComparingInt(GidEntry::index));
     }
 
-/**
- * Returns the IP address that {@link #preferredGid()} stands for, to listen on. There is none on InfiniBand, where an
- * address belongs to the IPoIB interface, or if the port has only link-local ones.
- */
-default Optional<InetAddress> address() { return preferredGid().map(GidEntry::gid).filter(gid -> linkLayer() == LinkLayer.ETHERNET && (gid.isIpv4() || !gid.isLinkLocal())).map(Gid::toInetAddress); }
+    /**
+     * Returns the IP address that {@link #preferredGid()} stands for, to listen on. There is none on InfiniBand, where an
+     * address belongs to the IPoIB interface, or if the port has only link-local ones.
+     */
+    default Optional<InetAddress> address() {
+        return preferredGid()
+                .map(GidEntry::gid)
+                .filter(gid -> linkLayer() == LinkLayer.ETHERNET && (gid.isIpv4() || !gid.isLinkLocal()))
+                .map(Gid::toInetAddress);
+    }
 }

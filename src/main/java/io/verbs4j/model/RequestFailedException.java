@@ -10,7 +10,9 @@ public final class RequestFailedException extends RdmaException {
     private final Status status;
 
     RequestFailedException(RequestFailure failure) {
-        super(failure.cause() == Status.DEVICE_REMOVED ? Reason.DEVICE_REMOVED : Reason.REQUEST_FAILED, failure.message());
+        super(
+                failure.cause() == Status.DEVICE_REMOVED ? Reason.DEVICE_REMOVED : Reason.REQUEST_FAILED,
+                failure.message());
         status = failure.cause();
     }
 

@@ -15,6 +15,7 @@ public interface RequestFailure {
     String message();
 
     /** Returns the failure as an exception, for a handler that wants to throw. */
-    default RequestFailedException toException() { return new RequestFailedException(this);
+    default RequestFailedException toException() {
+        return new RequestFailedException(this);
     }
 }

@@ -1,9 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.support.Bed;
-import io.verbs4j.model.QueuePairAttributes;
-import io.verbs4j.model.QueuePairState;
-
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,9 +12,12 @@ import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.Status;
+import io.verbs4j.support.Bed;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Rig;
 import io.verbs4j.support.TestDevice;
@@ -131,10 +130,16 @@ final class MemoryWindowTest {
         assertThatThrownBy(window::remote).hasMessageContaining("not bound");
     }
 
-@Test
-void aRegionIsUnpinnedEvenIfItsWindowFailedToMoveOn() throws Exception { MemoryWindow window = newWindow(); bind(window, 0);
-RegisteredBuffer next = rig.buffer(16, Access.LOCAL_WRITE, Access.WINDOW_BIND); rig.far.modify(QueuePairAttributes.of(QueuePairState.ERROR));
-rig.far.sends().bind(2, window, next, 0, 16, WRITABLE); long pinned = Bed.CURRENT.pinnedBytes();
+    @Test
+    void aRegionIsUnpinnedEvenIfItsWindowFailedToMoveOn() throws Exception {
+        MemoryWindow window = newWindow();
+        bind(window, 0);
+        RegisteredBuffer next = rig.buffer(16, Access.LOCAL_WRITE, Access.WINDOW_BIND);
+        rig.far.modify(QueuePairAttributes.of(QueuePairState.ERROR));
+        rig.far.sends().bind(2, window, next, 0, 16, WRITABLE);
+        long pinned = Bed.CURRENT.pinnedBytes();
 
-memory.close(); assertThat(Bed.CURRENT.pinnedBytes()).isEqualTo(pinned - 4096); }
+        memory.close();
+        assertThat(Bed.CURRENT.pinnedBytes()).isEqualTo(pinned - 4096);
+    }
 }

@@ -95,8 +95,7 @@ final class BufferPoolTest {
 
     @Test
     void aFullPoolNamesWhoFilledIt() {
-        BufferPool recorded =
-                domain.bufferPool(CAP).name("cache").recordSites().build();
+        BufferPool recorded = domain.bufferPool(CAP).name("cache").recordSites().build();
         RdmaException refusal = catchThrowableOfType(
                 RdmaException.class, () -> IntStream.range(0, 17).forEach(count -> recorded.allocate(64 << 10)));
 

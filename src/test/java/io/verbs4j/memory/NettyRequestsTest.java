@@ -1,9 +1,5 @@
 package io.verbs4j.memory;
 
-import io.verbs4j.support.Outcomes.Outcome;
-import io.verbs4j.Segments;
-import io.verbs4j.SendRequest;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
@@ -14,11 +10,14 @@ import io.netty.buffer.Unpooled;
 import io.verbs4j.BufferPool;
 import io.verbs4j.Device;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.Segments;
+import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.netty.ByteBufRequests;
 import io.verbs4j.netty.RegisteredByteBufAllocator;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Outcomes.Outcome;
 import io.verbs4j.support.Rig;
 import io.verbs4j.support.TestDevice;
 import java.nio.ByteBuffer;
@@ -142,12 +141,21 @@ final class NettyRequestsTest {
         }
     }
 
-@Test
-void aRequestWithOptionsTakesNettyBuffers() throws Exception { ByteBuf source = composite("ab", "cd"); ByteBuf target = allocator.buffer(8);
-SendRequest request = new SendRequest().send().immediate(7); requests.addReadable(request.segments(), source); rig.far.setAttachment(target);
-rig.far.receives().receive(1, requests.addWritable(new Segments(), target)); rig.far.receives().submit(); rig.run(request);
+    @Test
+    void aRequestWithOptionsTakesNettyBuffers() throws Exception {
+        ByteBuf source = composite("ab", "cd");
+        ByteBuf target = allocator.buffer(8);
+        SendRequest request = new SendRequest().send().immediate(7);
+        requests.addReadable(request.segments(), source);
+        rig.far.setAttachment(target);
+        rig.far.receives().receive(1, requests.addWritable(new Segments(), target));
+        rig.far.receives().submit();
+        rig.run(request);
 
-Outcome received = Outcomes.awaitSuccess(rig.farCompletions, 1).get(0);
-assertThat(((ByteBuf) received.queuePair().attachment()).toString(0, 4, StandardCharsets.US_ASCII) + received.immediate()).isEqualTo("abcd7");
-List.of(source, target).forEach(ByteBuf::release); }
+        Outcome received = Outcomes.awaitSuccess(rig.farCompletions, 1).get(0);
+        assertThat(((ByteBuf) received.queuePair().attachment()).toString(0, 4, StandardCharsets.US_ASCII)
+                        + received.immediate())
+                .isEqualTo("abcd7");
+        List.of(source, target).forEach(ByteBuf::release);
+    }
 }

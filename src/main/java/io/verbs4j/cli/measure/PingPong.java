@@ -13,8 +13,11 @@ import org.HdrHistogram.Histogram;
  * receive have both completed. Everything else, the clock included, happens while the message is under way.
  */
 public final class PingPong implements Loop, CompletionHandler {
-    /** The JIT compiles a method that is called often in full, but a long loop only in passing, and again next time. */
-    private static final int TURNS_PER_CALL = 32;
+    /**
+     * A round is this many calls, whatever its length. So the method that they call is compiled during the warm-up, and
+     * the loop around them never is, which would take a core from the test.
+     */
+    private static final int CALLS_PER_ROUND = 64;
 
     private static final long SEND = 0;
     private static final long RECEIVE = 1;
@@ -73,8 +76,9 @@ public final class PingPong implements Loop, CompletionHandler {
         if (!station.leads) {
             repost();
         }
+        long turnsPerCall = 1 + next.iterations() / CALLS_PER_ROUND;
         while (turn < next.iterations()) {
-            play((int) Math.min(TURNS_PER_CALL, next.iterations() - turn));
+            play(Math.min(turnsPerCall, next.iterations() - turn));
         }
         long messages = next.iterations();
         if (station.leads) {
@@ -90,8 +94,8 @@ public final class PingPong implements Loop, CompletionHandler {
         return new Timing(messages, Math.max(1, lastClock - start), roundTrips);
     }
 
-    private void play(int turns) throws InterruptedException {
-        for (int left = turns; left > 0; left--) {
+    private void play(long turns) throws InterruptedException {
+        for (long left = turns; left > 0; left--) {
             awaitTurn();
             send();
             clock();

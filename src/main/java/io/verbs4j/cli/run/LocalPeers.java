@@ -57,6 +57,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
 
     /** Runs a peer process. The arguments are those that {@link #startProcess} gives. */
     public static void main(String[] arguments) {
+        System.getProperties().putIfAbsent("verbs4j.monitor", "false");
         DeviceChoice device = new DeviceChoice(arguments[2], number(arguments[3]), number(arguments[4]));
         Place place = new Place(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]));
         byte[] secret = HexFormat.of().parseHex(System.getenv(SECRET_VARIABLE));

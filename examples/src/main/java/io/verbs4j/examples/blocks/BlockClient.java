@@ -115,9 +115,13 @@ public final class BlockClient implements CompletionHandler {
     }
 
     /** The credits keep the queues from filling, so a refusal means that the connection is closed. */
-private static void accepted(boolean staged) { if (!staged) { throw new IllegalStateException("the connection is closed"); } }
+    private static void accepted(boolean staged) {
+        if (!staged) {
+            throw new IllegalStateException("the connection is closed");
+        }
+    }
 
-private void finishRead(int length) {
+    private void finishRead(int length) {
         Fetch fetch = fetches.remove();
         try {
             if (Protocol.checksum(fetch.content.writerIndex(length).nioBuffer()) != fetch.checksum) {

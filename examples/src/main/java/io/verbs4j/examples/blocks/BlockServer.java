@@ -84,8 +84,16 @@ public final class BlockServer implements CompletionHandler, AutoCloseable {
     private void acceptNext() {
         listener.nextRequestAsync().thenAccept(request -> {
             acceptNext();
-            if (!seats.tryAcquire()) { request.reject(); return; }
-try (request) { admit(request); } catch (RuntimeException e) { seats.release(); System.err.println("cannot admit a client: " + e.getMessage()); }
+            if (!seats.tryAcquire()) {
+                request.reject();
+                return;
+            }
+            try (request) {
+                admit(request);
+            } catch (RuntimeException e) {
+                seats.release();
+                System.err.println("cannot admit a client: " + e.getMessage());
+            }
         });
     }
 
@@ -93,7 +101,16 @@ try (request) { admit(request); } catch (RuntimeException e) { seats.release(); 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void admit(ConnectionRequest request) {
         QueuePair client = Protocol.newQueuePair(domain, completions);
-        try { for (int credit = 0; credit < Protocol.CREDITS; credit++) { client.receives().receive(0, messages.allocate(Protocol.REQUEST_BYTES)); } } catch (RuntimeException e) { client.close(); throw e; } finally { client.receives().submit(); }
+        try {
+            for (int credit = 0; credit < Protocol.CREDITS; credit++) {
+                client.receives().receive(0, messages.allocate(Protocol.REQUEST_BYTES));
+            }
+        } catch (RuntimeException e) {
+            client.close();
+            throw e;
+        } finally {
+            client.receives().submit();
+        }
         byte[] greeting =
                 ByteBuffer.allocate(Integer.BYTES).putInt(blocks.size()).array();
         request.acceptAsync(client, ConnectOptions.defaults().withPrivateData(greeting))
@@ -131,7 +148,7 @@ try (request) { admit(request); } catch (RuntimeException e) { seats.release(); 
     @Override
     public void onFailure(Completion completion, RequestFailure failure) {
         // Every buffer here is a pooled one of its request's own.
-completion.buffer().close();
+        completion.buffer().close();
         completion.queuePair().close();
     }
 
@@ -141,7 +158,9 @@ completion.buffer().close();
     }
 
     /** Stops serving. The memory goes with the device, since a handler may still be running. */
-@Override public void close() {
-        listener.close(); completions.close();
+    @Override
+    public void close() {
+        listener.close();
+        completions.close();
     }
 }
