@@ -48,7 +48,7 @@ final class Tools {
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-jar",
                 System.getProperty("verbs4j.cli")));
-        command.addAll(words(arguments + " --warm-up 2 --json -d " + device + " -x " + gidIndex));
+        command.addAll(words(arguments + " --json -d " + device + " -x " + gidIndex));
         String printed =
                 finish(new ProcessBuilder(command).redirectErrorStream(true).start(), arguments);
         return JsonParser.parseString(printed.substring(printed.indexOf('{')))

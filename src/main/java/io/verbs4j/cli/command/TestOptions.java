@@ -84,8 +84,8 @@ final class TestOptions {
             names = "--warm-up",
             paramLabel = "SECONDS",
             converter = Seconds.class,
-            description = "How long traffic runs before it is measured. Default: 1.")
-    Duration warmUp = Duration.ofSeconds(1);
+            description = "How long traffic runs before it is measured. Default: 2.")
+    Duration warmUp = Duration.ofSeconds(2);
 
     List<Integer> sizes(Traffic traffic, boolean sweep, int single) {
         if (all && size != null) {

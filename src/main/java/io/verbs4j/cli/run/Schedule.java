@@ -14,9 +14,7 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 
 /** Decides the rounds of a test: the warm-up, and for each size a short round and then the one that is measured. */
@@ -25,10 +23,10 @@ final class Schedule {
     private static final long IMB_BYTES = 40 << 20;
     private static final int LEAST_ITERATIONS = 10;
     private static final int LARGEST_WARM_UP_SIZE = 64 << 10;
-    private static final Duration WARM_UP_ROUND = Duration.ofMillis(10);
+    private static final Duration SHORT_ROUND = Duration.ofMillis(30);
 
     /** Where both ends spin on the only two cores, the compiler runs in these pauses. */
-    private static final Duration COMPILER_PAUSE = Duration.ofMillis(10);
+    private static final Duration COMPILER_PAUSE = Duration.ofMillis(30);
 
     private static final Duration ONE_SIZE = Duration.ofSeconds(1);
     private static final Duration EACH_OF_MANY = Duration.ofMillis(200);
@@ -73,38 +71,47 @@ final class Schedule {
         watchdog.announce("warming up", 0, plan.warmUp());
         long deadline = System.nanoTime() + plan.warmUp().toNanos();
         int smallest = Collections.min(settings.sizes());
-        Map<Integer, Long> counts = new HashMap<>();
+        long iterations = 1;
         for (int turn = 0; System.nanoTime() - deadline < 0; turn++) {
             int size = settings.sizes().get(turn % settings.sizes().size());
             if (size <= Math.max(smallest, LARGEST_WARM_UP_SIZE)) {
-                counts.put(size, rehearse(size, counts.getOrDefault(size, 1L), WARM_UP_ROUND));
-                Thread.sleep(COMPILER_PAUSE.toMillis());
+                long nanos = rehearse(size, iterations);
+                if (nanos < SHORT_ROUND.toNanos()) {
+                    iterations = Math.min(2 * iterations, Integer.MAX_VALUE);
+                } else {
+                    iterations = Math.max(1, nanos < 2 * SHORT_ROUND.toNanos() ? iterations : iterations / 2);
+                    Thread.sleep(COMPILER_PAUSE.toMillis());
+                }
             }
         }
     }
 
-    /** Runs a round that is not measured, and returns how many iterations would take the time wanted. */
-    private long rehearse(int size, long iterations, Duration wanted) throws InterruptedException {
+    /** Runs a round that is not measured, and returns the nanoseconds that it took, barriers and all. */
+    private long rehearse(int size, long iterations) throws InterruptedException {
         long start = System.nanoTime();
-        play(size, iterations, settings.duration().isZero() ? Duration.ZERO : WARM_UP_ROUND);
-        double fitting = (double) iterations * wanted.toNanos() / Math.max(1, System.nanoTime() - start);
-        return settings.duration().isZero() ? (long) Math.max(1, Math.min(fitting, Integer.MAX_VALUE)) : 1;
+        play(size, iterations, settings.duration().isZero() ? Duration.ZERO : SHORT_ROUND);
+        return System.nanoTime() - start;
     }
 
     /** Warms a size up, and returns its iterations: as given, as in IMB, or as many as fit a time. */
     private long settle(int size) throws InterruptedException {
         long imb = Math.max(1, Math.min(IMB_REPETITIONS, IMB_BYTES / Math.max(1, size)));
-        Duration wanted = settings.sizes().size() == 1 ? ONE_SIZE : EACH_OF_MANY;
-        long fitting = rehearse(size, Math.max(1, imb / 10), wanted);
+        long tried = Math.max(1, imb / 10);
+        long nanos = rehearse(size, tried);
+        boolean sweep = settings.sizes().size() > 1;
         if (settings.iterations() != Settings.AUTOMATIC) {
             return settings.iterations();
         }
-        if (settings.traffic() == Traffic.PINGPONG && settings.sizes().size() > 1) {
+        if (sweep && settings.traffic() == Traffic.PINGPONG) {
             return imb;
         }
-        // The first estimate is low, as the barriers weigh on so short a round.
-        fitting = rehearse(size, Math.max(1, fitting / 10), wanted);
-        return Math.max(LEAST_ITERATIONS, new BigDecimal(fitting, new MathContext(2)).longValue());
+        long wanted = (sweep ? EACH_OF_MANY : ONE_SIZE).toNanos();
+        while (nanos < wanted / 10 && settings.duration().isZero()) {
+            tried *= 2;
+            nanos = rehearse(size, tried);
+        }
+        return Math.max(
+                LEAST_ITERATIONS, new BigDecimal((double) tried * wanted / nanos, new MathContext(2)).longValue());
     }
 
     /** A verified stream is cut into rounds that fit its buffer. */

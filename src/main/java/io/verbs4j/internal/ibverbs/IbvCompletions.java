@@ -3,8 +3,8 @@ package io.verbs4j.internal.ibverbs;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.IbvWc;
-import io.verbs4j.internal.os.DataPathCall;
 import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
 import java.lang.ref.Reference;
@@ -16,14 +16,14 @@ final class IbvCompletions implements CompletionBatch {
     private static final int KERNELS_WITH_INV = 4;
 
     private final int invalidatedFlag;
-    private final DataPathCall function;
+    private final long function;
     private final long queue;
     private final ByteBuffer bytes;
     private final long address;
 
     IbvCompletions(long function, long queue, int capacity, boolean softRoce) {
         invalidatedFlag = softRoce ? KERNELS_WITH_INV : IBV_WC_WITH_INV;
-        this.function = new DataPathCall(function);
+        this.function = function;
         this.queue = queue;
         NativeBlock block = new NativeBlock((long) capacity * IbvWc.SIZE);
         bytes = block.bytes();
@@ -32,7 +32,7 @@ final class IbvCompletions implements CompletionBatch {
 
     @Override
     public int poll(int limit) {
-        int count = function.call(queue, limit, address);
+        int count = (int) PointerCall.call(function, queue, limit, address);
         Reference.reachabilityFence(this);
         return count;
     }

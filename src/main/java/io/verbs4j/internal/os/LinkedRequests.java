@@ -12,7 +12,7 @@ public abstract class LinkedRequests extends RequestBlock {
 
     protected int lastResult;
 
-    private final DataPathCall function;
+    private final long function;
     private final long queue;
 
     /** The request whose link is cut. It stays cut until a batch of another length comes. */
@@ -20,7 +20,7 @@ public abstract class LinkedRequests extends RequestBlock {
 
     protected LinkedRequests(long function, long queue, int depth, int segments, int requestSize) {
         super(depth, segments, requestSize);
-        this.function = new DataPathCall(function);
+        this.function = function;
         this.queue = queue;
         last = depth - 1;
         for (int request = 0; request < depth; request++) {
@@ -35,7 +35,7 @@ public abstract class LinkedRequests extends RequestBlock {
             last = count - 1;
             put(at(last), NEXT, 0);
         }
-        int result = function.call(queue, address + FIRST, address);
+        int result = (int) PointerCall.call(function, queue, address + FIRST, address);
         Reference.reachabilityFence(this);
         return result == 0 ? count : accepted(result, count);
     }

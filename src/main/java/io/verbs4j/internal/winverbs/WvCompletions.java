@@ -1,7 +1,7 @@
 package io.verbs4j.internal.winverbs;
 
-import io.verbs4j.internal.os.DataPathCall;
 import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
 import java.lang.ref.Reference;
@@ -26,13 +26,13 @@ final class WvCompletions implements CompletionBatch {
     private static final int WITH_GLOBAL_ROUTE = 4;
     private static final int RECEIVED_WRITE = 129;
 
-    private final DataPathCall function;
+    private final long function;
     private final long queue;
     private final ByteBuffer bytes;
     private final long address;
 
     WvCompletions(long function, long queue, int capacity) {
-        this.function = new DataPathCall(function);
+        this.function = function;
         this.queue = queue;
         NativeBlock block = new NativeBlock((long) capacity * SIZE);
         bytes = block.bytes();
@@ -41,7 +41,7 @@ final class WvCompletions implements CompletionBatch {
 
     @Override
     public int poll(int limit) {
-        int count = function.call(queue, address, limit);
+        int count = (int) PointerCall.call(function, queue, address, limit);
         Reference.reachabilityFence(this);
         return count;
     }
