@@ -7,72 +7,77 @@ static const char *failed_call;
 
 /* No stdio streams: at exit, a thread that was killed may still own their locks. */
 static void write_text(HANDLE file, const char *text) {
-    DWORD written;
-    WriteFile(file, text, (DWORD)strlen(text), &written, NULL);
+  DWORD written;
+  WriteFile(file, text, (DWORD)strlen(text), &written, NULL);
 }
 
 static void write_audit(const char *violating_call) {
-    static WCHAR path[32768];
-    if (!GetEnvironmentVariableW(L"WINVERBS_AUDIT", path, ARRAYSIZE(path))) return;
-    HANDLE file = CreateFileW(path, FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_ALWAYS, 0, NULL);
-    if (file == INVALID_HANDLE_VALUE) {
-        write_text(GetStdHandle(STD_ERROR_HANDLE), "winverbs stand-in: cannot open the WINVERBS_AUDIT file\n");
-        return;
-    }
-    char extra[96] = "", line[256];
-    if (violating_call) snprintf(extra, sizeof extra, ",\"violation\":\"%s\"", violating_call);
-    snprintf(line, sizeof line, "{\"pid\":%lu,\"references\":%lld,\"locked_pages\":%lld,\"peak_locked_pages\":%lld%s}\n",
-             GetCurrentProcessId(), total_references, locked_pages, peak_locked_pages, extra);
-    write_text(file, line);
-    CloseHandle(file);
+  static WCHAR path[32768];
+  if (!GetEnvironmentVariableW(L"WINVERBS_AUDIT", path, ARRAYSIZE(path))) return;
+  HANDLE file = CreateFileW(path, FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL,
+                            OPEN_ALWAYS, 0, NULL);
+  if (file == INVALID_HANDLE_VALUE) {
+    write_text(GetStdHandle(STD_ERROR_HANDLE),
+               "winverbs stand-in: cannot open the WINVERBS_AUDIT file\n");
+    return;
+  }
+  char extra[96] = "", line[256];
+  if (violating_call) snprintf(extra, sizeof extra, ",\"violation\":\"%s\"", violating_call);
+  snprintf(line, sizeof line,
+           "{\"pid\":%lu,\"references\":%lld,\"locked_pages\":%lld,\"peak_locked_pages\":%lld%s}\n",
+           GetCurrentProcessId(), total_references, locked_pages, peak_locked_pages, extra);
+  write_text(file, line);
+  CloseHandle(file);
 }
 
 void violation(const char *call, const char *reason) {
-    char line[256];
-    snprintf(line, sizeof line, "winverbs stand-in: violation: %s: %s\n", call, reason);
-    write_text(GetStdHandle(STD_ERROR_HANDLE), line);
-    write_audit(call);
-    for (;;) TerminateProcess(GetCurrentProcess(), VIOLATION_EXIT_STATUS);
+  char line[256];
+  snprintf(line, sizeof line, "winverbs stand-in: violation: %s: %s\n", call, reason);
+  write_text(GetStdHandle(STD_ERROR_HANDLE), line);
+  write_audit(call);
+  for (;;) TerminateProcess(GetCurrentProcess(), VIOLATION_EXIT_STATUS);
 }
 
 void count_locked_pages(INT64 change) {
-    locked_pages += change;
-    peak_locked_pages = max(peak_locked_pages, locked_pages);
+  locked_pages += change;
+  peak_locked_pages = max(peak_locked_pages, locked_pages);
 }
 
 bool injected(const char *call) {
-    if (calls_until_failure <= 0 || --calls_until_failure) return false;
-    failed_call = call;
-    return true;
+  if (calls_until_failure <= 0 || --calls_until_failure) return false;
+  failed_call = call;
+  return true;
 }
 
 INT64 WvStandInReferences(void) {
-    LOCKED;
-    return total_references;
+  LOCKED;
+  return total_references;
 }
 
 INT64 WvStandInLockedPages(void) {
-    LOCKED;
-    return locked_pages;
+  LOCKED;
+  return locked_pages;
 }
 
 void WvStandInFailCall(INT64 n) {
-    LOCKED;
-    calls_until_failure = n;
-    if (n > 0) failed_call = NULL;
+  LOCKED;
+  calls_until_failure = n;
+  if (n > 0) failed_call = NULL;
 }
 
 const char *WvStandInFailedCall(void) {
-    LOCKED;
-    return failed_call;
+  LOCKED;
+  return failed_call;
 }
 
 BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void *reserved) {
-    (void)reserved;
-    if (reason == DLL_PROCESS_ATTACH) {
-        /* The worker thread and the counters must last as long as the process. */
-        return GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)module, &module);
-    }
-    if (reason == DLL_PROCESS_DETACH) write_audit(NULL);
-    return TRUE;
+  (void)reserved;
+  if (reason == DLL_PROCESS_ATTACH) {
+    /* The worker thread and the counters must last as long as the process. */
+    return GetModuleHandleExW(
+        GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)module,
+        &module);
+  }
+  if (reason == DLL_PROCESS_DETACH) write_audit(NULL);
+  return TRUE;
 }

@@ -2,7 +2,8 @@
 #include "interfaces.h"
 #include <stddef.h>
 
-#define SIZE(type, size, align) _Static_assert(sizeof(type) == size && _Alignof(type) == align, #type)
+#define SIZE(type, size, align) \
+  _Static_assert(sizeof(type) == size && _Alignof(type) == align, #type)
 #define AT(type, field, offset) _Static_assert(offsetof(type, field) == offset, #type "." #field)
 #define SLOT(type, method, slot) AT(type, method, 8 * slot)
 

@@ -9,9 +9,22 @@
 #include <string.h>
 
 enum {
-    ADAPTERS = 2, GIDS = 4, PAGE = 4096, MTU = 4096, GRH = 40, PRIVATE_DATA = 56, DEFAULT_PKEY = 0xFFFF,
-    MAX_24_BITS = 0xFFFFFF, MAX_WR = 16384, MAX_SGE = 32, MAX_INLINE = 512, MAX_CQ_ENTRIES = 1 << 20,
-    MAX_READS = 16, MAX_REGIONS = 1 << 16, MAX_GROUPS = 16, MAX_MESSAGE = 1 << 30,
+  ADAPTERS = 2,
+  GIDS = 4,
+  PAGE = 4096,
+  MTU = 4096,
+  GRH = 40,
+  PRIVATE_DATA = 56,
+  DEFAULT_PKEY = 0xFFFF,
+  MAX_24_BITS = 0xFFFFFF,
+  MAX_WR = 16384,
+  MAX_SGE = 32,
+  MAX_INLINE = 512,
+  MAX_CQ_ENTRIES = 1 << 20,
+  MAX_READS = 16,
+  MAX_REGIONS = 1 << 16,
+  MAX_GROUPS = 16,
+  MAX_MESSAGE = 1 << 30,
 };
 
 /* Kernel statuses that have no WV_ name. */
@@ -25,83 +38,145 @@ enum {
 #define swap32 __builtin_bswap32
 #define swap64 __builtin_bswap64
 
-enum kind { PROVIDER, DEVICE, DOMAIN, CQ, SRQ, QP, ADDRESS_HANDLE, WINDOW, ENDPOINT, DATAGRAM_ENDPOINT, KINDS };
-
-/* What an interface pointer addresses. */
-struct face { const void *methods; struct object *object; };
-
-struct object {
-    struct face face;
-    enum kind kind;
-    const GUID *iid;
-    ULONG references;
-    struct object *parent;
-    struct object *next; /* among the live objects of its kind */
-    void (*destroy)(void *self);
+enum kind {
+  PROVIDER,
+  DEVICE,
+  DOMAIN,
+  CQ,
+  SRQ,
+  QP,
+  ADDRESS_HANDLE,
+  WINDOW,
+  ENDPOINT,
+  DATAGRAM_ENDPOINT,
+  KINDS
 };
 
-struct adapter { NET64 guid; WV_GID gids[GIDS]; bool down; };
-struct provider { struct object base; HANDLE file; };
-struct device { struct object base; struct adapter *adapter; bool failed; DWORD events; };
-struct domain { struct object base; struct device *device; };
-struct address_handle { struct object base; WV_ADDRESS_VECTOR vector; ULONG_PTR key; };
+/* What an interface pointer addresses. */
+struct face {
+  const void *methods;
+  struct object *object;
+};
 
-struct receive { UINT64 id; UINT32 count; WV_SGE list[MAX_SGE]; };
+struct object {
+  struct face face;
+  enum kind kind;
+  const GUID *iid;
+  ULONG references;
+  struct object *parent;
+  struct object *next; /* among the live objects of its kind */
+  void (*destroy)(void *self);
+};
+
+struct adapter {
+  NET64 guid;
+  WV_GID gids[GIDS];
+  bool down;
+};
+struct provider {
+  struct object base;
+  HANDLE file;
+};
+struct device {
+  struct object base;
+  struct adapter *adapter;
+  bool failed;
+  DWORD events;
+};
+struct domain {
+  struct object base;
+  struct device *device;
+};
+struct address_handle {
+  struct object base;
+  WV_ADDRESS_VECTOR vector;
+  ULONG_PTR key;
+};
+
+struct receive {
+  UINT64 id;
+  UINT32 count;
+  WV_SGE list[MAX_SGE];
+};
 
 /* As on hardware, a request keeps its slot until its completion is polled. */
-struct receive_queue { struct receive *ring; SIZE_T depth, max_sge, head, waiting, unpolled; };
+struct receive_queue {
+  struct receive *ring;
+  SIZE_T depth, max_sge, head, waiting, unpolled;
+};
 
-struct srq { struct object base; struct receive_queue queue; SIZE_T limit; };
+struct srq {
+  struct object base;
+  struct receive_queue queue;
+  SIZE_T limit;
+};
 
 struct send {
-    WV_SEND_REQUEST request;
-    UINT64 length;
-    WV_NETWORK_ROUTE route; /* of a datagram */
-    union { WV_SGE list[MAX_SGE]; char bytes[MAX_INLINE]; };
+  WV_SEND_REQUEST request;
+  UINT64 length;
+  WV_NETWORK_ROUTE route; /* of a datagram */
+  union {
+    WV_SGE list[MAX_SGE];
+    char bytes[MAX_INLINE];
+  };
 };
 
 enum stall { RUNNING, NO_RECEIVE, NO_ANSWER };
 
 struct qp {
-    struct object base;
-    struct face plain; /* IWVQueuePair, a different pointer as in the real library */
-    struct domain *domain;
-    struct cq *send_cq, *receive_cq;
-    struct srq *srq;
-    void *context;
-    WV_QP_ATTRIBUTES attributes;
-    struct receive_queue receives;
-    struct send *sends;
-    UINT64 posted, executed, retired;
-    enum stall stall;
-    UINT64 give_up_at;
-    WV_GID groups[MAX_GROUPS];
-    int group_count;
+  struct object base;
+  struct face plain; /* IWVQueuePair, a different pointer as in the real library */
+  struct domain *domain;
+  struct cq *send_cq, *receive_cq;
+  struct srq *srq;
+  void *context;
+  WV_QP_ATTRIBUTES attributes;
+  struct receive_queue receives;
+  struct send *sends;
+  UINT64 posted, executed, retired;
+  enum stall stall;
+  UINT64 give_up_at;
+  WV_GID groups[MAX_GROUPS];
+  int group_count;
 };
 
-struct entry { WV_COMPLETION completion; struct qp *qp; UINT64 retires; };
+struct entry {
+  WV_COMPLETION completion;
+  struct qp *qp;
+  UINT64 retires;
+};
 
 struct cq {
-    struct object base;
-    struct entry *ring;
-    SIZE_T size, head, count;
-    WV_CQ_NOTIFY_TYPE armed; /* WvCqError when not armed */
-    bool overrun;
+  struct object base;
+  struct entry *ring;
+  SIZE_T size, head, count;
+  WV_CQ_NOTIFY_TYPE armed; /* WvCqError when not armed */
+  bool overrun;
 };
 
 /* object.c */
 extern SRWLOCK big_lock;
 extern struct object *live[KINDS];
 extern INT64 total_references;
-static inline void unlock_at_scope_end(SRWLOCK **lock) { ReleaseSRWLockExclusive(*lock); }
-#define LOCKED __attribute__((cleanup(unlock_at_scope_end))) SRWLOCK *held = (AcquireSRWLockExclusive(&big_lock), &big_lock)
+static inline void unlock_at_scope_end(SRWLOCK **lock) {
+  ReleaseSRWLockExclusive(*lock);
+}
+#define LOCKED                                                  \
+  __attribute__((cleanup(unlock_at_scope_end))) SRWLOCK *held = \
+      (AcquireSRWLockExclusive(&big_lock), &big_lock)
 /* Starts a method: takes the lock, and names the object behind `self`. */
-#define METHOD(type, name, kind) LOCKED; __attribute__((unused)) struct type *name = object_of(self, kind, __func__)
-#define EACH(type, name, kind) for (struct type *name = (void *)live[kind]; name; name = (void *)name->base.next)
+#define METHOD(type, name, kind) \
+  LOCKED;                        \
+  __attribute__((unused)) struct type *name = object_of(self, kind, __func__)
+#define EACH(type, name, kind) \
+  for (struct type *name = (void *)live[kind]; name; name = (void *)name->base.next)
 #define UNKNOWN_METHODS .QueryInterface = QueryInterface, .AddRef = AddRef, .Release = Release
-#define OVERLAPPED_METHODS UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, .GetOverlappedResult = OverlappedResult
+#define OVERLAPPED_METHODS                                               \
+  UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, \
+                   .GetOverlappedResult = OverlappedResult
 void *allocate(SIZE_T count, SIZE_T size);
-void *object_new(SIZE_T size, enum kind kind, const void *methods, const GUID *iid, void *parent, void (*destroy)(void *));
+void *object_new(SIZE_T size, enum kind kind, const void *methods, const GUID *iid, void *parent,
+                 void (*destroy)(void *));
 void *object_of(void *pointer, enum kind kind, const char *call);
 void *hold(void *object);
 void drop(void *object);
@@ -110,16 +185,27 @@ ULONG AddRef(void *self);
 ULONG Release(void *self);
 
 /* request.c */
-enum wait { ANY_WAIT, SHORT_CALL, PORT_EVENT, CQ_EVENT, CQ_FAILURE, SRQ_LIMIT, CONNECT_REQUEST, HANDSHAKE, DISCONNECT_REPLY, PEER_DISCONNECT };
+enum wait {
+  ANY_WAIT,
+  SHORT_CALL,
+  PORT_EVENT,
+  CQ_EVENT,
+  CQ_FAILURE,
+  SRQ_LIMIT,
+  CONNECT_REQUEST,
+  HANDSHAKE,
+  DISCONNECT_REPLY,
+  PEER_DISCONNECT
+};
 struct request {
-    struct request *next;
-    void *owner;
-    enum wait wait;
-    OVERLAPPED *overlapped;
-    DWORD *flags_out, flags;
-    UINT64 deadline; /* 0: none */
-    HRESULT status;
-    bool done;
+  struct request *next;
+  void *owner;
+  enum wait wait;
+  OVERLAPPED *overlapped;
+  DWORD *flags_out, flags;
+  UINT64 deadline; /* 0: none */
+  HRESULT status;
+  bool done;
 };
 HRESULT from_kernel(HRESULT status);
 UINT64 microseconds(void);
@@ -140,9 +226,15 @@ HRESULT OverlappedResult(void *self, OVERLAPPED *overlapped, DWORD *bytes, BOOL 
 _Noreturn void violation(const char *call, const char *reason);
 void count_locked_pages(INT64 change);
 bool injected(const char *call);
-#define FALLIBLE(call, code) do { if (injected(call)) return code; } while (0)
+#define FALLIBLE(call, code)         \
+  do {                               \
+    if (injected(call)) return code; \
+  } while (0)
 /* For a method that needs a working adapter. */
-#define VERB(call, device) do { if (injected(call) || (device)->failed) return VERB_FAILED; } while (0)
+#define VERB(call, device)                                      \
+  do {                                                          \
+    if (injected(call) || (device)->failed) return VERB_FAILED; \
+  } while (0)
 
 /* address.c */
 extern struct adapter adapters[ADAPTERS];
@@ -163,7 +255,8 @@ struct device *device_new(struct provider *provider, struct adapter *adapter);
 enum key_kind { LOCAL_KEY, REMOTE_KEY };
 struct domain *domain_new(struct device *device);
 bool access_is_valid(DWORD access);
-bool region_allows(const struct domain *domain, enum key_kind kind, UINT32 key, UINT64 address, UINT64 length, DWORD access);
+bool region_allows(const struct domain *domain, enum key_kind kind, UINT32 key, UINT64 address,
+                   UINT64 length, DWORD access);
 
 /* cq.c */
 struct cq *cq_new(struct device *device, SIZE_T size);
@@ -175,7 +268,8 @@ void receive_queue_init(struct receive_queue *queue, SIZE_T depth, SIZE_T max_sg
 HRESULT receive_queue_add(struct receive_queue *queue, UINT64 id, const WV_SGE *list, SIZE_T count);
 struct receive_queue *receives_of(struct qp *qp);
 const struct receive *receive_take(struct qp *qp);
-HRESULT CreateSharedReceiveQueue(void *self, SIZE_T depth, SIZE_T max_sge, SIZE_T limit, void **out);
+HRESULT CreateSharedReceiveQueue(void *self, SIZE_T depth, SIZE_T max_sge, SIZE_T limit,
+                                 void **out);
 
 /* qp.c */
 HRESULT CreateConnectQueuePair(void *self, WV_QP_CREATE *create, void **out);
@@ -183,7 +277,8 @@ HRESULT CreateDatagramQueuePair(void *self, WV_QP_CREATE *create, void **out);
 bool qp_modify(struct qp *qp, const WV_QP_ATTRIBUTES *wanted, DWORD options);
 int qp_group_index(const struct qp *qp, const WV_GID *gid);
 HRESULT QueryQueuePair(void *self, WV_QP_ATTRIBUTES *out);
-HRESULT ModifyQueuePair(void *self, WV_QP_ATTRIBUTES *wanted, DWORD options, OVERLAPPED *overlapped);
+HRESULT ModifyQueuePair(void *self, WV_QP_ATTRIBUTES *wanted, DWORD options,
+                        OVERLAPPED *overlapped);
 HRESULT AttachMulticast(void *self, WV_GID *gid, NET16 lid, OVERLAPPED *overlapped);
 HRESULT DetachMulticast(void *self, WV_GID *gid, NET16 lid, OVERLAPPED *overlapped);
 

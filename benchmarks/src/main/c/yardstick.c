@@ -10,7 +10,9 @@
 
 enum { LARGEST_BATCH = 32 };
 
-METHOD(nothing)(JNI_PARAMETERS, jlong a, jlong b, jlong c) { return a + b + c; }
+METHOD(nothing)(JNI_PARAMETERS, jlong a, jlong b, jlong c) {
+  return a + b + c;
+}
 
 static long drain(struct ibv_cq *cq) {
   struct ibv_wc completions[LARGEST_BATCH];
