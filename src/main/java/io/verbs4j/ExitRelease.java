@@ -42,7 +42,8 @@ final class ExitRelease {
                 .toList();
         if (!leftOpen.isEmpty() && OpenDevices.isOn("verbs4j.exitReport")) {
             // Not through a logger: java.util.logging closes its handlers in a hook of its own.
-            Thread reporter = Notifier.daemon(() -> System.err.println(report(leftOpen, regions)), "verbs4j-report");
+            String report = report(leftOpen, regions);
+            Thread reporter = Notifier.daemon(() -> System.err.println(report), "verbs4j-report");
             reporter.start();
             join(reporter, Deadline.after(REPORT_DEADLINE));
         }

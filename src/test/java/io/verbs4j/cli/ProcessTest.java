@@ -97,7 +97,7 @@ final class ProcessTest {
 
     @Test
     void aPeerProcessEndsWhenItsParentIsKilled() throws Exception {
-        try (ChildJvm parent = Cli.start(Map.of(), Cli.quick("pingpong -a -n 20000"))) {
+        try (ChildJvm parent = Cli.start(Map.of(), Cli.quick("pingpong -a -e -n 3000"))) {
             parent.awaitLine("mean_us");
             ProcessHandle peer = parent.process().children().findFirst().orElseThrow();
             parent.process().destroyForcibly();

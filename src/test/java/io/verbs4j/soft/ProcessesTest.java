@@ -1,7 +1,9 @@
 package io.verbs4j.soft;
 
+import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.verbs4j.CompletionHandler;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
@@ -12,7 +14,6 @@ import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.ConnectionRig.Ends;
 import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Guest;
-import io.verbs4j.support.Outcomes;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -68,11 +69,14 @@ final class ProcessesTest {
                 RemoteBuffer counter = RemoteBuffer.fromBytes(HEX.parseHex(arguments[1]));
                 QueuePair pair = rig.newClient();
                 pair.connect(new InetSocketAddress(rig.host, Integer.parseInt(arguments[0])), ConnectionRig.PATIENT);
+                CompletionHandler handler = CompletionHandler.throwing(done -> {});
                 long sum = 0;
                 for (int add = 0; add < ADDS; add++) {
                     pair.sends().fetchAndAdd(add, fetched, 0, counter, 0, 1);
                     pair.sends().submit();
-                    Outcomes.awaitSuccess(rig.clientCompletions, 1);
+                    if (rig.clientCompletions.poll(handler, 1, PATIENCE) != 1) {
+                        throw new AssertionError("no completion");
+                    }
                     sum += fetched.getLong(0);
                 }
                 System.out.println(sum);

@@ -96,7 +96,8 @@ final class Schedule {
     /** Warms a size up, and returns its iterations: as given, as in IMB, or as many as fit a time. */
     private long settle(int size) throws InterruptedException {
         long imb = Math.max(1, Math.min(IMB_REPETITIONS, IMB_BYTES / Math.max(1, size)));
-        long tried = Math.max(1, imb / 10);
+        long tried = Math.max(
+                1, (settings.iterations() == Settings.AUTOMATIC ? imb : Math.min(imb, settings.iterations())) / 10);
         long nanos = rehearse(size, tried);
         boolean sweep = settings.sizes().size() > 1;
         if (settings.iterations() != Settings.AUTOMATIC) {

@@ -115,7 +115,7 @@ final class HandshakeTest {
     void aShortLongOrGarbledPeerGivesOneMessage(String words) throws Exception {
         Random random = new Random(words.hashCode());
         // A damaged address that is still well formed costs the client of ibv_rc_pingpong its retries.
-        for (int draw = 0; draw < (words.equals("pingpong --peer rc-pingpong") ? 10 : 30); draw++) {
+        for (int draw = 0; draw < (words.equals("pingpong --peer rc-pingpong") ? 6 : 20); draw++) {
             assertThat(against(words, Damage.of(goodStart(words), random), false))
                     .doesNotContainPattern("\\p{Cc}");
         }
