@@ -1,38 +1,11 @@
 /* IWVConnectEndpoint: the connection manager. Its ports exist only inside this process. */
-#include "standin.h"
+#include "endpoint.h"
 
 enum {
   FIRST_FREE_PORT = 49152,
   ACK_TIMEOUT = 16,
   RNR_TIMER = 12,
   DISCONNECT_MICROSECONDS = 250000
-};
-
-enum state {
-  FRESH,
-  BOUND,
-  LISTENING,
-  OFFERED,    /* passed to GetRequest */
-  REQUESTED,  /* passive: to accept or reject */
-  ACCEPTING,  /* passive: waits for the active side's Accept */
-  CONNECTING, /* active: waits for the reply */
-  REPLIED,    /* active: to accept or reject */
-  CONNECTED,
-  CLOSED,
-};
-
-struct endpoint {
-  struct object base;
-  enum state state;
-  WV_CONNECT_ATTRIBUTES attributes; /* Param is what the peer sent */
-  WV_CONNECT_PARAM sent;
-  WV_GID local, remote;
-  bool owns_port, has_route, peer_left;
-  struct qp *qp;
-  struct endpoint *peer;
-  struct endpoint *listener; /* while OFFERED, or CONNECTING with no peer yet */
-  struct request *offer;     /* while OFFERED */
-  UINT64 ticket;             /* the order of arrival at the listener */
 };
 
 static bool time_out_next_connect;
