@@ -25,6 +25,13 @@ record Failure(Status status, Status cause, long vendorCode, String message) imp
             queuePair.health.completedInError(failure);
         }
         Failure first = queuePair.health.firstFailure();
+        if (first == null && status == Status.FLUSHED) { // Soft-RoCE flushes a moment before it shows its port as down.
+            return new Failure(
+                    status,
+                    status,
+                    vendorCode,
+                    message + ". The device gave no cause: its port may be going down, or a request or buffer was bad");
+        }
         return first == null || (status != Status.FLUSHED && status != Status.CANCELLED)
                 ? failure
                 : new Failure(status, first.cause, vendorCode, message + ". The cause: " + first.message);

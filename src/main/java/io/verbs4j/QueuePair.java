@@ -202,6 +202,9 @@ public final class QueuePair extends Resource {
         // Some devices fail every queue pair of a port that goes down, and the port is the better explanation.
         context.activePort(port());
         QueuePairState state = health.refresh();
+        if (connection == null) {
+            health.checkNotFailedByPort();
+        }
         if (connection != null || (state != QueuePairState.RESET && state != QueuePairState.INIT)) {
             throw new IllegalStateException(
                     this + " is " + (connection != null ? "in use by " + connection : "in the state " + state)
@@ -238,9 +241,12 @@ public final class QueuePair extends Resource {
             attributes.get(QueuePairAttribute.PORT).ifPresent(context::port);
             if (to == QueuePairState.RESET) {
                 reset();
-            } else {
-                apply(attributes.with(QueuePairAttribute.STATE, to));
+                return;
             }
+            if (to == QueuePairState.ERROR) {
+                health.blame(Status.FLUSHED, "the application moved it to the error state");
+            }
+            apply(attributes.with(QueuePairAttribute.STATE, to));
         });
     }
 

@@ -16,6 +16,7 @@ final class QueuePairHealth {
     private final AtomicReference<@Nullable Failure> firstFailure = new AtomicReference<>();
     private volatile QueuePairState state = QueuePairState.RESET;
     private volatile boolean portChecked;
+    private boolean failedUnconnected;
 
     QueuePairHealth(QueuePair queuePair) {
         this.queuePair = queuePair;
@@ -36,7 +37,10 @@ final class QueuePairHealth {
     QueuePairState refresh() {
         context.locked(() -> {
             if (queuePair.isOpen()) {
-                entered(queuePair.pair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.ERROR));
+                QueuePairState now =
+                        queuePair.pair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.ERROR);
+                failedUnconnected |= state == QueuePairState.INIT && now == QueuePairState.ERROR;
+                entered(now);
             }
         });
         return state;
@@ -49,6 +53,7 @@ final class QueuePairHealth {
         if (now == QueuePairState.RESET) {
             firstFailure.set(null);
             portChecked = false;
+            failedUnconnected = false;
         }
         for (WorkQueue queue : queuePair.queues()) {
             boolean ready =
@@ -111,6 +116,16 @@ final class QueuePairHealth {
         firstFailure.updateAndGet(known -> known == null || known.status() == Status.FLUSHED ? removal : known);
     }
 
+    /** With no traffic, only its port's going down makes a device fail a queue pair. The caller holds the lock. */
+    void checkNotFailedByPort() {
+        if (failedUnconnected) {
+            throw new RdmaException(
+                    RdmaException.Reason.PORT_DOWN,
+                    "the device failed " + queuePair
+                            + " when its port went down; use a new one, or move it to RESET first");
+        }
+    }
+
     void event(EventType type) {
         switch (type) {
             case QUEUE_PAIR_ACCESS_ERROR -> blame(Status.LOCAL_ACCESS_ERROR, "the peer used a bad key, range or right");
@@ -121,7 +136,7 @@ final class QueuePairHealth {
     }
 
     /** A stand-in until a completion says more, which is why its own status is only "flushed". */
-    private void blame(Status cause, String reason) {
+    void blame(Status cause, String reason) {
         firstFailure.compareAndSet(null, new Failure(Status.FLUSHED, cause, 0, reason));
     }
 
