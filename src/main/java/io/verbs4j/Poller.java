@@ -103,7 +103,13 @@ final class Poller {
             }
             deliveringThread = Thread.currentThread().getId();
             GATE.setRelease(this, DELIVERING);
-            int delivered = slow ? deliverBacklog(handler, limit) : deliver(handler, limit);
+            int delivered;
+            if (slow) {
+                delivered = deliverBacklog(handler, limit);
+            } else {
+                // Setting up the loop costs as much as a callback, and latency is a matter of lone entries.
+                delivered = count - next == 1 ? deliverNext(handler, limit) : deliver(handler, limit);
+            }
             return delivered == 0 ? AGAIN : delivered;
         } finally {
             if (!left) {
@@ -144,15 +150,19 @@ final class Poller {
     private int deliver(CompletionHandler handler, int limit) {
         int delivered = 0;
         while (next < count && delivered < limit && !stopped) {
-            long id = batch.id(next);
-            WorkQueue target = table.find(id);
-            if (target == null) {
-                next++;
-            } else {
-                delivered += target.complete((int) id, next, handler, limit - delivered);
-            }
+            delivered += deliverNext(handler, limit - delivered);
         }
         return delivered;
+    }
+
+    private int deliverNext(CompletionHandler handler, int limit) {
+        long id = batch.id(next);
+        WorkQueue target = table.find(id);
+        if (target == null) {
+            next++;
+            return 0;
+        }
+        return target.complete((int) id, next, handler, limit);
     }
 
     /** A queue calls this just before an entry's last callback, so that a handler which throws is not called twice. */

@@ -23,9 +23,18 @@ import org.jspecify.annotations.Nullable;
 public final class SendQueue extends SendRing {
     private final SendRules rules;
 
+    /** The rules' longest messages, copied here to spare each request a cache line. */
+    private final int longestSend;
+
+    private final int longestWrite;
+    private final int longestRead;
+
     SendQueue(QueuePair queuePair, CompletionQueue completions, QueuePairSettings settings) {
         super(queuePair, completions, settings.shape());
         rules = new SendRules(queuePair, settings);
+        longestSend = rules.longest(Operation.SEND);
+        longestWrite = rules.longest(Operation.WRITE);
+        longestRead = rules.longest(Operation.READ);
     }
 
     /** Stages a send of a whole buffer. */
@@ -35,39 +44,52 @@ public final class SendQueue extends SendRing {
 
     /** Stages a send. It goes inline if it fits the queue pair's {@code maxInline}. */
     public boolean send(long token, RegisteredBuffer source, long offset, long length) {
-        rules.checkSend(false);
+        if ((slack(offset, length, source.length) | (longestSend - length)) < 0) {
+            rules.checkSend(false);
+            checkLocal(source, offset, length);
+        }
         boolean inline = length <= maxInline && length > 0;
         int holds = begin(source, offset, length, inline);
         if (holds < 0) {
             return false;
         }
-        chain.send(batchSize(), id(), length == 0 ? 0 : 1, inline ? SendChain.INLINE : 0, 0);
+        chain.send(batchSize(), id(), Long.signum(length), inline ? SendChain.INLINE : 0, 0);
         return commit(token, Operation.SEND, holds, length);
     }
 
     /** Stages an RDMA write to a peer's memory. It goes inline if it fits the queue pair's {@code maxInline}. */
     public boolean write(
             long token, RegisteredBuffer source, long offset, long length, RemoteBuffer target, long targetOffset) {
-        long address = rules.checkWrite(target, targetOffset, length);
+        long slack = slack(offset, length, source.length) | slack(targetOffset, length, target.length());
+        if ((slack | (longestWrite - length)) < 0 || !target.allows(Access.REMOTE_WRITE)) {
+            rules.checkWrite(target, targetOffset, length);
+            checkLocal(source, offset, length);
+        }
+        long address = target.address() + targetOffset;
         boolean inline = length <= maxInline && length > 0;
         int holds = begin(source, offset, length, inline);
         if (holds < 0) {
             return false;
         }
-        chain.write(batchSize(), id(), length == 0 ? 0 : 1, inline ? SendChain.INLINE : 0, 0, address, target.key());
+        chain.write(batchSize(), id(), Long.signum(length), inline ? SendChain.INLINE : 0, 0, address, target.key());
         return commit(token, Operation.WRITE, holds, length);
     }
 
     /** Stages an RDMA read from a peer's memory. */
     public boolean read(
             long token, RegisteredBuffer target, long offset, long length, RemoteBuffer source, long sourceOffset) {
-        long address = rules.checkRead(source, sourceOffset, length);
+        long slack = slack(offset, length, target.length) | slack(sourceOffset, length, source.length());
+        if ((slack | (longestRead - length)) < 0 || !source.allows(Access.REMOTE_READ)) {
+            rules.checkRead(source, sourceOffset, length);
+            checkLocal(target, offset, length);
+        }
         checkWritable(target);
+        long address = source.address() + sourceOffset;
         int holds = begin(target, offset, length, false);
         if (holds < 0) {
             return false;
         }
-        chain.read(batchSize(), id(), length == 0 ? 0 : 1, 0, address, source.key());
+        chain.read(batchSize(), id(), Long.signum(length), 0, address, source.key());
         return commit(token, Operation.READ, holds, length);
     }
 
@@ -81,6 +103,7 @@ public final class SendQueue extends SendRing {
             long expected,
             long newValue) {
         long address = rules.checkAtomic(Operation.COMPARE_AND_SWAP, target, targetOffset, Long.BYTES);
+        checkLocal(result, offset, Long.BYTES);
         checkWritable(result);
         int holds = begin(result, offset, Long.BYTES, false);
         if (holds < 0) {
@@ -94,6 +117,7 @@ public final class SendQueue extends SendRing {
     public boolean fetchAndAdd(
             long token, RegisteredBuffer result, long offset, RemoteBuffer target, long targetOffset, long addend) {
         long address = rules.checkAtomic(Operation.FETCH_AND_ADD, target, targetOffset, Long.BYTES);
+        checkLocal(result, offset, Long.BYTES);
         checkWritable(result);
         int holds = begin(result, offset, Long.BYTES, false);
         if (holds < 0) {
@@ -103,10 +127,21 @@ public final class SendQueue extends SendRing {
         return commit(token, Operation.FETCH_AND_ADD, holds, Long.BYTES);
     }
 
-    /** Begins a request of one segment. Returns its flags for the ring, or -1 if the queue is full or closed. */
-    private int begin(RegisteredBuffer buffer, long offset, long length, boolean inline) {
+    /**
+     * Returns a negative number unless a range lies within a size. Joined into one branch, a request's checks leave its
+     * method small enough for the compiler to inline; only a request that fails is checked rule by rule, for the message.
+     */
+    private static long slack(long offset, long length, long size) {
+        return offset | length | (size - length) | (size - length - offset);
+    }
+
+    private void checkLocal(RegisteredBuffer buffer, long offset, long length) {
         Objects.checkFromIndexSize(offset, length, buffer.length);
         rules.checkLength(length);
+    }
+
+    /** Begins a request of one segment. Returns its flags for the ring, or -1 if the queue is full or closed. */
+    private int begin(RegisteredBuffer buffer, long offset, long length, boolean inline) {
         int holds = begin() ? enter(slot(), buffer) : -1;
         if (holds >= 0) {
             if (inline) {

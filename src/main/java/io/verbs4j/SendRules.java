@@ -36,6 +36,12 @@ final class SendRules {
         remoteInvalidation = device.supports(Capability.REMOTE_INVALIDATION);
     }
 
+    /** Returns the longest send, write or read without an address handle, or -1 if the queue takes none. */
+    int longest(Operation operation) {
+        boolean possible = operation == Operation.READ ? type == QueuePairType.RC : type != QueuePairType.UD;
+        return possible ? (int) maxMessage : -1;
+    }
+
     void checkLength(long length) {
         if (length > maxMessage) {
             throw new IllegalArgumentException("a message of " + length + " bytes is too long for " + queuePair

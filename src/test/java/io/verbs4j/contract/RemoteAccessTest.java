@@ -138,6 +138,30 @@ final class RemoteAccessTest {
         assertThat(sends.outstanding()).isZero();
     }
 
+    @Test
+    void noRangeOutsideItsBufferIsStagedHoweverItOverflows() {
+        RegisteredBuffer buffer = rig.buffer(16, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
+        RemoteBuffer remote = buffer.remote();
+        long[] edges = {Long.MIN_VALUE, Long.MIN_VALUE + 16, -1, 0, 1, 16, 17, 1L << 32, Long.MAX_VALUE};
+        for (long offset : edges) {
+            for (long length : edges) {
+                if (offset >= 0 && offset <= 16 && length >= 0 && length <= 16 - offset) {
+                    continue;
+                }
+                for (Runnable request : List.<Runnable>of(
+                        () -> sends.send(0, buffer, offset, length),
+                        () -> sends.write(0, buffer, offset, length, remote, 0),
+                        () -> sends.write(0, buffer, 0, length, remote, offset),
+                        () -> sends.read(0, buffer, offset, length, remote, 0),
+                        () -> sends.read(0, buffer, 0, length, remote, offset))) {
+                    assertThatThrownBy(request::run, "%d bytes at %d", length, offset)
+                            .isInstanceOf(IndexOutOfBoundsException.class);
+                }
+            }
+        }
+        assertThat(sends.outstanding()).isZero();
+    }
+
     enum Mistake {
         BYTE_BEFORE,
         BYTE_AFTER,
