@@ -110,12 +110,12 @@ final class HotPath implements Callable<Integer> {
                         ratio.field, Samples.rounded(median(nanos, ratio.measured) / median(nanos, ratio.against)));
             }
         }
-        // JMH's own few thousand bytes an iteration show in the third decimal.
+        // JMH's own few thousand bytes an iteration reach the second decimal. One object in a batch would be 0.5.
         garbage.keySet().stream()
                 .filter(name -> name.startsWith("Posting.") || name.startsWith("Buffers.post"))
                 .mapToDouble(name -> median(garbage, name))
                 .max()
-                .ifPresent(most -> figures.addProperty("bytes_per_op", Math.round(most * 100) / 100.0));
+                .ifPresent(most -> figures.addProperty("bytes_per_op", Math.round(most * 10) / 10.0));
         return figures;
     }
 
@@ -132,7 +132,7 @@ final class HotPath implements Callable<Integer> {
         System.out.printf("Java %s, medians of %d rounds%n%n", Runtime.version(), rounds);
         System.out.printf("%-36s %32s %10s %10s%n", "benchmark", "ns per operation (range)", "JNI calls", "garbage B");
         nanos.forEach((name, samples) -> System.out.printf(
-                "%-36s %32s %10.2f %10.2f%n",
+                "%-36s %32s %10.2f %10.1f%n",
                 name, samples, samples.median() / median(nanos, YARDSTICK), median(garbage, name)));
         System.out.println();
         headlines().entrySet().forEach(figure -> System.out.printf("%-20s %s%n", figure.getKey(), figure.getValue()));
