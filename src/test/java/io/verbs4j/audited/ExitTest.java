@@ -7,8 +7,10 @@ import com.google.gson.JsonParser;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Guest;
 import io.verbs4j.support.Leaver;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -26,8 +28,11 @@ final class ExitTest {
 
     private Ended leave(String ending, String signal, String... options) throws Exception {
         String file = Files.createTempFile(folder, "audit", ".json").toString();
-        try (ChildJvm child = new ChildJvm(
-                List.of(options), Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file), Leaver.class, ending)) {
+        List<String> command = new ArrayList<>(ChildJvm.command(List.of(options), Leaver.class, ending));
+        if (signal.equals("INT") && ignoresSigint()) {
+            command.addAll(0, List.of("env", "--default-signal=INT"));
+        }
+        try (ChildJvm child = new ChildJvm(command, Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file))) {
             if (!signal.isEmpty()) {
                 child.awaitLine(Leaver.READY);
                 Guest.run("sh", "-c", "kill -" + signal + " " + child.process().pid());
@@ -42,6 +47,13 @@ final class ExitTest {
                     audit.get(soft ? "objects" : "references").getAsLong(),
                     audit.get(soft ? "pinned_bytes" : "locked_pages").getAsLong());
         }
+    }
+
+    /** A script's background job does, and so would every JVM that it starts. */
+    private static boolean ignoresSigint() throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/status")).stream()
+                .filter(line -> line.startsWith("SigIgn:"))
+                .anyMatch(line -> (Character.digit(line.charAt(line.length() - 1), 16) & 2) != 0);
     }
 
     private static void assertReleased(Ended ended, int status) {
