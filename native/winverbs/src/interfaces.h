@@ -14,7 +14,7 @@
 #define OVERLAPPED_SLOTS                           \
   UNKNOWN_SLOTS;                                   \
   HRESULT (*CancelOverlappedRequests)(void *self); \
-  HRESULT (*GetOverlappedResult)                   \
+  HRESULT(*GetOverlappedResult)                    \
   (void *self, OVERLAPPED *pOverlapped, DWORD *pNumberOfBytesTransferred, BOOL bWait)
 
 static const GUID IID_IWVOverlapped = {
@@ -87,7 +87,7 @@ typedef struct {
 #define QUEUE_PAIR_SLOTS                                                               \
   OVERLAPPED_SLOTS;                                                                    \
   HRESULT (*Query)(void *self, WV_QP_ATTRIBUTES *pAttributes);                         \
-  HRESULT (*Modify)                                                                    \
+  HRESULT(*Modify)                                                                     \
   (void *self, WV_QP_ATTRIBUTES *pAttributes, DWORD Options, OVERLAPPED *pOverlapped); \
   HRESULT (*PostReceive)(void *self, UINT64 WrId, WV_SGE *pSgl, SIZE_T nSge);          \
   HRESULT (*PostSend)(void *self, WV_SEND_REQUEST *pSend, WV_SEND_REQUEST **ppFailed)
@@ -102,19 +102,19 @@ static const GUID IID_IWVConnectQueuePair = {
     0xDF905570, 0xAEEB, 0x4114, {0xB3, 0x0E, 0x4D, 0xC3, 0xEB, 0x5A, 0x9A, 0xD6}};
 typedef struct {
   QUEUE_PAIR_SLOTS;
-  HRESULT (*Send)
+  HRESULT(*Send)
   (void *self, UINT64 WrId, WV_SGE *pSgl, SIZE_T nSge, DWORD Flags, NET32 ImmediateData);
-  HRESULT (*Read)
+  HRESULT(*Read)
   (void *self, UINT64 WrId, WV_SGE *pSgl, SIZE_T nSge, DWORD Flags, NET64 Address, NET32 Rkey);
-  HRESULT (*Write)
+  HRESULT(*Write)
   (void *self, UINT64 WrId, WV_SGE *pSgl, SIZE_T nSge, DWORD Flags, NET32 ImmediateData,
    NET64 Address, NET32 Rkey);
-  HRESULT (*CompareExchange)
+  HRESULT(*CompareExchange)
   (void *self, UINT64 WrId, WV_SGE *pSge, DWORD Flags, NET64 Compare, NET64 Exchange, NET64 Address,
    NET32 Rkey);
-  HRESULT (*FetchAdd)
+  HRESULT(*FetchAdd)
   (void *self, UINT64 WrId, WV_SGE *pSge, DWORD Flags, NET64 Value, NET64 Address, NET32 Rkey);
-  HRESULT (*BindMemoryWindow)
+  HRESULT(*BindMemoryWindow)
   (void *self, void *pMw, UINT64 WrId, UINT32 Lkey, DWORD AccessFlags, DWORD SendFlags,
    void *pBuffer, SIZE_T BufferLength, NET32 *pRkey);
 } IWVConnectQueuePair;
@@ -123,7 +123,7 @@ static const GUID IID_IWVDatagramQueuePair = {
     0x3BA2F15E, 0xD961, 0x4DF8, {0x8F, 0xC2, 0x60, 0x43, 0xA6, 0xD6, 0x78, 0x26}};
 typedef struct {
   QUEUE_PAIR_SLOTS;
-  HRESULT (*Send)
+  HRESULT(*Send)
   (void *self, UINT64 WrId, ULONG_PTR AhKey, WV_SGE *pSge, DWORD Flags, NET32 DestinationQpn,
    NET32 DestinationQkey);
   HRESULT (*SendMessage)(void *self, WV_SEND_DATAGRAM *pSend);
@@ -135,16 +135,16 @@ static const GUID IID_IWVProtectionDomain = {
     0xE3657ABE, 0x8C4E, 0x4994, {0xBE, 0x32, 0x45, 0xB4, 0x9B, 0xAE, 0x95, 0xE4}};
 typedef struct {
   OVERLAPPED_SLOTS;
-  HRESULT (*CreateSharedReceiveQueue)
+  HRESULT(*CreateSharedReceiveQueue)
   (void *self, SIZE_T MaxWr, SIZE_T MaxSge, SIZE_T SrqLimit, void **ppSrq);
   HRESULT (*CreateConnectQueuePair)(void *self, WV_QP_CREATE *pAttributes, void **ppQp);
   HRESULT (*CreateDatagramQueuePair)(void *self, WV_QP_CREATE *pAttributes, void **ppQp);
-  HRESULT (*RegisterMemory)
+  HRESULT(*RegisterMemory)
   (void *self, void *pBuffer, SIZE_T BufferLength, DWORD AccessFlags, OVERLAPPED *pOverlapped,
    WV_MEMORY_KEYS *pKeys);
   HRESULT (*DeregisterMemory)(void *self, UINT32 Lkey, OVERLAPPED *pOverlapped);
   HRESULT (*AllocateMemoryWindow)(void *self, void **ppMw);
-  HRESULT (*CreateAddressHandle)
+  HRESULT(*CreateAddressHandle)
   (void *self, WV_ADDRESS_VECTOR *pAddress, void **ppAh, ULONG_PTR *pAhKey);
 } IWVProtectionDomain;
 
@@ -166,7 +166,7 @@ static const GUID IID_IWVConnectEndpoint = {
 typedef struct {
   ENDPOINT_SLOTS;
   HRESULT (*GetRequest)(void *self, void *pEndpoint, OVERLAPPED *pOverlapped);
-  HRESULT (*Connect)
+  HRESULT(*Connect)
   (void *self, void *pQp, SOCKADDR *pAddress, WV_CONNECT_PARAM *pParam, OVERLAPPED *pOverlapped);
   HRESULT (*Accept)(void *self, void *pQp, WV_CONNECT_PARAM *pParam, OVERLAPPED *pOverlapped);
   HRESULT (*Disconnect)(void *self, OVERLAPPED *pOverlapped);
@@ -179,7 +179,7 @@ static const GUID IID_IWVDatagramEndpoint = {
 typedef struct {
   ENDPOINT_SLOTS;
   HRESULT (*GetRequest)(void *self, void *pEndpoint, OVERLAPPED *pOverlapped);
-  HRESULT (*Lookup)
+  HRESULT(*Lookup)
   (void *self, SOCKADDR *pAddress, void *pUserData, SIZE_T UserDataLength, OVERLAPPED *pOverlapped);
   HRESULT (*Accept)(void *self, WV_DATAGRAM_PARAM *pParam, OVERLAPPED *pOverlapped);
   HRESULT (*JoinMulticast)(void *self, SOCKADDR *pAddress, OVERLAPPED *pOverlapped);
