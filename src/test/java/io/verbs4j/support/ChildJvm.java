@@ -47,9 +47,9 @@ public final class ChildJvm implements AutoCloseable {
                 "-Djna.library.path=" + System.getProperty("jna.library.path", ""),
                 "-cp",
                 System.getProperty("java.class.path")));
-        // The guest's archive of loaded classes.
+        // The guest's archive of loaded classes, and Wine's security providers.
         ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
-                .filter(option -> option.startsWith("-XX:SharedArchiveFile="))
+                .filter(option -> option.matches("(-XX:SharedArchiveFile|-Djava.security.properties)=.*"))
                 .forEach(command::add);
         command.addAll(jvmOptions);
         command.add(main.getName());
