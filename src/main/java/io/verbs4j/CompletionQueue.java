@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Limit;

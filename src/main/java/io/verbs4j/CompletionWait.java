@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.os.InterruptWatch;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import java.util.concurrent.TimeUnit;

@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
@@ -125,7 +127,7 @@ public final class Connection extends Link {
 
     /** Returns a future that completes, on a thread of the library, when the connection has ended for any reason. */
     public CompletableFuture<Connection> onDisconnect() {
-        return Notifier.relay(disconnected, connection -> {});
+        return CallbackThreads.relay(disconnected, connection -> {});
     }
 
     /** Returns the {@code rdma_cm_id} or {@code IWVConnectEndpoint} pointer. It is valid until the close, and must not be freed. */
@@ -158,7 +160,7 @@ public final class Connection extends Link {
 
     @SuppressWarnings("FutureReturnValueIgnored") // it only watches for a cancel
     CompletableFuture<Connection> handshakeFuture() {
-        CompletableFuture<Connection> future = Notifier.relay(handshake, Connection::giveUp);
+        CompletableFuture<Connection> future = CallbackThreads.relay(handshake, Connection::giveUp);
         future.whenComplete((connection, failure) -> {
             if (connection != this) {
                 giveUp();
@@ -245,7 +247,7 @@ public final class Connection extends Link {
                 if (queuePair.health.state() != QueuePairState.INIT) {
                     queuePair.health.fail("the handshake did not finish");
                 }
-                handshake.completeExceptionally(failure != null ? failure : interrupted());
+                handshake.completeExceptionally(failure != null ? failure : endedException());
             }
         }
     }

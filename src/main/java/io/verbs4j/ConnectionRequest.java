@@ -69,7 +69,7 @@ public final class ConnectionRequest extends Link {
                 throw new RdmaException(cause.reason(), this + " was withdrawn: " + cause.getMessage());
             }
             if (!accepted && !listener.isOpen()) {
-                throw listener.interrupted();
+                throw listener.endedException();
             }
             queuePair.checkPeer(this);
             Connection.prepare(queuePair);

@@ -3,6 +3,7 @@ package io.verbs4j;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeListener;
+import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Limit;
@@ -17,13 +18,13 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** What all objects of one open device share. Every control call runs under its lock; posting and polling do not. */
 final class Context {
-    static final System.Logger LOG = System.getLogger("io.verbs4j");
-
     final ReentrantLock lock = new ReentrantLock();
     final NativeDevice device;
 
     /** As of opening: good for the name, limits and capabilities, but not for the ports' state. */
     final DeviceInfo info;
+
+    final ProviderTraits traits;
 
     /** The objects that events can name, by native handle. */
     final Map<Long, Resource> subjects = new HashMap<>();
@@ -37,6 +38,23 @@ final class Context {
     Context(NativeDevice device) {
         this.device = device;
         info = device.query();
+        traits = device.traits();
+    }
+
+    /**
+     * Does the work that posts, polls and closes have left to the event thread, which calls this under the lock each time
+     * it wakes. Returns how many milliseconds it may sleep.
+     */
+    int runDeferred() {
+        return Integer.MAX_VALUE;
+    }
+
+    /**
+     * Runs a step once no outstanding request names a closed region: at once, or later on the event thread. Some
+     * providers copy small messages into their buffers inside the poll. The caller holds the lock.
+     */
+    void afterLastRequest(MemoryRegion region, Runnable step) {
+        step.run();
     }
 
     void locked(Runnable action) {

@@ -1,7 +1,7 @@
 package io.verbs4j;
 
-import static java.lang.System.Logger.Level.WARNING;
-
+import io.verbs4j.internal.base.Log;
+import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeListener;
@@ -38,7 +38,7 @@ final class EventPump implements EventSink {
         this.device = device;
         this.provider = provider;
         context = device.context;
-        thread = Notifier.daemon(this::run, "verbs4j-events-" + device.name());
+        thread = Threads.daemon(this::run, "verbs4j-events-" + device.name());
     }
 
     void start() {
@@ -78,7 +78,7 @@ final class EventPump implements EventSink {
                 timeoutMillis = stopped ? 0 : step();
             } catch (RuntimeException | Error e) {
                 // Handshakes rely on this thread for their deadlines, so it outlives even a shortage of memory.
-                Context.LOG.log(WARNING, "cannot handle an event of " + device, e);
+                Log.warning("cannot handle an event of " + device, e);
                 timeoutMillis = RETRY_MILLIS;
             } finally {
                 context.lock.unlock();
@@ -109,7 +109,7 @@ final class EventPump implements EventSink {
                 publish(EventType.DEVICE_REMOVED, 0, null);
             }
         }
-        int timeoutMillis = TICK_MILLIS;
+        int timeoutMillis = Math.min(TICK_MILLIS, context.runDeferred());
         if (!context.handshakes.isEmpty()) {
             for (Connection connection : List.copyOf(context.handshakes)) {
                 timeoutMillis = Math.min(timeoutMillis, connection.checkDeadline());

@@ -4,12 +4,14 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.SystemProperties;
+import io.verbs4j.internal.base.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 
 /**
  * Lets go of one device at exit. Each device has a daemon thread, and so has the report, so that neither a call that is
@@ -26,7 +28,7 @@ final class ExitRelease {
 
     private ExitRelease(Device device) {
         this.device = device;
-        thread = Notifier.daemon(this::release, "verbs4j-release-" + device.name());
+        thread = Threads.daemon(this::release, "verbs4j-release-" + device.name());
     }
 
     /** Returns whether every device was released in time. */
@@ -36,16 +38,16 @@ final class ExitRelease {
         List<ExitRelease> releases =
                 OpenDevices.snapshot().stream().map(ExitRelease::new).toList();
         releases.forEach(release -> release.thread.start());
-        releases.forEach(release -> join(release.thread, deadline));
+        releases.forEach(release -> Threads.join(release.thread, deadline));
         List<ExitRelease> leftOpen = releases.stream()
                 .filter(release -> !release.closedByApplication)
                 .toList();
-        if (!leftOpen.isEmpty() && OpenDevices.isOn("verbs4j.exitReport")) {
+        if (!leftOpen.isEmpty() && SystemProperties.isOn("verbs4j.exitReport")) {
             // Not through a logger: java.util.logging closes its handlers in a hook of its own.
             String report = report(leftOpen, regions);
-            Thread reporter = Notifier.daemon(() -> System.err.println(report), "verbs4j-report");
+            Thread reporter = Threads.daemon(() -> System.err.println(report), "verbs4j-report");
             reporter.start();
-            join(reporter, Deadline.after(REPORT_DEADLINE));
+            Threads.join(reporter, Deadline.after(REPORT_DEADLINE));
         }
         return leftOpen.stream().allMatch(release -> release.released);
     }
@@ -86,13 +88,5 @@ final class ExitRelease {
                 + releases.stream()
                         .map(release -> "\n  " + release.device + ": " + release.outcome)
                         .collect(joining());
-    }
-
-    static void join(Thread thread, long deadline) {
-        try {
-            TimeUnit.NANOSECONDS.timedJoin(thread, Deadline.nanosLeft(deadline));
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
     }
 }

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.model.RdmaException;
@@ -36,7 +37,7 @@ abstract class Link extends Resource {
         try {
             step.run();
         } catch (RdmaException e) {
-            Context.LOG.log(System.Logger.Level.DEBUG, "cannot tell the peer of " + this, e);
+            Log.debug("cannot tell the peer of " + this, e);
         }
     }
 

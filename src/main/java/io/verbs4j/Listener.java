@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeListener;
@@ -54,7 +56,7 @@ public final class Listener extends Resource {
         try {
             return Optional.of(taker.get(nanos, TimeUnit.NANOSECONDS));
         } catch (ExecutionException closed) {
-            throw interrupted();
+            throw endedException();
         } catch (TimeoutException e) {
             return withdraw(taker);
         } catch (InterruptedException e) {
@@ -70,7 +72,7 @@ public final class Listener extends Resource {
     @SuppressWarnings("FutureReturnValueIgnored") // it only watches for a cancel
     public CompletableFuture<ConnectionRequest> nextRequestAsync() {
         CompletableFuture<ConnectionRequest> taker = take();
-        CompletableFuture<ConnectionRequest> future = Notifier.relay(taker, this::putBack);
+        CompletableFuture<ConnectionRequest> future = CallbackThreads.relay(taker, this::putBack);
         future.whenComplete((request, failure) -> withdraw(taker));
         return future;
     }
@@ -122,7 +124,7 @@ public final class Listener extends Resource {
                 takers.add(taker);
                 match();
             } else {
-                taker.completeExceptionally(interrupted());
+                taker.completeExceptionally(endedException());
             }
         });
         return taker;
@@ -167,7 +169,7 @@ public final class Listener extends Resource {
     @Override
     void release(Ending why) {
         context.listeners.remove(listener);
-        takers.forEach(taker -> taker.completeExceptionally(interrupted()));
+        takers.forEach(taker -> taker.completeExceptionally(endedException()));
         takers.clear();
         destroy(listener);
     }

@@ -1,7 +1,8 @@
 package io.verbs4j;
 
-import static java.lang.System.Logger.Level.WARNING;
-
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Log;
+import io.verbs4j.internal.base.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +21,7 @@ final class Monitor {
     private static final boolean HAS_JFR = hasModule("jdk.jfr");
 
     private final CountDownLatch stopped = new CountDownLatch(1);
-    private final Thread thread = Notifier.daemon(this::run, "verbs4j-monitor");
+    private final Thread thread = Threads.daemon(this::run, "verbs4j-monitor");
 
     private Monitor() {}
 
@@ -32,7 +33,7 @@ final class Monitor {
 
     void stop() {
         stopped.countDown();
-        ExitRelease.join(thread, Deadline.after(STOP_PATIENCE));
+        Threads.join(thread, Deadline.after(STOP_PATIENCE));
     }
 
     /** Guards every use of an event class, since loading one would start much of the recorder. */
@@ -76,7 +77,7 @@ final class Monitor {
         try {
             step.call();
         } catch (Exception e) {
-            Context.LOG.log(WARNING, "cannot publish or withdraw the ledger of pinned memory", e);
+            Log.warning("cannot publish or withdraw the ledger of pinned memory", e);
         }
     }
 }

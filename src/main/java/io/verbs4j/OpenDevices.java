@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.SystemProperties;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,14 +19,9 @@ final class OpenDevices {
 
     private OpenDevices() {}
 
-    /** Reads a system property that is on unless it is {@code false}. */
-    static boolean isOn(String property) {
-        return !"false".equalsIgnoreCase(System.getProperty(property));
-    }
-
     static synchronized void add(Device device) {
         DEVICES.add(device);
-        if (hook == null && isOn("verbs4j.exitHook")) {
+        if (hook == null && SystemProperties.isOn("verbs4j.exitHook")) {
             Thread thread = new Thread(() -> ExitRelease.run(EXIT_DEADLINE), "verbs4j-exit");
             try {
                 Runtime.getRuntime().addShutdownHook(thread);
@@ -34,7 +30,7 @@ final class OpenDevices {
                 // An application's own hook may open a device; the kernel frees what that leaves.
             }
         }
-        if (monitor == null && isOn("verbs4j.monitor")) {
+        if (monitor == null && SystemProperties.isOn("verbs4j.monitor")) {
             monitor = Monitor.start();
         }
     }

@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Handles;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.model.RdmaException;

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.model.Access;

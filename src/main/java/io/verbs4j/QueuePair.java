@@ -1,7 +1,6 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.spi.NativeQueuePair;
-import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.ConnectOptions;
@@ -15,10 +14,7 @@ import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.Status;
 import java.net.InetSocketAddress;
-import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -39,23 +35,20 @@ public final class QueuePair extends Resource {
     final NativeQueuePair pair;
     final QueuePairSettings settings;
     final QueuePairHealth health;
+    final QueuePairQueues queues;
 
     @Nullable
     Connection connection;
 
     private final ProtectionDomain domain;
-    private final @Nullable SharedReceiveQueue shared;
-    private final List<WorkQueue> queues = new ArrayList<>(2);
     private final Set<Group> groups = new HashSet<>();
-    private @Nullable SendQueue sends;
-    private @Nullable ReceiveQueue receives;
     private volatile @Nullable Object attachment;
 
     QueuePair(ProtectionDomain domain, QueuePairSettings settings, @Nullable SharedReceiveQueue shared) {
         super(domain.context, Kind.QUEUE_PAIR);
         this.domain = domain;
         this.settings = settings;
-        this.shared = shared;
+        queues = new QueuePairQueues(this, shared);
         health = new QueuePairHealth(this);
         pair = domain.domain.newQueuePair(settings.shape());
         dependOn(domain);
@@ -64,48 +57,22 @@ public final class QueuePair extends Resource {
 
     /** The rest of the construction, which a close can undo at any step. */
     void start(CompletionQueue sendCompletions, CompletionQueue receiveCompletions) {
-        dependOn(sendCompletions);
-        dependOn(receiveCompletions);
-        QueuePairShape shape = settings.shape();
-        boolean datagrams = type() == QueuePairType.UD;
-        sends = join(new SendQueue(this, sendCompletions, settings));
-        if (shared != null) {
-            dependOn(shared);
-            receives = shared.receives();
-            receiveCompletions.poller.table.addSharer(this);
-        } else {
-            int depth = shape.receiveDepth();
-            DatagramHeaders headers = datagrams ? new DatagramHeaders(domain, this, depth) : null;
-            int segments = shape.receiveSegments() - (datagrams ? 1 : 0);
-            receives = join(new ReceiveQueue(
-                    this, domain, receiveCompletions, pair.newReceiveChain(), depth, segments, headers));
-        }
+        queues.open(sendCompletions, receiveCompletions);
         apply(settings.toInit());
-        if (datagrams) {
+        if (type() == QueuePairType.UD) {
             apply(QueuePairAttributes.of(QueuePairState.RTR));
             apply(settings.toReadyToSend(0));
         }
     }
 
-    private <T extends WorkQueue> T join(T queue) {
-        queue.join();
-        queues.add(queue);
-        return queue;
-    }
-
-    /** Returns the queues that are the queue pair's own. */
-    List<WorkQueue> queues() {
-        return queues;
-    }
-
     /** Returns the send queue. */
     public SendQueue sends() {
-        return Objects.requireNonNull(sends);
+        return queues.sends();
     }
 
     /** Returns the receive queue: the queue pair's own, or the shared one that it draws on. */
     public ReceiveQueue receives() {
-        return Objects.requireNonNull(receives);
+        return queues.receives();
     }
 
     /** Returns the protection domain. */
@@ -259,30 +226,11 @@ public final class QueuePair extends Resource {
         if (connection != null) {
             connection.giveUp();
         }
-        quiesce(WorkQueue.NOT_READY);
-        try {
-            apply(QueuePairAttributes.of(QueuePairState.RESET));
-        } catch (RdmaException e) {
-            health.refreshQuietly();
-            throw e;
-        }
-        queues.forEach(WorkQueue::afterReset);
+        queues.reset();
     }
 
-    /** Stops posting, and saves the completions so far: some devices drop them with the queue pair. */
-    private void quiesce(int mode) {
-        for (WorkQueue queue : queues) {
-            queue.shut(mode);
-            if (queue.outstanding() > 0) {
-                queue.poller.collect();
-            }
-        }
-        if (shared != null && health.state() != QueuePairState.RESET) {
-            // This gives back a shared receive that a message has only half filled.
-            health.flushAgain();
-            shared.completions.poller.collect();
-        }
-    }
+    /** The queue pair has entered the error state, for good or until a reset. Called under the lock. */
+    void failed() {}
 
     /** Creates the address of a UD peer, from this queue pair's port and GID ({@code ibv_create_ah}). */
     public AddressHandle newAddressHandle(Endpoint peer) {
@@ -350,23 +298,10 @@ public final class QueuePair extends Resource {
     @Override
     void release(Ending why) {
         context.subjects.remove(pair.handle());
-        if (why == Ending.REMOVED) {
-            health.removed();
-        }
-        try {
-            quiesce(WorkQueue.CLOSED);
-            groups.forEach(group -> twice(() -> pair.detach(group.gid, group.lid)));
+        queues.close(why, () -> {
+            groups.forEach(group -> retryOnce(() -> pair.detach(group.gid, group.lid)));
             MemoryWindow.destroyParent(this, pair, domain);
-        } catch (RdmaException e) {
-            // It leaks, but it must no longer write to buffers that are about to be given back.
-            health.flushAgain();
-            throw e;
-        } finally {
-            queues.forEach(WorkQueue::leave);
-            if (shared != null) {
-                shared.completions.poller.forgetSharer(this);
-            }
-        }
+        });
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Log;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
@@ -55,23 +56,24 @@ final class QueuePairHealth {
             portChecked = false;
             failedUnconnected = false;
         }
-        for (WorkQueue queue : queuePair.queues()) {
+        for (WorkQueue queue : queuePair.queues.own()) {
             boolean ready =
                     queue instanceof SendQueue ? now.compareTo(QueuePairState.RTS) >= 0 : now != QueuePairState.RESET;
             queue.shut(now == QueuePairState.ERROR ? WorkQueue.BROKEN : ready ? WorkQueue.READY : WorkQueue.NOT_READY);
         }
         if (broke) {
             flushAgain();
+            queuePair.failed();
         }
     }
 
     /** Soft-RoCE flushes a receive that is posted in the error state only when the state is set once more. */
     void flushAgain() {
         try {
-            Resource.twice(() -> queuePair.pair.modify(QueuePairAttributes.of(QueuePairState.ERROR)));
+            Resource.retryOnce(() -> queuePair.pair.modify(QueuePairAttributes.of(QueuePairState.ERROR)));
         } catch (RdmaException e) {
             // The requests are then settled by the close.
-            Context.LOG.log(System.Logger.Level.DEBUG, "cannot flush " + queuePair, e);
+            Log.debug("cannot flush " + queuePair, e);
         }
     }
 
@@ -144,7 +146,7 @@ final class QueuePairHealth {
         try {
             refresh();
         } catch (RdmaException e) {
-            Context.LOG.log(System.Logger.Level.DEBUG, "cannot query " + queuePair, e);
+            Log.debug("cannot query " + queuePair, e);
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.CheckedMode;
+import io.verbs4j.internal.base.Handles;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
@@ -256,6 +258,11 @@ public final class RegisteredBuffer implements AutoCloseable {
         if (lender != null && (int) STATE.getAndAdd(this, -1) == CLOSED + 1) {
             lender.takeBack(this);
         }
+    }
+
+    /** Like {@link #release}, for a request whose callback was dropped with its completion queue. */
+    void releaseWithoutCallback() {
+        release();
     }
 
     /** Copies a checked range of at most 1 GiB into a direct buffer. */

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
 

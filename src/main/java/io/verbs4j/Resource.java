@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.Status;
@@ -196,13 +197,13 @@ public abstract class Resource implements AutoCloseable {
 
     final RuntimeException notOpen() {
         if (ending == Ending.REMOVED) {
-            return interrupted();
+            return endedException();
         }
         return new IllegalStateException(this + (ending == Ending.EXIT ? " was released" : " is closed"), closedAt);
     }
 
     /** Returns the failure of an operation that was under way when the object ended. */
-    final RdmaException interrupted() {
+    final RdmaException endedException() {
         return ending == Ending.REMOVED
                 ? new RdmaException(
                         RdmaException.Reason.DEVICE_REMOVED, this + ": " + Status.DEVICE_REMOVED.description())
@@ -211,10 +212,10 @@ public abstract class Resource implements AutoCloseable {
 
     /** A failed destroy leaves the object alive, so one more try is safe, and gets past a passing shortage. */
     static void destroy(NativeObject object) {
-        twice(object::destroy);
+        retryOnce(object::destroy);
     }
 
-    static void twice(Runnable step) {
+    static void retryOnce(Runnable step) {
         try {
             step.run();
         } catch (RdmaException first) {

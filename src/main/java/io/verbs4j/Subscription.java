@@ -1,7 +1,8 @@
 package io.verbs4j;
 
-import static java.lang.System.Logger.Level.WARNING;
-
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Log;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -33,7 +34,7 @@ public final class Subscription implements AutoCloseable {
             }
             scheduled = true;
         }
-        Notifier.execute(this::drain);
+        CallbackThreads.execute(this::drain);
     }
 
     private void drain() {
@@ -41,7 +42,7 @@ public final class Subscription implements AutoCloseable {
             try {
                 listener.accept(event);
             } catch (Throwable e) {
-                Context.LOG.log(WARNING, "a listener threw on " + event, e);
+                Log.warning("a listener threw on " + event, e);
             }
         }
     }

@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Handles;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.Status;
@@ -271,7 +273,7 @@ public abstract class WorkQueue extends RequestRing {
     }
 
     private Status closedStatus() {
-        return owner.interrupted().reason() == RdmaException.Reason.DEVICE_REMOVED
+        return owner.endedException().reason() == RdmaException.Reason.DEVICE_REMOVED
                 ? Status.DEVICE_REMOVED
                 : Status.CANCELLED;
     }

@@ -35,5 +35,7 @@ public enum Limit {
     /** Memory windows. */
     MEMORY_WINDOWS,
     /** Multicast groups. */
-    MULTICAST_GROUPS
+    MULTICAST_GROUPS,
+    /** Scatter segments in one RDMA read. */
+    READ_SEGMENTS
 }

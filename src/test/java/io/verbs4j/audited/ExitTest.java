@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.ExitingProgram;
 import io.verbs4j.support.Guest;
-import io.verbs4j.support.Leaver;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,17 +28,17 @@ final class ExitTest {
 
     private Ended leave(String ending, String signal, String... options) throws Exception {
         String file = Files.createTempFile(folder, "audit", ".json").toString();
-        List<String> command = new ArrayList<>(ChildJvm.command(List.of(options), Leaver.class, ending));
+        List<String> command = new ArrayList<>(ChildJvm.command(List.of(options), ExitingProgram.class, ending));
         if (signal.equals("INT") && ignoresSigint()) {
             command.addAll(0, List.of("env", "--default-signal=INT"));
         }
         try (ChildJvm child = new ChildJvm(command, Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file))) {
             if (!signal.isEmpty()) {
-                child.awaitLine(Leaver.READY);
+                child.awaitLine(ExitingProgram.READY);
                 Guest.run("sh", "-c", "kill -" + signal + " " + child.process().pid());
             }
             ChildJvm.Result result = child.finish();
-            assertThat(result.out()).as("%s", result).contains(Leaver.READY);
+            assertThat(result.out()).as("%s", result).contains(ExitingProgram.READY);
             JsonObject audit =
                     JsonParser.parseString(Files.readString(Path.of(file))).getAsJsonObject();
             boolean soft = audit.has("objects");
@@ -60,7 +60,8 @@ final class ExitTest {
         assertThat(ended)
                 .as("%s", ended)
                 .matches(it -> it.objects == 0 && it.pinned == 0 && it.result.status() == status);
-        assertThat(ended.result.err()).contains("left 1 device open", "\"forgotten\"", "Leaver.main", "released");
+        assertThat(ended.result.err())
+                .contains("left 1 device open", "\"forgotten\"", "ExitingProgram.main", "released");
     }
 
     @ParameterizedTest

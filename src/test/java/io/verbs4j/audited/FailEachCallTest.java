@@ -18,9 +18,9 @@ import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.TestBackEnd;
 import io.verbs4j.support.TestDevice;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -34,7 +34,7 @@ import org.junit.jupiter.api.Test;
 
 /** Fails each native call in turn, from the open to the close. */
 final class FailEachCallTest {
-    private static final Bed BED = Bed.CURRENT;
+    private static final TestBackEnd BED = TestBackEnd.CURRENT;
     private static final Duration SOON = Duration.ofMillis(500);
 
     private static void useEverything() throws InterruptedException {

@@ -17,12 +17,12 @@ import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
 import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestBackEnd;
 import io.verbs4j.support.TestDevice;
 import io.verbs4j.testing.LeakCheck;
 import java.net.InetSocketAddress;
@@ -41,7 +41,7 @@ final class LifetimeTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8})
     void everyOrderOfClosingLeavesNothing(int seed) throws Exception {
-        long objects = Bed.CURRENT.objects();
+        long objects = TestBackEnd.CURRENT.objects();
         LeakCheck.run(() -> {
             Rig rig = new Rig();
             RegisteredBuffer buffer = rig.buffer(100, Access.LOCAL_WRITE);
@@ -67,7 +67,7 @@ final class LifetimeTest {
                 each.close();
             }
         });
-        assertThat(Bed.CURRENT.objects()).isEqualTo(objects);
+        assertThat(TestBackEnd.CURRENT.objects()).isEqualTo(objects);
     }
 
     @Test
@@ -185,7 +185,7 @@ final class LifetimeTest {
         List<MemoryRegion> live = new ArrayList<>();
         try (Device device = TestDevice.open()) {
             ProtectionDomain domain = device.newProtectionDomain();
-            long difference = Bed.CURRENT.pinnedBytes() - PinnedMemory.pinnedBytes();
+            long difference = TestBackEnd.CURRENT.pinnedBytes() - PinnedMemory.pinnedBytes();
             for (int step = 0; step < 200; step++) {
                 int start = random.nextInt(memory.capacity() - 1);
                 int size = 1 + random.nextInt(Math.min(memory.capacity() - start, 1 << random.nextInt(17)));
@@ -196,7 +196,7 @@ final class LifetimeTest {
                 }
                 assertThat(PinnedMemory.pinnedBytes() + difference)
                         .as("step %d", step)
-                        .isEqualTo(Bed.CURRENT.pinnedBytes());
+                        .isEqualTo(TestBackEnd.CURRENT.pinnedBytes());
             }
             assertThat(live).isNotEmpty();
         }
@@ -227,7 +227,7 @@ final class LifetimeTest {
                             .isEqualTo(Reason.REFUSED);
                 }
             }
-            assertThat(Bed.CURRENT.objects()).isEqualTo(before.objects());
+            assertThat(TestBackEnd.CURRENT.objects()).isEqualTo(before.objects());
             assertThat(PinnedMemory.pinnedBytes()).isEqualTo(before.ledgerBytes());
             assertThat(Footprint.now().descriptors()).isLessThanOrEqualTo(before.descriptors());
         }

@@ -17,9 +17,9 @@ import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.Status;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestBackEnd;
 import io.verbs4j.support.TestDevice;
 import java.util.Arrays;
 import java.util.List;
@@ -137,9 +137,9 @@ final class MemoryWindowTest {
         RegisteredBuffer next = rig.buffer(16, Access.LOCAL_WRITE, Access.WINDOW_BIND);
         rig.far.modify(QueuePairAttributes.of(QueuePairState.ERROR));
         rig.far.sends().bind(2, window, next, 0, 16, WRITABLE);
-        long pinned = Bed.CURRENT.pinnedBytes();
+        long pinned = TestBackEnd.CURRENT.pinnedBytes();
 
         memory.close();
-        assertThat(Bed.CURRENT.pinnedBytes()).isEqualTo(pinned - 4096);
+        assertThat(TestBackEnd.CURRENT.pinnedBytes()).isEqualTo(pinned - 4096);
     }
 }

@@ -20,13 +20,13 @@ import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
 import io.verbs4j.model.Status;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.ConnectionRig.Ends;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.TestBackEnd;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +43,7 @@ import org.junit.jupiter.api.Test;
 /** Ports that go down and devices that are removed. It breaks the second device, except in the cycles over both. */
 final class OutageTest {
     private static final int CYCLES = 31;
-    private static final Bed BED = Bed.CURRENT;
+    private static final TestBackEnd BED = TestBackEnd.CURRENT;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
 

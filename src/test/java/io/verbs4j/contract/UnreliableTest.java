@@ -20,9 +20,9 @@ import io.verbs4j.model.Gid;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RequestFailure;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestBackEnd;
 import io.verbs4j.support.TestDevice;
 import java.util.HexFormat;
 import org.junit.jupiter.api.AfterEach;
@@ -164,7 +164,7 @@ final class UnreliableTest {
     void aGroupIsAttachedOnceAndLeftByAClose() throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.MULTICAST);
         Gid group = Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000004321"));
-        long objects = Bed.CURRENT.objects();
+        long objects = TestBackEnd.CURRENT.objects();
         try (QueuePair member = datagrams(rig.farCompletions).build()) {
             member.attachMulticast(group, 0);
             member.attachMulticast(group, 0);
@@ -174,6 +174,6 @@ final class UnreliableTest {
                     .isThrownBy(() -> member.attachMulticast(member.endpoint().gid(), 0));
             member.attachMulticast(group, 0);
         }
-        assertThat(Bed.CURRENT.objects()).isEqualTo(objects);
+        assertThat(TestBackEnd.CURRENT.objects()).isEqualTo(objects);
     }
 }

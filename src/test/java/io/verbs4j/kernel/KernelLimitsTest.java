@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.verbs4j.cli.Main;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Guest;
+import io.verbs4j.support.TestBackEnd;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -124,9 +124,9 @@ final class KernelLimitsTest {
 
     private static void change(boolean presence, boolean up) throws Exception {
         if (presence) {
-            Bed.SOFT_ROCE.setPresent(1, up);
+            TestBackEnd.SOFT_ROCE.setPresent(1, up);
         } else {
-            Bed.SOFT_ROCE.setPortUp(1, up);
+            TestBackEnd.SOFT_ROCE.setPortUp(1, up);
         }
     }
 

@@ -4,7 +4,6 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPac
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.core.domain.JavaModifier.PUBLIC;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,6 +14,12 @@ import com.tngtech.archunit.core.domain.properties.HasModifiers;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -22,49 +27,47 @@ class ArchitectureTest {
     };
     private static final JavaClasses LIBRARY = new ClassFileImporter().importPath(Installation.library());
 
+    /** Each package below {@code io.verbs4j}, then what it may import beside {@code model} and {@code internal.base}. */
+    private static final String ROOMS = """
+            internal.os
+            internal.spi
+            internal.com             internal.os
+            internal.ibverbs         internal.spi internal.os
+            internal.winverbs        internal.spi internal.os internal.com
+            internal.rules           internal.spi
+            internal.concurrent      internal.spi internal.os
+            internal.ledger          internal.os
+            internal.pool            internal.ledger
+            internal.process         internal.ledger
+            .                        internal.os internal.spi internal.ibverbs internal.winverbs internal.rules \
+                                     internal.concurrent internal.ledger internal.pool internal.process
+            netty                    .
+            testing                  . internal.ibverbs internal.os
+            """;
+
     @Test
     void importsRunDownOnly() {
-        layeredArchitecture()
-                .consideringOnlyDependenciesInAnyPackage("io.verbs4j..")
-                .ensureAllClassesAreContainedInArchitecture()
-                .withOptionalLayers(true)
-                .layer("cli")
-                .definedBy("io.verbs4j.cli..")
-                .layer("netty")
-                .definedBy("io.verbs4j.netty")
-                .layer("testing")
-                .definedBy("io.verbs4j.testing")
-                .layer("api")
-                .definedBy("io.verbs4j")
-                .layer("ibverbs")
-                .definedBy("io.verbs4j.internal.ibverbs")
-                .layer("winverbs")
-                .definedBy("io.verbs4j.internal.winverbs")
-                .layer("spi")
-                .definedBy("io.verbs4j.internal.spi")
-                .layer("os")
-                .definedBy("io.verbs4j.internal.os")
-                .layer("model")
-                .definedBy("io.verbs4j.model")
-                .whereLayer("cli")
-                .mayOnlyAccessLayers("testing", "api", "model")
-                .whereLayer("netty")
-                .mayOnlyAccessLayers("api", "model")
-                .whereLayer("testing")
-                .mayOnlyAccessLayers("api", "ibverbs", "os", "model")
-                .whereLayer("api")
-                .mayOnlyAccessLayers("ibverbs", "winverbs", "spi", "os", "model")
-                .whereLayer("ibverbs")
-                .mayOnlyAccessLayers("spi", "os", "model")
-                .whereLayer("winverbs")
-                .mayOnlyAccessLayers("spi", "os", "model")
-                .whereLayer("spi")
-                .mayOnlyAccessLayers("model")
-                .whereLayer("os")
-                .mayOnlyAccessLayers("model")
-                .whereLayer("model")
-                .mayNotAccessAnyLayer()
-                .check(LIBRARY);
+        List<String> lowest = List.of(packageOf("model"), packageOf("internal.base"));
+        Map<String, Set<String>> allowed = new HashMap<>();
+        lowest.forEach(room -> allowed.put(room, Set.of(room)));
+        for (String line : ROOMS.lines().toList()) {
+            List<String> rooms =
+                    Stream.of(line.split(" +")).map(ArchitectureTest::packageOf).toList();
+            allowed.put(
+                    rooms.get(0), Stream.concat(rooms.stream(), lowest.stream()).collect(Collectors.toSet()));
+        }
+        for (JavaClass type : LIBRARY.that(resideOutsideOfPackages("io.verbs4j.cli.."))) {
+            assertThat(allowed).as("the room of %s", type.getName()).containsKey(type.getPackageName());
+            assertThat(type.getDirectDependenciesFromSelf().stream()
+                            .map(dependency -> dependency.getTargetClass().getPackageName())
+                            .filter(name -> name.startsWith("io.verbs4j")))
+                    .as("the imports of %s", type.getName())
+                    .isSubsetOf(allowed.get(type.getPackageName()));
+        }
+    }
+
+    private static String packageOf(String room) {
+        return room.equals(".") ? "io.verbs4j" : "io.verbs4j." + room;
     }
 
     @Test

@@ -7,13 +7,13 @@ import java.io.File;
 public record Footprint(long objects, long devicePinnedBytes, long ledgerBytes, int descriptors, long threads) {
     public static Footprint now() throws Exception {
         // A JDK opens some files on first use, such as the source of a temporary file's name.
-        long objects = Bed.CURRENT.objects();
+        long objects = TestBackEnd.CURRENT.objects();
         String[] descriptors = new File("/proc/self/fd").list();
         return new Footprint(
                 objects,
-                Bed.CURRENT.pinnedBytes(),
+                TestBackEnd.CURRENT.pinnedBytes(),
                 PinnedMemory.pinnedBytes(),
-                descriptors == null || Bed.CURRENT == Bed.STAND_IN ? 0 : descriptors.length,
+                descriptors == null || TestBackEnd.CURRENT == TestBackEnd.STAND_IN ? 0 : descriptors.length,
                 Thread.getAllStackTraces().keySet().stream()
                         .filter(thread -> thread.getName().startsWith("verbs4j-"))
                         .count());

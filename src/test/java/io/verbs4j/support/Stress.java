@@ -65,7 +65,8 @@ public final class Stress {
         for (int at = 0; at < WORLDS; at++) {
             worlds.get(at).retire();
         }
-        assertThat(List.of(PinnedMemory.pinnedBytes(), Bed.CURRENT.objects())).containsOnly(0L);
+        assertThat(List.of(PinnedMemory.pinnedBytes(), TestBackEnd.CURRENT.objects()))
+                .containsOnly(0L);
         assertThat(List.of(SUCCESSES.get(), FAILURES.get())).allMatch(count -> count > 0);
         System.out.println(SUCCESSES + " successes and " + FAILURES + " failures");
     }

@@ -33,6 +33,6 @@ public final class TestDevice {
 
     /** Returns how often to repeat a step: as asked, or a fiftieth of that under emulation. */
     public static int repeats(int count) {
-        return Bed.CURRENT == Bed.SOFTWARE ? count : count / 50;
+        return TestBackEnd.CURRENT == TestBackEnd.SOFTWARE ? count : count / 50;
     }
 }

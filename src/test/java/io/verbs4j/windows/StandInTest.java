@@ -12,11 +12,11 @@ import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.Status;
-import io.verbs4j.support.Bed;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestBackEnd;
 import io.verbs4j.support.TestDevice;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +28,9 @@ import org.junit.jupiter.api.Test;
 final class StandInTest {
     @Test
     void aConnectThatTimesOutWithItsPositiveCodeFailsAndLeavesNothing() throws Exception {
-        long references = Bed.STAND_IN.objects();
+        long references = TestBackEnd.STAND_IN.objects();
         try (ConnectionRig rig = new ConnectionRig()) {
-            Bed.standIn("TimeOutNextConnect").invokeVoid(new Object[0]);
+            TestBackEnd.standIn("TimeOutNextConnect").invokeVoid(new Object[0]);
             QueuePair client = rig.newClient();
 
             RdmaException failure = ConnectionRig.failureOf(rig.startConnect(client));
@@ -38,7 +38,7 @@ final class StandInTest {
             assertThat(failure).hasMessageContaining("0x00000102");
             rig.exchange(rig.connect(client, rig.newServer()));
         }
-        assertThat(Bed.STAND_IN.objects()).isEqualTo(references);
+        assertThat(TestBackEnd.STAND_IN.objects()).isEqualTo(references);
     }
 
     @Test

@@ -45,6 +45,7 @@ final class DeviceQueries {
             Map.entry(Limit.QUEUE_PAIRS, DeviceAttr.MAX_QP),
             Map.entry(Limit.QUEUE_DEPTH, DeviceAttr.MAX_QP_WR),
             Map.entry(Limit.SEGMENTS, DeviceAttr.MAX_SGE),
+            Map.entry(Limit.READ_SEGMENTS, DeviceAttr.MAX_SGE_RD),
             Map.entry(Limit.COMPLETION_QUEUES, DeviceAttr.MAX_CQ),
             Map.entry(Limit.COMPLETION_QUEUE_CAPACITY, DeviceAttr.MAX_CQE),
             Map.entry(Limit.INITIATOR_DEPTH, DeviceAttr.MAX_QP_INIT_RD_ATOM),
@@ -90,11 +91,15 @@ final class DeviceQueries {
                 limits);
     }
 
+    boolean isIwarp() {
+        long device = Calls.pointerAt(context, IbvContext.DEVICE);
+        return Calls.intAt(device, IbvDevice.TRANSPORT_TYPE) == IBV_TRANSPORT_IWARP;
+    }
+
     private Set<Capability> capabilities(ByteBuffer attr) {
         Set<Capability> found =
                 EnumSet.of(Capability.CONNECT_BY_ADDRESS, Capability.TYPE_OF_SERVICE, Capability.QUEUE_PAIR_EVENTS);
-        long device = Calls.pointerAt(context, IbvContext.DEVICE);
-        if (Calls.intAt(device, IbvDevice.TRANSPORT_TYPE) != IBV_TRANSPORT_IWARP) {
+        if (!isIwarp()) {
             found.addAll(List.of(
                     Capability.CONNECT_BY_ENDPOINT,
                     Capability.UNRELIABLE_CONNECTIONS,

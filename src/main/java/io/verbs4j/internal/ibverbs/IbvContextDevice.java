@@ -14,6 +14,7 @@ import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.NativeQueuePair;
+import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.PortInfo;
@@ -85,6 +86,11 @@ final class IbvContextDevice implements NativeDevice {
         DeviceInfo info = queries.device();
         vendor = info.vendorId();
         return info;
+    }
+
+    @Override
+    public ProviderTraits traits() {
+        return new ProviderTraits(!queries.isIwarp(), false, true, false);
     }
 
     /** Valid after the first query, which comes with the open. */

@@ -8,6 +8,9 @@ import java.net.InetSocketAddress;
 public interface NativeDevice extends NativeObject {
     DeviceInfo query();
 
+    /** Called once, after the first {@link #query}. */
+    ProviderTraits traits();
+
     PortInfo queryPort(int port);
 
     int queryPartitionKey(int port, int index);

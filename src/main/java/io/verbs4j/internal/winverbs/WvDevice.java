@@ -9,6 +9,7 @@ import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.NativeQueuePair;
+import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
 import java.net.InetSocketAddress;
@@ -78,6 +79,11 @@ final class WvDevice implements NativeDevice {
     @Override
     public DeviceInfo query() {
         return queries.describe();
+    }
+
+    @Override
+    public ProviderTraits traits() {
+        return new ProviderTraits(true, false, true, false);
     }
 
     @Override

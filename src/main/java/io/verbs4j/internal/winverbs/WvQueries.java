@@ -31,6 +31,7 @@ record WvQueries(Com device, String name) {
             Map.entry(Limit.QUEUE_PAIRS, 56),
             Map.entry(Limit.QUEUE_DEPTH, 64),
             Map.entry(Limit.SEGMENTS, 72),
+            Map.entry(Limit.READ_SEGMENTS, 72),
             Map.entry(Limit.COMPLETION_QUEUES, 80),
             Map.entry(Limit.COMPLETION_QUEUE_CAPACITY, 88),
             Map.entry(Limit.REGIONS, 96),

@@ -13,10 +13,10 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** A program that leaves a device open, with daemon threads posting and polling on it, and ends as it is told. */
-public final class Leaver {
+public final class ExitingProgram {
     public static final String READY = "traffic flows";
 
-    private Leaver() {}
+    private ExitingProgram() {}
 
     public static void main(String[] arguments) throws Exception {
         String ending = arguments[0];

@@ -1,4 +1,4 @@
-package io.verbs4j;
+package io.verbs4j.internal.base;
 
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Tasks run one after another for as long as they are quick. When one stalls, a spare thread carries on with the
  * rest. So the number of threads follows the number of callbacks that are blocked, and none of those holds up another.
  */
-final class Notifier {
+public final class CallbackThreads {
     private static final long STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
     private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final int MOST_SPARES = 2;
@@ -29,16 +29,10 @@ final class Notifier {
 
     private static long stallsAt;
 
-    private Notifier() {}
-
-    static Thread daemon(Runnable task, String name) {
-        Thread thread = new Thread(null, task, name, 0, false);
-        thread.setDaemon(true);
-        return thread;
-    }
+    private CallbackThreads() {}
 
     /** The task must not throw. */
-    static void execute(Runnable task) {
+    public static void execute(Runnable task) {
         synchronized (TASKS) {
             TASKS.add(task);
             keepSpare();
@@ -48,7 +42,7 @@ final class Notifier {
 
     private static void keepSpare() {
         if (spares == 0 && !TASKS.isEmpty()) {
-            daemon(Notifier::work, "verbs4j-notify").start();
+            Threads.daemon(CallbackThreads::work, "verbs4j-notify").start();
             spares++;
         }
     }
@@ -106,7 +100,7 @@ final class Notifier {
      * @param unwanted takes a result that arrives after the application has cancelled or completed its copy
      */
     @SuppressWarnings("FutureReturnValueIgnored") // the outcome goes to the copy
-    static <T> CompletableFuture<T> relay(CompletableFuture<T> inner, Consumer<T> unwanted) {
+    public static <T> CompletableFuture<T> relay(CompletableFuture<T> inner, Consumer<T> unwanted) {
         CompletableFuture<T> outer = new CompletableFuture<>();
         inner.whenComplete((value, failure) -> execute(() -> {
             if (failure != null) {

@@ -11,7 +11,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** What lies beneath the test device: its own counts, and the ways to break it. */
-public enum Bed {
+public enum TestBackEnd {
     SOFTWARE("soft") {
         @Override
         public long objects() {
@@ -125,14 +125,14 @@ public enum Bed {
         }
     };
 
-    public static final Bed CURRENT = Stream.of(values())
+    public static final TestBackEnd CURRENT = Stream.of(values())
             .filter(bed -> TestDevice.NAME.startsWith(bed.prefix))
             .findFirst()
             .orElseThrow();
 
     private final String prefix;
 
-    Bed(String prefix) {
+    TestBackEnd(String prefix) {
         this.prefix = prefix;
     }
 

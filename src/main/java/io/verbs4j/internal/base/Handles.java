@@ -1,13 +1,13 @@
-package io.verbs4j;
+package io.verbs4j.internal.base;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /** Finds variable handles for static initialisers. */
-final class Handles {
+public final class Handles {
     private Handles() {}
 
-    static VarHandle field(MethodHandles.Lookup owner, String name, Class<?> type) {
+    public static VarHandle field(MethodHandles.Lookup owner, String name, Class<?> type) {
         try {
             return owner.findVarHandle(owner.lookupClass(), name, type);
         } catch (ReflectiveOperationException e) {

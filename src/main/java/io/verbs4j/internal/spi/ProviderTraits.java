@@ -1,0 +1,17 @@
+package io.verbs4j.internal.spi;
+
+/**
+ * What a device's provider promises, beyond the capabilities and limits that users see. The core reads this, and never
+ * tests a provider's name.
+ *
+ * @param completesInOrder whether a send queue's completion also proves the reads and atomics before it
+ * @param readTargetNeedsRemoteWrite whether the local buffer of a read must be registered with {@code REMOTE_WRITE}
+ * @param queriesQueuePairs whether {@link NativeQueuePair#query} works
+ * @param reportsLastSharedReceive whether a failed queue pair that takes from a shared receive queue raises {@code
+ *     IBV_EVENT_QP_LAST_WQE_REACHED} once it has completed the last receive that it took
+ */
+public record ProviderTraits(
+        boolean completesInOrder,
+        boolean readTargetNeedsRemoteWrite,
+        boolean queriesQueuePairs,
+        boolean reportsLastSharedReceive) {}
