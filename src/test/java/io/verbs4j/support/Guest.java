@@ -11,7 +11,7 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The commands of the Soft-RoCE guest, for tests tagged {@code kernel}. */
+/** The commands of a test guest, for tests tagged {@code kernel}. */
 public final class Guest {
     private static final Pattern COUNT = Pattern.compile(" ([a-z_]+) (\\d+)");
 

@@ -4,14 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Device;
+import io.verbs4j.Listener;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.RequestFailure;
 import io.verbs4j.support.Outcomes.Outcome;
+import java.net.InetSocketAddress;
 import java.util.Random;
 import java.util.function.UnaryOperator;
 
@@ -32,11 +35,24 @@ public final class Rig implements AutoCloseable {
         try {
             near = settings.apply(domain.queuePair(nearCompletions)).build();
             far = settings.apply(domain.queuePair(farCompletions)).build();
-            near.connect(far.endpoint());
-            far.connect(near.endpoint());
-        } catch (RuntimeException e) {
+            connect(near, far);
+        } catch (RuntimeException | Error e) {
             device.close();
             throw e;
+        }
+    }
+
+    /** Connects two queue pairs of the rig's device: by endpoint if it can, or else by address, with the first as the client. */
+    public void connect(QueuePair client, QueuePair server) {
+        if (device.supports(Capability.CONNECT_BY_ENDPOINT)) {
+            client.connect(server.endpoint());
+            server.connect(client.endpoint());
+            return;
+        }
+        try (Listener listener = device.listen(new InetSocketAddress(TestDevice.address(device), 0))) {
+            ConnectionRig.finish(client.connectAsync(listener.localAddress(), ConnectionRig.PATIENT), listener, server);
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
         }
     }
 

@@ -7,6 +7,7 @@ import io.verbs4j.Rdma;
 import io.verbs4j.model.PortInfo;
 import io.verbs4j.testing.SoftwareDevice;
 import java.io.IOException;
+import java.net.Inet4Address;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -44,51 +45,9 @@ public enum TestBackEnd {
         }
     },
 
-    SOFT_ROCE("rxe") {
-        @Override
-        public long objects() throws Exception {
-            return Stream.of(Guest.resources(device(0)), Guest.resources(device(1)))
-                    .peek(counts -> counts.remove("ctx")) // librdmacm keeps one of its own
-                    .flatMap(counts -> counts.values().stream())
-                    .mapToLong(Integer::longValue)
-                    .sum();
-        }
+    SOFT_ROCE("rxe"),
 
-        @Override
-        public long pinnedBytes() throws IOException {
-            return 1024 * Guest.status("VmPin");
-        }
-
-        @Override
-        public void setPortUp(int index, boolean up) throws Exception {
-            Guest.run("ip", "link", "set", "net" + index, up ? "up" : "down");
-            if (up) {
-                awaitAddress(index);
-            }
-        }
-
-        @Override
-        public void setPresent(int index, boolean present) throws Exception {
-            if (present) {
-                Guest.run("rdma", "link", "add", device(index), "type", "rxe", "netdev", "net" + index);
-                awaitAddress(index);
-            } else {
-                Guest.run("rdma", "link", "delete", device(index));
-            }
-        }
-
-        /** The kernel fills the GID table a moment later. */
-        private void awaitAddress(int index) throws Exception {
-            Eventually.holds("an IPv4 GID", () -> {
-                try (Device opened = Rdma.open(device(index))) {
-                    PortInfo port = opened.port(1);
-                    return port.isActive()
-                            && port.gids().stream()
-                                    .anyMatch(entry -> entry.gid().isIpv4());
-                }
-            });
-        }
-    },
+    SOFT_IWARP("siw"),
 
     STAND_IN("winverbs") {
         @Override
@@ -126,7 +85,7 @@ public enum TestBackEnd {
     };
 
     public static final TestBackEnd CURRENT = Stream.of(values())
-            .filter(bed -> TestDevice.NAME.startsWith(bed.prefix))
+            .filter(backEnd -> TestDevice.NAME.startsWith(backEnd.prefix))
             .findFirst()
             .orElseThrow();
 
@@ -145,13 +104,44 @@ public enum TestBackEnd {
         return prefix + index;
     }
 
-    public abstract long objects() throws Exception;
+    /** Counts the native objects that are alive. This method and the next three ask the kernel, unless overridden. */
+    public long objects() throws Exception {
+        return Stream.of(Guest.resources(device(0)), Guest.resources(device(1)))
+                .peek(counts -> counts.remove("ctx")) // librdmacm keeps one of its own
+                .flatMap(counts -> counts.values().stream())
+                .mapToLong(Integer::longValue)
+                .sum();
+    }
 
-    public abstract long pinnedBytes() throws IOException;
+    public long pinnedBytes() throws IOException {
+        return 1024 * Guest.status("VmPin");
+    }
 
-    public abstract void setPortUp(int index, boolean up) throws Exception;
+    public void setPortUp(int index, boolean up) throws Exception {
+        Guest.run("ip", "link", "set", "net" + index, up ? "up" : "down");
+        if (up) {
+            awaitAddress(index);
+        }
+    }
 
-    public abstract void setPresent(int index, boolean present) throws Exception;
+    public void setPresent(int index, boolean present) throws Exception {
+        if (present) {
+            Guest.run("rdma", "link", "add", device(index), "type", prefix, "netdev", "net" + index);
+            awaitAddress(index);
+        } else {
+            Guest.run("rdma", "link", "delete", device(index));
+        }
+    }
+
+    /** The kernel activates the port and fills its GID table a moment later. */
+    private void awaitAddress(int index) throws Exception {
+        Eventually.holds("an IPv4 address", () -> {
+            try (Device opened = Rdma.open(device(index))) {
+                PortInfo port = opened.port(1);
+                return port.isActive() && port.address().orElse(null) instanceof Inet4Address;
+            }
+        });
+    }
 
     public void failCall(long n) {
         throw new UnsupportedOperationException("the kernel's calls cannot be made to fail");
