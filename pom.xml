@@ -5,7 +5,7 @@
 
   <groupId>io.verbs4j</groupId>
   <artifactId>verbs4j</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0-SNAPSHOT</version>
   <name>verbs4j</name>
   <description>RDMA for Java: safe bindings to libibverbs, librdmacm and WinVerbs</description>
 
@@ -13,6 +13,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <skipTests>false</skipTests>
+    <jffi.version>1.4.7</jffi.version>
     <netty.version>4.2.17.Final</netty.version>
     <junit.version>6.1.3</junit.version>
     <!-- Two checks do not fit a binding: structs are heap buffers that a helper allocates, and a fence that guards a
@@ -28,8 +29,15 @@
     </dependency>
     <dependency>
       <groupId>com.github.jnr</groupId>
-      <artifactId>jnr-ffi</artifactId>
-      <version>2.3.7</version>
+      <artifactId>jffi</artifactId>
+      <version>${jffi.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.github.jnr</groupId>
+      <artifactId>jffi</artifactId>
+      <version>${jffi.version}</version>
+      <classifier>native</classifier>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
@@ -46,31 +54,30 @@
       <optional>true</optional>
     </dependency>
 
-    <!-- Only for the command line. -->
+    <!-- Only for the command line. The test scope keeps them from the library and out of its published pom. -->
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
-      <optional>true</optional>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.hdrhistogram</groupId>
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
-      <optional>true</optional>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
       <version>2.15.0</version>
-      <optional>true</optional>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.webjars.npm</groupId>
       <artifactId>uplot</artifactId>
       <version>1.6.30</version>
-      <scope>runtime</scope>
-      <optional>true</optional>
+      <scope>test</scope>
     </dependency>
 
     <dependency>
@@ -105,6 +112,19 @@
       <classifier>tests</classifier>
       <scope>test</scope>
     </dependency>
+    <!-- For io.verbs4j.race, which .ci/races runs. -->
+    <dependency>
+      <groupId>org.openjdk.jcstress</groupId>
+      <artifactId>jcstress-core</artifactId>
+      <version>0.16</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>net.java.dev.jna</groupId>
+          <artifactId>jna-platform</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>
@@ -116,6 +136,20 @@
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.5.0</version>
+        <executions>
+          <execution>
+            <id>command-line-for-tests</id>
+            <phase>process-test-resources</phase>
+            <goals><goal>copy-resources</goal></goals>
+            <configuration>
+              <outputDirectory>${project.build.testOutputDirectory}</outputDirectory>
+              <resources>
+                <resource><directory>${project.build.directory}/cli-classes</directory></resource>
+                <resource><directory>src/cli/resources</directory></resource>
+              </resources>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-install-plugin</artifactId>
@@ -125,6 +159,18 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>
         <executions>
+          <!-- The goal testCompile is what sees the test scope. -->
+          <execution>
+            <id>command-line</id>
+            <phase>process-classes</phase>
+            <goals><goal>testCompile</goal></goals>
+            <configuration>
+              <skip>false</skip>
+              <useModulePath>false</useModulePath>
+              <compileSourceRoots><root>${project.basedir}/src/cli/java</root></compileSourceRoots>
+              <outputDirectory>${project.build.directory}/cli-classes</outputDirectory>
+            </configuration>
+          </execution>
           <execution>
             <id>default-testCompile</id>
             <configuration>
@@ -156,39 +202,42 @@
         </configuration>
       </plugin>
       <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.2</version>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
         <executions>
           <execution>
             <id>command-line</id>
-            <goals><goal>shade</goal></goals>
+            <phase>package</phase>
+            <goals><goal>single</goal></goals>
             <configuration>
-              <outputFile>${project.build.directory}/verbs4j-cli.jar</outputFile>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
-              <artifactSet>
-                <excludes>
-                  <exclude>io.netty:*</exclude>
-                  <exclude>com.google.errorprone:*</exclude>
-                </excludes>
-              </artifactSet>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>**/module-info.class</exclude>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                  </excludes>
-                </filter>
-              </filters>
-              <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
-                  <mainClass>io.verbs4j.cli.Main</mainClass>
-                  <manifestEntries>
-                    <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
-                    <Implementation-Version>${project.version}</Implementation-Version>
-                  </manifestEntries>
-                </transformer>
-              </transformers>
+              <descriptors><descriptor>src/cli/assembly.xml</descriptor></descriptors>
+              <finalName>verbs4j-cli</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <archive>
+                <manifest><mainClass>io.verbs4j.cli.Main</mainClass></manifest>
+                <manifestEntries>
+                  <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+                  <Implementation-Version>${project.version}</Implementation-Version>
+                </manifestEntries>
+              </archive>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- The published pom lists only what a user of the library needs. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.8.0</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals><goal>flatten</goal></goals>
+            <configuration>
+              <flattenMode>oss</flattenMode>
+              <outputDirectory>${project.build.directory}</outputDirectory>
+              <flattenedPomFilename>published.pom</flattenedPomFilename>
             </configuration>
           </execution>
         </executions>
@@ -240,6 +289,15 @@
       </build>
     </profile>
 
+    <!-- Without a processor path, javac would run jcstress's annotation processor from the class path. -->
+    <profile>
+      <id>quick</id>
+      <activation><property><name>quick</name></property></activation>
+      <properties>
+        <maven.compiler.proc>none</maven.compiler.proc>
+      </properties>
+    </profile>
+
     <!-- Everything that -Dquick leaves out: the linters, the formatter's check, the extra jars, the examples and the benchmarks. -->
     <profile>
       <id>checks</id>
@@ -265,6 +323,18 @@
             <executions>
               <execution>
                 <id>default-compile</id>
+                <configuration>
+                  <compilerArgs>
+                    <arg>-Xlint:all</arg>
+                    <arg>-Werror</arg>
+                    <arg>-XDcompilePolicy=simple</arg>
+                    <arg>--should-stop=ifError=FLOW</arg>
+                    <arg>${errorprone} -Xep:NullAway:ERROR</arg>
+                  </compilerArgs>
+                </configuration>
+              </execution>
+              <execution>
+                <id>command-line</id>
                 <configuration>
                   <compilerArgs>
                     <arg>-Xlint:all</arg>
@@ -315,7 +385,7 @@
               <doclint>all,-missing</doclint>
               <failOnWarnings>true</failOnWarnings>
               <quiet>true</quiet>
-              <excludePackageNames>io.verbs4j.cli:io.verbs4j.cli.*:io.verbs4j.internal.*</excludePackageNames>
+              <excludePackageNames>io.verbs4j.internal.*</excludePackageNames>
             </configuration>
             <executions>
               <execution>
@@ -323,7 +393,7 @@
               </execution>
             </executions>
           </plugin>
-          <!-- A jar project cannot list modules. This installs the jar in the local repository, and builds its users. -->
+          <!-- A jar project cannot list modules. This builds the two projects that use verbs4j-cli.jar. -->
           <plugin>
             <artifactId>maven-invoker-plugin</artifactId>
             <version>3.10.1</version>
@@ -336,12 +406,11 @@
               <goals><goal>test</goal></goals>
               <noLog>true</noLog>
               <quiet>true</quiet>
-              <skipInstallation>${skipTests}</skipInstallation>
               <skipInvocation>${skipTests}</skipInvocation>
             </configuration>
             <executions>
               <execution>
-                <goals><goal>install</goal><goal>run</goal></goals>
+                <goals><goal>run</goal></goals>
               </execution>
             </executions>
           </plugin>

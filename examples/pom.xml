@@ -5,19 +5,23 @@
 
   <groupId>io.verbs4j</groupId>
   <artifactId>verbs4j-examples</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0-SNAPSHOT</version>
   <description>Programs that use verbs4j; start them with examples/run</description>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <verbs4j.jar>${project.basedir}/../target/verbs4j-cli.jar</verbs4j.jar>
   </properties>
 
   <dependencies>
+    <!-- This checkout's own build, so that nothing has to be installed. A project of yours leaves out the scope and the path. -->
     <dependency>
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j</artifactId>
       <version>${project.version}</version>
+      <scope>system</scope>
+      <systemPath>${verbs4j.jar}</systemPath>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>

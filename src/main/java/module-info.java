@@ -13,11 +13,6 @@ module io.verbs4j {
     requires static io.netty.buffer;
     requires static io.netty.common;
 
-    // For the command line, which runs on the class path.
-    requires static com.google.gson;
-    requires static HdrHistogram;
-    requires static info.picocli;
-
     exports io.verbs4j;
     exports io.verbs4j.model;
     exports io.verbs4j.netty;

@@ -1,5 +1,7 @@
 package io.verbs4j.packaging;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.core.domain.JavaModifier.PUBLIC;
@@ -26,6 +28,12 @@ class ArchitectureTest {
     private static final String[] EXPORTED = {"io.verbs4j", "io.verbs4j.model", "io.verbs4j.netty", "io.verbs4j.testing"
     };
     private static final JavaClasses LIBRARY = new ClassFileImporter().importPath(Installation.library());
+
+    /** The command line shares a folder with the tests, so its classes are told apart by their sources. */
+    private static final JavaClasses COMMAND_LINE = new ClassFileImporter()
+            .withImportOption(location -> Files.exists(Path.of(
+                    "src/cli/java", location.asURI().toString().replaceFirst(".*/(io/verbs4j/cli/[^$.]*).*", "$1.java"))))
+            .importPackages("io.verbs4j.cli");
 
     /** Each package below {@code io.verbs4j}, then what it may import beside {@code model} and {@code internal.base}. */
     private static final String ROOMS = """
@@ -56,7 +64,7 @@ class ArchitectureTest {
             allowed.put(
                     rooms.get(0), Stream.concat(rooms.stream(), lowest.stream()).collect(Collectors.toSet()));
         }
-        for (JavaClass type : LIBRARY.that(resideOutsideOfPackages("io.verbs4j.cli.."))) {
+        for (JavaClass type : LIBRARY) {
             assertThat(allowed).as("the room of %s", type.getName()).containsKey(type.getPackageName());
             assertThat(type.getDirectDependenciesFromSelf().stream()
                             .map(dependency -> dependency.getTargetClass().getPackageName())
@@ -66,6 +74,18 @@ class ArchitectureTest {
         }
     }
 
+    @Test
+    void theCommandLineUsesOnlyWhatAnyProgramCanAndTheBaseHelpers() {
+        noClasses()
+                .should()
+                .dependOnClassesThat(resideInAPackage("io.verbs4j.internal..")
+                        .and(resideOutsideOfPackages("io.verbs4j.internal.base")))
+                .orShould()
+                .dependOnClassesThat()
+                .resideInAnyPackage("com.sun.jna..", "com.kenai.jffi..", "io.netty..", "sun..", "jdk.internal..")
+                .check(COMMAND_LINE);
+    }
+
     private static String packageOf(String room) {
         return room.equals(".") ? "io.verbs4j" : "io.verbs4j." + room;
     }
@@ -73,6 +93,7 @@ class ArchitectureTest {
     @Test
     void packagesFormNoCycle() {
         slices().matching("io.(**)").should().beFreeOfCycles().check(LIBRARY);
+        slices().matching("io.(**)").should().beFreeOfCycles().check(COMMAND_LINE);
     }
 
     @Test
@@ -91,7 +112,11 @@ class ArchitectureTest {
     @Test
     void eachOptionalLibraryStaysInItsPackage() {
         confine("io.verbs4j.netty", "io.netty..");
-        confine("io.verbs4j.cli..", "picocli..", "org.HdrHistogram..", "com.google.gson..");
+        noClasses()
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("picocli..", "org.HdrHistogram..", "com.google.gson..", "jnr..")
+                .check(LIBRARY);
     }
 
     @Test

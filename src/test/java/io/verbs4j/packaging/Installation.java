@@ -33,7 +33,7 @@ final class Installation {
     static String pathWith(Path program) {
         Stream<Path> required = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))
                 .map(Path::of)
-                .filter(entry -> String.valueOf(entry.getFileName()).matches("(jna|jffi|jnr|asm)-.*\\.jar"));
+                .filter(entry -> String.valueOf(entry.getFileName()).matches("(jna|jffi)-.*\\.jar"));
         return Stream.concat(Stream.of(library(), program), required)
                 .map(Path::toString)
                 .collect(Collectors.joining(File.pathSeparator));

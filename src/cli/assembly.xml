@@ -1,0 +1,41 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- verbs4j-cli.jar: the command line, the library, and all that they load. -->
+<assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
+  <id>cli</id>
+  <formats><format>jar</format></formats>
+  <includeBaseDirectory>false</includeBaseDirectory>
+  <fileSets>
+    <fileSet>
+      <directory>${project.build.outputDirectory}</directory>
+      <outputDirectory/>
+      <excludes><exclude>module-info.class</exclude></excludes>
+    </fileSet>
+    <fileSet>
+      <directory>${project.build.directory}/cli-classes</directory>
+      <outputDirectory/>
+    </fileSet>
+    <fileSet>
+      <directory>src/cli/resources</directory>
+      <outputDirectory/>
+    </fileSet>
+  </fileSets>
+  <dependencySets>
+    <dependencySet>
+      <scope>test</scope>
+      <useProjectArtifact>false</useProjectArtifact>
+      <useStrictFiltering>true</useStrictFiltering>
+      <includes>
+        <include>net.java.dev.jna:jna</include>
+        <include>com.github.jnr:jffi</include>
+        <include>info.picocli:picocli</include>
+        <include>org.hdrhistogram:HdrHistogram</include>
+        <include>com.google.code.gson:gson</include>
+        <include>org.webjars.npm:uplot</include>
+      </includes>
+      <unpack>true</unpack>
+      <unpackOptions>
+        <excludes><exclude>**/module-info.class</exclude></excludes>
+      </unpackOptions>
+    </dependencySet>
+  </dependencySets>
+</assembly>
