@@ -1,7 +1,5 @@
 package io.verbs4j.packaging;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.core.domain.JavaModifier.PUBLIC;
@@ -16,6 +14,8 @@ import com.tngtech.archunit.core.domain.properties.HasModifiers;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,8 @@ class ArchitectureTest {
     /** The command line shares a folder with the tests, so its classes are told apart by their sources. */
     private static final JavaClasses COMMAND_LINE = new ClassFileImporter()
             .withImportOption(location -> Files.exists(Path.of(
-                    "src/cli/java", location.asURI().toString().replaceFirst(".*/(io/verbs4j/cli/[^$.]*).*", "$1.java"))))
+                    "src/cli/java",
+                    location.asURI().toString().replaceFirst(".*/(io/verbs4j/cli/[^$.]*).*", "$1.java"))))
             .importPackages("io.verbs4j.cli");
 
     /** Each package below {@code io.verbs4j}, then what it may import beside {@code model} and {@code internal.base}. */

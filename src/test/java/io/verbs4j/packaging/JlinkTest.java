@@ -21,7 +21,14 @@ final class JlinkTest {
         String path = Installation.pathWith(Path.of(app));
         String main = SmallProgram.class.getName();
         Path descriptor = Files.writeString(folder.resolve("module-info.java"), "module app { requires io.verbs4j; }");
-        tool("javac", "-p", path, "-d", app, descriptor.toString(), "src/test/java/" + main.replace('.', '/') + ".java");
+        tool(
+                "javac",
+                "-p",
+                path,
+                "-d",
+                app,
+                descriptor.toString(),
+                "src/test/java/" + main.replace('.', '/') + ".java");
         for (String entry : path.split(File.pathSeparator, -1)) {
             Path copy = lib.resolve(Path.of(entry).getFileName());
             if (Files.isDirectory(Path.of(entry))) {

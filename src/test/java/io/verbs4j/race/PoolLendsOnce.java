@@ -18,7 +18,8 @@ import org.openjdk.jcstress.infra.results.II_Result;
 @Outcome(expect = FORBIDDEN, desc = "One slot was lent to both threads")
 @State
 public class PoolLendsOnce {
-    private static final BufferPool POOL = Rdma.open("soft0").newProtectionDomain().bufferPool(16 << 20).build();
+    private static final BufferPool POOL =
+            Rdma.open("soft0").newProtectionDomain().bufferPool(16 << 20).build();
 
     @Actor
     public void first(II_Result result) {

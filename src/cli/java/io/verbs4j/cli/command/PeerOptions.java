@@ -2,7 +2,7 @@ package io.verbs4j.cli.command;
 
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
-import io.verbs4j.cli.measure.Meeting;
+import io.verbs4j.cli.measure.ControlAddress;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -68,7 +68,7 @@ final class PeerOptions {
         }
     }
 
-    Meeting meeting() {
-        return new Meeting(host, bind, port, timeout);
+    ControlAddress control() {
+        return new ControlAddress(host, bind, port, timeout);
     }
 }

@@ -73,7 +73,7 @@ final class Presenter implements Observer {
         } else {
             if (rows.isEmpty()) {
                 output.text(columns.title() + (result.verified() ? ", every byte verified" : ""));
-                output.text(result.site().toString());
+                output.text(result.chosenPort().toString());
                 output.text(columns.table().heading());
             }
             output.text(columns.table().row(columns.cells().apply(result).toArray()));

@@ -12,9 +12,9 @@ import io.verbs4j.cli.report.Report;
 import io.verbs4j.cli.report.ReportFile;
 import io.verbs4j.cli.run.Agent;
 import io.verbs4j.cli.run.Conductor;
+import io.verbs4j.cli.run.LocalOptions;
 import io.verbs4j.cli.run.LocalPeers;
 import io.verbs4j.cli.run.Peers;
-import io.verbs4j.cli.run.Place;
 import io.verbs4j.cli.run.Plan;
 import io.verbs4j.model.DeviceInfo;
 import java.io.IOException;
@@ -103,17 +103,17 @@ abstract class TestCommand implements Callable<Integer> {
     private void run(Plan plan, DeviceChoice choice, Observer observer) throws IOException, InterruptedException {
         // Ranks that share a core keep each other waiting.
         int crowding = Math.max(1, plan.ranks() / (4 * Runtime.getRuntime().availableProcessors()));
-        Place place = new Place(choice, peer.bind, peer.timeout.multipliedBy(crowding));
+        LocalOptions local = new LocalOptions(choice, peer.bind, peer.timeout.multipliedBy(crowding));
         if (peer.tool != null) {
-            tool().run(plan.settings(), choice, peer.meeting(), observer);
+            tool().run(plan.settings(), choice, peer.control(), observer);
         } else if (peer.listen) {
-            Settings served = Agent.serve(peer.meeting().open(observer), place, observer);
+            Settings served = Agent.serve(peer.control().open(observer), local, observer);
             observer.notice("Served a " + served.traffic() + " test; the client has the results.");
         } else if (peer.host != null) {
-            Conductor.run(plan, place, Peers.server(peer.meeting(), observer), observer);
+            Conductor.run(plan, local, Peers.server(peer.control(), observer), observer);
         } else {
-            try (LocalPeers peers = new LocalPeers(place, plan.ranks() - 1, peer.inProcess)) {
-                Conductor.run(plan, place, peers, observer);
+            try (LocalPeers peers = new LocalPeers(local, plan.ranks() - 1, peer.inProcess)) {
+                Conductor.run(plan, local, peers, observer);
             }
         }
     }

@@ -9,13 +9,14 @@ import com.google.gson.JsonObject;
  * @param messagesPerSecond of all queue pairs and both directions
  */
 public record BandwidthResult(
-        Site site, Settings settings, int bytes, long iterations, double seconds, double messagesPerSecond)
+        ChosenPort chosenPort, Settings settings, int bytes, long iterations, double seconds, double messagesPerSecond)
         implements Result {
 
     /** Sums up this end's timing and, for traffic both ways, the peer's messages a second. */
-    public static BandwidthResult of(Site site, Settings settings, int bytes, Timing own, double peerPerSecond) {
+    public static BandwidthResult of(
+            ChosenPort chosenPort, Settings settings, int bytes, Timing own, double peerPerSecond) {
         return new BandwidthResult(
-                site,
+                chosenPort,
                 settings,
                 bytes,
                 own.messages() / settings.queuePairs(),
@@ -42,7 +43,7 @@ public record BandwidthResult(
 
     @Override
     public JsonObject toJson() {
-        JsonObject json = site.toJson();
+        JsonObject json = chosenPort.toJson();
         json.addProperty("op", settings.traffic().toString());
         json.addProperty("bytes", bytes);
         json.addProperty("iterations", iterations);

@@ -4,14 +4,14 @@ import io.verbs4j.cli.common.DeviceChoice;
 import java.io.IOException;
 
 /**
- * Runs a test whose other end is a stock C tool. It makes a {@link Station}, connects its queue pairs by the tool's
+ * Runs a test whose other end is a stock C tool. It makes a {@link TestEnd}, connects its queue pairs by the tool's
  * handshake, and moves the traffic with {@link PingPong} or {@link Streaming}.
  */
 public interface ForeignPeer {
     /**
-     * Runs the test in the role that the meeting gives. The settings have the tool's defaults filled in and a number of
+     * Runs the test in the role that the control gives. The settings have the tool's defaults filled in and a number of
      * iterations, and never ask to verify or for the connection manager.
      */
-    void run(Settings settings, DeviceChoice device, Meeting meeting, Observer observer)
+    void run(Settings settings, DeviceChoice device, ControlAddress control, Observer observer)
             throws IOException, InterruptedException;
 }

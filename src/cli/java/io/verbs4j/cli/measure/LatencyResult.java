@@ -14,7 +14,7 @@ import org.HdrHistogram.Histogram;
  * @param roundTrips whole round trips of all pairs, in nanoseconds
  */
 public record LatencyResult(
-        Site site,
+        ChosenPort chosenPort,
         int bytes,
         long iterations,
         int ranks,
@@ -27,7 +27,7 @@ public record LatencyResult(
     private static final double NANOS_PER_HALF_MICROSECOND = 2000;
 
     /** Sums up one timing for each pair. */
-    public static LatencyResult of(Site site, int bytes, List<Timing> pairs, boolean verified) {
+    public static LatencyResult of(ChosenPort chosenPort, int bytes, List<Timing> pairs, boolean verified) {
         Histogram all = Timing.newHistogram();
         DoubleSummaryStatistics means = new DoubleSummaryStatistics();
         for (Timing pair : pairs) {
@@ -35,7 +35,7 @@ public record LatencyResult(
             means.accept(pair.nanos() / NANOS_PER_HALF_MICROSECOND / pair.messages());
         }
         return new LatencyResult(
-                site,
+                chosenPort,
                 bytes,
                 pairs.get(0).messages(),
                 2 * pairs.size(),
@@ -58,7 +58,7 @@ public record LatencyResult(
 
     @Override
     public JsonObject toJson() {
-        JsonObject json = site.toJson();
+        JsonObject json = chosenPort.toJson();
         json.addProperty("bytes", bytes);
         json.addProperty("iterations", iterations);
         json.addProperty("ranks", ranks);

@@ -22,7 +22,7 @@ public final class PingPong implements Loop, CompletionHandler {
     private static final long SEND = 0;
     private static final long RECEIVE = 1;
 
-    private final Station station;
+    private final TestEnd end;
     private final SendQueue sends;
     private final ReceiveQueue receives;
     private final RegisteredBuffer buffer;
@@ -40,15 +40,15 @@ public final class PingPong implements Loop, CompletionHandler {
     /** The completions that must come before the next send. */
     private int awaited;
 
-    public PingPong(Station station) {
-        this.station = station;
-        sends = station.queuePairs().get(0).sends();
-        receives = station.queuePairs().get(0).receives();
-        buffer = station.buffer;
+    public PingPong(TestEnd end) {
+        this.end = end;
+        sends = end.queuePairs().get(0).sends();
+        receives = end.queuePairs().get(0).receives();
+        buffer = end.buffer;
         payload = new Payload(buffer);
-        verify = station.settings.verify();
-        largestSize = station.settings.largestSize();
-        for (int posted = 0; posted < station.settings.rxDepth(); posted++) {
+        verify = end.settings.verify();
+        largestSize = end.settings.largestSize();
+        for (int posted = 0; posted < end.settings.rxDepth(); posted++) {
             receives.receive(RECEIVE, buffer, 0, largestSize);
         }
         receives.submit();
@@ -65,15 +65,15 @@ public final class PingPong implements Loop, CompletionHandler {
         round = next;
         size = next.size();
         turn = 0;
-        station.watchdog.setRunning(true);
-        if (!station.leads) {
+        end.watchdog.setRunning(true);
+        if (!end.leads) {
             awaited = 1;
             awaitTurn();
         }
         long start = System.nanoTime();
         lastClock = start;
         send();
-        if (!station.leads) {
+        if (!end.leads) {
             repost();
         }
         long turnsPerCall = 1 + next.iterations() / CALLS_PER_ROUND;
@@ -81,7 +81,7 @@ public final class PingPong implements Loop, CompletionHandler {
             play(Math.min(turnsPerCall, next.iterations() - turn));
         }
         long messages = next.iterations();
-        if (station.leads) {
+        if (end.leads) {
             awaitTurn();
             clock();
             repost();
@@ -90,7 +90,7 @@ public final class PingPong implements Loop, CompletionHandler {
             awaitCompletions();
             messages = Math.max(1, messages - 1);
         }
-        station.watchdog.setRunning(false);
+        end.watchdog.setRunning(false);
         return new Timing(messages, Math.max(1, lastClock - start), roundTrips);
     }
 
@@ -100,7 +100,7 @@ public final class PingPong implements Loop, CompletionHandler {
             send();
             clock();
             repost();
-            station.watchdog.advance(1);
+            end.watchdog.advance(1);
         }
     }
 
@@ -108,20 +108,20 @@ public final class PingPong implements Loop, CompletionHandler {
         awaitCompletions();
         if (verify) {
             Payload.checkLength(lastLength, size);
-            payload.check(0, size, Payload.key(round, !station.leads, station.leads ? turn - 1 : turn));
+            payload.check(0, size, Payload.key(round, !end.leads, end.leads ? turn - 1 : turn));
         }
     }
 
     private void awaitCompletions() throws InterruptedException {
         while (awaited > 0) {
-            station.await(this);
+            end.await(this);
         }
     }
 
     /** A queue refuses a request here only when it is closed, which the next wait reports. */
     private void send() {
         if (verify) {
-            payload.fill(0, size, Payload.key(round, station.leads, turn));
+            payload.fill(0, size, Payload.key(round, end.leads, turn));
         }
         sends.send(SEND, buffer, 0, size);
         sends.submit();
@@ -154,6 +154,6 @@ public final class PingPong implements Loop, CompletionHandler {
 
     @Override
     public void onFailure(Completion completion, RequestFailure failure) {
-        throw station.alarm.raise(failure.toException());
+        throw end.alarm.raise(failure.toException());
     }
 }

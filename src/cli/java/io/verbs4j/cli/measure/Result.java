@@ -4,7 +4,7 @@ import com.google.gson.JsonObject;
 
 /** The figures for one message size. */
 public sealed interface Result permits LatencyResult, BandwidthResult {
-    Site site();
+    ChosenPort chosenPort();
 
     int bytes();
 

@@ -25,7 +25,7 @@ public final class Streaming implements Loop, CompletionHandler {
     private static final long ENDLESS = Long.MAX_VALUE;
     private static final RemoteBuffer NOWHERE = RemoteBuffer.of(0, 0, 0);
 
-    private final Station station;
+    private final TestEnd end;
     private final Settings settings;
     private final Traffic traffic;
     private final RegisteredBuffer buffer;
@@ -79,24 +79,24 @@ public final class Streaming implements Loop, CompletionHandler {
     /**
      * Makes the loop.
      *
-     * @param targets the peer's memory for each queue pair, of {@link Station#span()} bytes; empty if this end neither
+     * @param targets the peer's memory for each queue pair, of {@link TestEnd#span()} bytes; empty if this end neither
      *     writes nor reads
      */
-    public Streaming(Station station, List<RemoteBuffer> targets) {
-        this.station = station;
-        settings = station.settings;
+    public Streaming(TestEnd end, List<RemoteBuffer> targets) {
+        this.end = end;
+        settings = end.settings;
         traffic = settings.traffic();
-        buffer = station.buffer;
+        buffer = end.buffer;
         payload = new Payload(buffer);
         txDepth = settings.txDepth();
         rxDepth = settings.rxDepth();
         postList = settings.postList();
         verify = settings.verify();
-        List<QueuePair> queuePairs = station.queuePairs();
+        List<QueuePair> queuePairs = end.queuePairs();
         lanes = new Lane[queuePairs.size()];
         for (int number = 0; number < lanes.length; number++) {
             RemoteBuffer target = targets.isEmpty() ? NOWHERE : targets.get(number);
-            lanes[number] = new Lane(number, queuePairs.get(number), target, station.layout);
+            lanes[number] = new Lane(number, queuePairs.get(number), target, end.layout);
         }
     }
 
@@ -106,13 +106,13 @@ public final class Streaming implements Loop, CompletionHandler {
         timed = round.isTimed();
         moderation = settings.moderation(size);
         stride = Layout.stride(size);
-        lastSlot = (verify ? station.layout.slots(size) - 1 : Math.max(0, Layout.PAGE / stride - 1)) * stride;
+        lastSlot = (verify ? end.layout.slots(size) - 1 : Math.max(0, Layout.PAGE / stride - 1)) * stride;
         // A timed round leaves receives behind, which the next size will use.
         receiveSize = verify ? size : settings.largestSize();
         long count = timed ? ENDLESS : round.iterations();
         for (Lane lane : lanes) {
-            lane.toPost = station.posts() ? count : 0;
-            lane.toReceive = station.receives() ? Math.max(0, count - lane.receivesPosted) : 0;
+            lane.toPost = end.posts() ? count : 0;
+            lane.toReceive = end.receives() ? Math.max(0, count - lane.receivesPosted) : 0;
             lane.slot = 0;
             lane.receiveSlot = 0;
             if (verify) {
@@ -128,15 +128,15 @@ public final class Streaming implements Loop, CompletionHandler {
         received = 0;
         // In a timed round, each lane owes only its end.
         long perLane = timed ? 1 : round.iterations();
-        owed = perLane * lanes.length * ((station.posts() ? 1 : 0) + (station.receives() ? 1 : 0));
-        station.watchdog.setRunning(true);
-        if (!station.posts() && owed > 0) {
+        owed = perLane * lanes.length * ((end.posts() ? 1 : 0) + (end.receives() ? 1 : 0));
+        end.watchdog.setRunning(true);
+        if (!end.posts() && owed > 0) {
             // The receiver's clock starts with the first message.
             sweep(1);
         }
         long early = received;
         long start = System.nanoTime();
-        if (timed && station.posts()) {
+        if (timed && end.posts()) {
             long deadline = start + round.duration().toNanos();
             do {
                 sweep(SWEEPS_PER_CALL);
@@ -147,8 +147,8 @@ public final class Streaming implements Loop, CompletionHandler {
             sweep(SWEEPS_PER_CALL);
         }
         long nanos = System.nanoTime() - start;
-        station.watchdog.setRunning(false);
-        if (station.posts()) {
+        end.watchdog.setRunning(false);
+        if (end.posts()) {
             return new Timing(completed, nanos, null);
         }
         // Its first poll took some messages in no time, so the rest stand for all.
@@ -162,8 +162,8 @@ public final class Streaming implements Loop, CompletionHandler {
                 postRequests(lane);
             }
             long before = completed + received;
-            station.await(this);
-            station.watchdog.advance(completed + received - before);
+            end.await(this);
+            end.watchdog.advance(completed + received - before);
         }
     }
 
@@ -266,19 +266,19 @@ public final class Streaming implements Loop, CompletionHandler {
 
     @Override
     public void onFailure(Completion completion, RequestFailure failure) {
-        throw station.alarm.raise(failure.toException());
+        throw end.alarm.raise(failure.toException());
     }
 
     private void fill(Lane lane, Round round) {
-        if (timed || round.iterations() > station.layout.slots(size)) {
+        if (timed || round.iterations() > end.layout.slots(size)) {
             throw new CommandFailure("a verified round cannot have more messages than slots");
         }
         for (int message = 0; message < round.iterations(); message++) {
             if (supplies()) {
-                payload.fill(source(lane) + message * stride, size, key(round, station.leads, lane, message));
+                payload.fill(source(lane) + message * stride, size, key(round, end.leads, lane, message));
             }
             if (takes()) {
-                payload.spoil(sink(lane) + message * stride, size, key(round, !station.leads, lane, message));
+                payload.spoil(sink(lane) + message * stride, size, key(round, !end.leads, lane, message));
             }
         }
     }
@@ -288,7 +288,7 @@ public final class Streaming implements Loop, CompletionHandler {
         if (verify && takes()) {
             for (Lane lane : lanes) {
                 for (int message = 0; message < round.iterations(); message++) {
-                    payload.check(sink(lane) + message * stride, size, key(round, !station.leads, lane, message));
+                    payload.check(sink(lane) + message * stride, size, key(round, !end.leads, lane, message));
                 }
             }
         }
@@ -300,11 +300,11 @@ public final class Streaming implements Loop, CompletionHandler {
 
     /** The bytes of a read flow towards the end that posts it. */
     private boolean supplies() {
-        return traffic == Traffic.READ ? station.isReached() : station.posts();
+        return traffic == Traffic.READ ? end.isReached() : end.posts();
     }
 
     private boolean takes() {
-        return traffic == Traffic.READ ? station.posts() : station.isReached();
+        return traffic == Traffic.READ ? end.posts() : end.isReached();
     }
 
     private long source(Lane lane) {

@@ -14,24 +14,24 @@ import java.util.function.Function;
 
 /** A rank that does what a conductor asks: a server, or a peer that a test has started on its own host. */
 public final class Agent {
-    private final Channel channel;
-    private final Place place;
+    private final ControlChannel channel;
+    private final LocalOptions local;
     private final Watchdog watchdog;
     private Round round = Round.counted(0, 0);
 
-    private Agent(Channel channel, Place place, Watchdog watchdog) {
+    private Agent(ControlChannel channel, LocalOptions local, Watchdog watchdog) {
         this.channel = channel;
-        this.place = place;
+        this.local = local;
         this.watchdog = watchdog;
     }
 
     /** Serves one test over a socket, which it closes, and returns the test's settings. */
-    public static Settings serve(Socket socket, Place place, Observer observer)
+    public static Settings serve(Socket socket, LocalOptions local, Observer observer)
             throws IOException, InterruptedException {
-        try (Watchdog watchdog = new Watchdog(place.timeout(), observer);
-                Channel channel = Channel.open(socket, "the client", place.timeout(), watchdog.alarm)) {
+        try (Watchdog watchdog = new Watchdog(local.timeout(), observer);
+                ControlChannel channel = ControlChannel.open(socket, "the client", local.timeout(), watchdog.alarm)) {
             try {
-                return new Agent(channel, place, watchdog).serve();
+                return new Agent(channel, local, watchdog).serve();
             } catch (RuntimeException e) {
                 RuntimeException first = watchdog.alarm.raise(e);
                 channel.report(first);
@@ -42,10 +42,10 @@ public final class Agent {
 
     private Settings serve() throws InterruptedException {
         Wire.Role role = channel.takePromptly(Signal.SET_UP, Wire::role);
-        try (Device device = place.device().open()) {
-            Rank rank = new Rank(device, place, role, watchdog);
-            channel.send(Signal.CARD, Wire.encode(rank.card()));
-            Loop loop = rank.connect(channel.takePromptly(Signal.CONNECT, Wire::card));
+        try (Device device = local.device().open()) {
+            Rank rank = new Rank(device, local, role, watchdog);
+            channel.send(Signal.CONNECT_INFO, Wire.encode(rank.connectInfo()));
+            Loop loop = rank.connect(channel.takePromptly(Signal.CONNECT, Wire::connectInfo));
             channel.send(Signal.READY);
             play(loop, role);
         }

@@ -28,12 +28,12 @@ public final class Conductor {
     private final Settings settings;
 
     /** The channel to rank 1 comes first. */
-    private final List<Channel> others;
+    private final List<ControlChannel> others;
 
-    private final List<Channel> leaders = new ArrayList<>();
+    private final List<ControlChannel> leaders = new ArrayList<>();
     private final Loop loop;
 
-    private Conductor(Settings settings, Rank own, List<Channel> others) throws InterruptedException {
+    private Conductor(Settings settings, Rank own, List<ControlChannel> others) throws InterruptedException {
         this.settings = settings;
         this.others = others;
         for (int rank = 1; rank <= others.size(); rank++) {
@@ -42,32 +42,32 @@ public final class Conductor {
             }
             others.get(rank - 1).send(Signal.SET_UP, Wire.encode(new Wire.Role(settings, rank % 2 == 0)));
         }
-        List<Card> cards = new ArrayList<>(List.of(own.card()));
-        for (Channel channel : others) {
-            cards.add(channel.takePromptly(Signal.CARD, Wire::card));
+        List<ConnectInfo> infos = new ArrayList<>(List.of(own.connectInfo()));
+        for (ControlChannel channel : others) {
+            infos.add(channel.takePromptly(Signal.CONNECT_INFO, Wire::connectInfo));
         }
         for (int rank = 1; rank <= others.size(); rank++) {
-            others.get(rank - 1).send(Signal.CONNECT, Wire.encode(cards.get(rank ^ 1)));
+            others.get(rank - 1).send(Signal.CONNECT, Wire.encode(infos.get(rank ^ 1)));
         }
-        loop = own.connect(cards.get(1));
-        for (Channel channel : others) {
+        loop = own.connect(infos.get(1));
+        for (ControlChannel channel : others) {
             channel.takePromptly(Signal.READY, body -> true);
         }
     }
 
     /** Runs a test with the ranks that the peers bring. */
-    public static void run(Plan plan, Place place, Peers peers, Observer observer)
+    public static void run(Plan plan, LocalOptions local, Peers peers, Observer observer)
             throws IOException, InterruptedException {
-        List<Channel> channels = new ArrayList<>();
-        try (Watchdog watchdog = new Watchdog(place.timeout(), observer);
-                Device device = place.device().open()) {
+        List<ControlChannel> channels = new ArrayList<>();
+        try (Watchdog watchdog = new Watchdog(local.timeout(), observer);
+                Device device = local.device().open()) {
             try {
-                Rank own = new Rank(device, place, new Wire.Role(plan.settings(), true), watchdog);
+                Rank own = new Rank(device, local, new Wire.Role(plan.settings(), true), watchdog);
                 for (int rank = 1; rank < plan.ranks(); rank++) {
-                    channels.add(Channel.open(peers.next(), peers.name(rank), place.timeout(), watchdog.alarm));
+                    channels.add(ControlChannel.open(peers.next(), peers.name(rank), local.timeout(), watchdog.alarm));
                 }
                 Conductor conductor = new Conductor(plan.settings(), own, channels);
-                new Schedule(plan, conductor, own.station, watchdog).run(observer);
+                new Schedule(plan, conductor, own.end, watchdog).run(observer);
                 conductor.askAll(Signal.FINISH);
                 conductor.awaitAll(Signal.FINISHED);
             } catch (RuntimeException e) {
@@ -75,7 +75,7 @@ public final class Conductor {
                 channels.forEach(channel -> channel.report(first));
                 throw first;
             } finally {
-                channels.forEach(Channel::close);
+                channels.forEach(ControlChannel::close);
             }
         }
     }
@@ -85,7 +85,7 @@ public final class Conductor {
     }
 
     private void awaitAll(Signal answer) throws InterruptedException {
-        for (Channel channel : others) {
+        for (ControlChannel channel : others) {
             channel.take(answer);
         }
     }
@@ -97,7 +97,7 @@ public final class Conductor {
         awaitAll(Signal.READY);
         leaders.forEach(channel -> channel.send(Signal.GO));
         List<Timing> all = new ArrayList<>(List.of(loop.run(round)));
-        for (Channel channel : others) {
+        for (ControlChannel channel : others) {
             all.add(channel.take(Map.of(Signal.TIMING, Wire::timing)));
         }
         if (settings.verifiesAfterwards()) {

@@ -42,13 +42,13 @@ public final class LocalPeers implements Peers, AutoCloseable {
     private final byte[] secret = new byte[SECRET_BYTES];
     private final List<Process> processes = new ArrayList<>();
     private final List<Thread> threads = new ArrayList<>();
-    private final Place place;
+    private final LocalOptions local;
     private final int count;
     private final boolean inProcess;
 
     /** Prepares some peers. They start when the first is asked for. */
-    public LocalPeers(Place place, int count, boolean inProcess) throws IOException {
-        this.place = place;
+    public LocalPeers(LocalOptions local, int count, boolean inProcess) throws IOException {
+        this.local = local;
         this.count = count;
         this.inProcess = inProcess;
         new SecureRandom().nextBytes(secret);
@@ -59,19 +59,20 @@ public final class LocalPeers implements Peers, AutoCloseable {
     public static void main(String[] arguments) {
         System.getProperties().putIfAbsent("verbs4j.monitor", "false");
         DeviceChoice device = new DeviceChoice(arguments[2], number(arguments[3]), number(arguments[4]));
-        Place place = new Place(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]));
+        LocalOptions local =
+                new LocalOptions(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]));
         byte[] secret = HexFormat.of().parseHex(System.getenv(SECRET_VARIABLE));
-        System.exit(serve(Integer.parseInt(arguments[0]), secret, place) ? 0 : CommandFailure.FAILED);
+        System.exit(serve(Integer.parseInt(arguments[0]), secret, local) ? 0 : CommandFailure.FAILED);
     }
 
     private static @Nullable Integer number(String text) {
         return text.equals("-") ? null : Integer.valueOf(text);
     }
 
-    private static boolean serve(int port, byte[] secret, Place place) {
+    private static boolean serve(int port, byte[] secret, LocalOptions local) {
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
             socket.getOutputStream().write(secret);
-            Agent.serve(socket, place, Observer.NONE);
+            Agent.serve(socket, local, Observer.NONE);
             return true;
         } catch (IOException | InterruptedException | RuntimeException e) {
             // The conductor has been told, or has gone.
@@ -80,14 +81,14 @@ public final class LocalPeers implements Peers, AutoCloseable {
     }
 
     private Process startProcess() throws IOException {
-        DeviceChoice device = place.device();
+        DeviceChoice device = local.device();
         List<String> arguments = Stream.<@Nullable Object>of(
                         server.getLocalPort(),
-                        place.timeout(),
+                        local.timeout(),
                         device.name(),
                         device.port(),
                         device.gidIndex(),
-                        place.bind())
+                        local.bind())
                 .map(value -> Objects.toString(value, "-"))
                 .toList();
         // Where ranks share cores, a quick start and a small footprint matter more than the last nanosecond.
@@ -104,7 +105,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
     public Socket next() throws IOException {
         while (processes.size() + threads.size() < count) {
             if (inProcess) {
-                threads.add(Threads.start("peer", () -> serve(server.getLocalPort(), secret, place)));
+                threads.add(Threads.start("peer", () -> serve(server.getLocalPort(), secret, local)));
             } else {
                 processes.add(startProcess());
             }
@@ -126,7 +127,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
 
     private boolean knowsSecret(Socket socket) {
         try {
-            socket.setSoTimeout((int) place.timeout().toMillis());
+            socket.setSoTimeout((int) local.timeout().toMillis());
             return Arrays.equals(socket.getInputStream().readNBytes(SECRET_BYTES), secret);
         } catch (IOException stranger) {
             return false;

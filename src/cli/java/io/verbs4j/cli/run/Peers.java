@@ -1,6 +1,6 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Meeting;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.Observer;
 import java.io.IOException;
 import java.net.Socket;
@@ -14,11 +14,11 @@ public interface Peers {
     String name(int rank);
 
     /** Returns the one server of a test between two hosts. */
-    static Peers server(Meeting meeting, Observer observer) {
+    static Peers server(ControlAddress control, Observer observer) {
         return new Peers() {
             @Override
             public Socket next() throws IOException {
-                return meeting.open(observer);
+                return control.open(observer);
             }
 
             @Override

@@ -7,8 +7,8 @@ import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Station;
 import io.verbs4j.cli.measure.Streaming;
+import io.verbs4j.cli.measure.TestEnd;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.ConnectOptions;
@@ -21,41 +21,41 @@ import org.jspecify.annotations.Nullable;
 
 /** One end of a pair, from its set-up to its loop. Everything that it makes belongs to the device. */
 final class Rank {
-    final Station station;
+    final TestEnd end;
 
     private final Settings settings;
     private final Duration timeout;
     private final @Nullable Listener listener;
 
     /** Sets the rank up. With the connection manager, one that follows listens on {@code bind} or its own address. */
-    Rank(Device device, Place place, Wire.Role role, Watchdog watchdog) {
+    Rank(Device device, LocalOptions local, Wire.Role role, Watchdog watchdog) {
         settings = role.settings();
-        timeout = place.timeout();
-        station = new Station(device, place.device(), settings, role.leads(), watchdog);
+        timeout = local.timeout();
+        end = new TestEnd(device, local.device(), settings, role.leads(), watchdog);
         listener = settings.rdmaCm() && !role.leads()
-                ? device.listen(new InetSocketAddress(place.listeningAddress(device), 0))
+                ? device.listen(new InetSocketAddress(local.listeningAddress(device), 0))
                 : null;
         if (listener != null) {
             watchdog.alarm.onRaised(listener::close);
         }
     }
 
-    Card card() {
-        List<QueuePair> queuePairs = station.queuePairs();
-        return new Card(
+    ConnectInfo connectInfo() {
+        List<QueuePair> queuePairs = end.queuePairs();
+        return new ConnectInfo(
                 settings.rdmaCm()
                         ? List.of()
                         : queuePairs.stream().map(QueuePair::endpoint).toList(),
-                IntStream.range(0, station.isTarget() ? queuePairs.size() : 0)
-                        .mapToObj(station::exposed)
+                IntStream.range(0, end.isTarget() ? queuePairs.size() : 0)
+                        .mapToObj(end::exposed)
                         .toList(),
                 Optional.ofNullable(listener).map(Listener::localAddress));
     }
 
     /** Connects every queue pair, and returns the loop. */
-    Loop connect(Card partner) throws InterruptedException {
+    Loop connect(ConnectInfo partner) throws InterruptedException {
         check(partner);
-        List<QueuePair> queuePairs = station.queuePairs();
+        List<QueuePair> queuePairs = end.queuePairs();
         for (int index = 0; index < queuePairs.size(); index++) {
             QueuePair queuePair = queuePairs.get(index);
             if (listener != null) {
@@ -68,17 +68,15 @@ final class Rank {
                 queuePair.connect(partner.endpoints().get(index));
             }
         }
-        return settings.traffic() == Traffic.PINGPONG
-                ? new PingPong(station)
-                : new Streaming(station, partner.targets());
+        return settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.targets());
     }
 
-    private void check(Card partner) {
+    private void check(ConnectInfo partner) {
         int count = settings.queuePairs();
         if (partner.endpoints().size() != (settings.rdmaCm() ? 0 : count)
-                || partner.targets().size() != (station.needsTargets() ? count : 0)
+                || partner.targets().size() != (end.needsTargets() ? count : 0)
                 || partner.listener().isPresent() != (settings.rdmaCm() && listener == null)
-                || partner.targets().stream().anyMatch(target -> target.length() != station.span())) {
+                || partner.targets().stream().anyMatch(target -> target.length() != end.span())) {
             throw new CommandFailure("the peer's addresses do not fit this test");
         }
     }

@@ -6,7 +6,7 @@ import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Station;
+import io.verbs4j.cli.measure.TestEnd;
 import io.verbs4j.cli.measure.Timing;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.measure.Watchdog;
@@ -34,14 +34,14 @@ final class Schedule {
     private final Plan plan;
     private final Settings settings;
     private final Conductor conductor;
-    private final Station station;
+    private final TestEnd end;
     private final Watchdog watchdog;
     private final SplittableRandom seeds = new SplittableRandom();
 
-    Schedule(Plan plan, Conductor conductor, Station station, Watchdog watchdog) {
+    Schedule(Plan plan, Conductor conductor, TestEnd end, Watchdog watchdog) {
         this.plan = plan;
         this.conductor = conductor;
-        this.station = station;
+        this.end = end;
         this.watchdog = watchdog;
         settings = plan.settings();
     }
@@ -54,9 +54,9 @@ final class Schedule {
             Conductor.Timings timings = play(size, iterations, settings.duration());
             observer.result(
                     settings.traffic() == Traffic.PINGPONG
-                            ? LatencyResult.of(station.site(), size, timings.leaders(), settings.verify())
+                            ? LatencyResult.of(end.chosenPort(), size, timings.leaders(), settings.verify())
                             : BandwidthResult.of(
-                                    station.site(),
+                                    end.chosenPort(),
                                     settings,
                                     size,
                                     timings.leaders().get(0),
@@ -124,7 +124,7 @@ final class Schedule {
         long left = duration.isZero() ? iterations : Long.MAX_VALUE;
         Conductor.Timings total = new Conductor.Timings(List.of(Timing.NONE), Timing.NONE);
         do {
-            long part = Math.min(left, station.slots(size));
+            long part = Math.min(left, end.slots(size));
             total = total.plus(conductor.play(new Round(size, part, Duration.ZERO, seeds.nextLong())));
             left -= part;
         } while (duration.isZero() ? left > 0 : System.nanoTime() - deadline < 0);

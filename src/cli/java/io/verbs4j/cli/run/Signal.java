@@ -6,9 +6,9 @@ enum Signal {
     BEAT,
     /** Carries the text of the sender's failure, and is its last message. */
     FAILED,
-    /** Carries the settings. The answer is a card. */
+    /** Carries the settings. The answer is a connectInfo. */
     SET_UP,
-    /** Carries the partner's card. */
+    /** Carries the partner's connectInfo. */
     CONNECT,
     /** Carries a round. A rank that follows answers, and then runs it at once. */
     PREPARE,
@@ -18,7 +18,7 @@ enum Signal {
     CHECK,
     /** Ends the test. */
     FINISH,
-    CARD,
+    CONNECT_INFO,
     READY,
     TIMING,
     /** Says that the rank has closed its device. */

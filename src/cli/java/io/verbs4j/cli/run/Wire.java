@@ -87,20 +87,22 @@ final class Wire {
         return new Role(settings, flag(in));
     }
 
-    static byte[] encode(Card card) {
-        ByteBuffer out = ByteBuffer.allocate(
-                64 + card.endpoints().size() * Endpoint.BYTES + card.targets().size() * RemoteBuffer.BYTES);
-        out.putInt(card.endpoints().size());
-        card.endpoints().forEach(endpoint -> out.put(endpoint.toBytes()));
-        out.putInt(card.targets().size());
-        card.targets().forEach(target -> out.put(target.toBytes()));
-        out.put((byte) (card.listener().isPresent() ? 1 : 0));
-        card.listener()
+    static byte[] encode(ConnectInfo connectInfo) {
+        ByteBuffer out = ByteBuffer.allocate(64
+                + connectInfo.endpoints().size() * Endpoint.BYTES
+                + connectInfo.targets().size() * RemoteBuffer.BYTES);
+        out.putInt(connectInfo.endpoints().size());
+        connectInfo.endpoints().forEach(endpoint -> out.put(endpoint.toBytes()));
+        out.putInt(connectInfo.targets().size());
+        connectInfo.targets().forEach(target -> out.put(target.toBytes()));
+        out.put((byte) (connectInfo.listener().isPresent() ? 1 : 0));
+        connectInfo
+                .listener()
                 .ifPresent(at -> out.put(Gid.of(at.getAddress()).toBytes()).putChar((char) at.getPort()));
         return bytes(out);
     }
 
-    static Card card(ByteBuffer in) {
+    static ConnectInfo connectInfo(ByteBuffer in) {
         List<Endpoint> endpoints = Stream.generate(() -> Endpoint.fromBytes(take(in, Endpoint.BYTES)))
                 .limit(count("the number of endpoints", in.getInt(), Settings.MAX_QUEUE_PAIRS))
                 .toList();
@@ -110,7 +112,7 @@ final class Wire {
         Optional<InetSocketAddress> listener = flag(in)
                 ? Optional.of(new InetSocketAddress(Gid.of(take(in, 16)).toInetAddress(), in.getChar()))
                 : Optional.empty();
-        return new Card(endpoints, targets, listener);
+        return new ConnectInfo(endpoints, targets, listener);
     }
 
     static byte[] encode(Round round) {
@@ -135,7 +137,7 @@ final class Wire {
     /** A histogram travels as pairs of a value and its count. It has few enough buckets to fit a message. */
     static byte[] encode(Timing timing, boolean withRoundTrips) {
         Histogram roundTrips = withRoundTrips ? timing.roundTrips() : null;
-        ByteBuffer out = ByteBuffer.allocate(roundTrips == null ? 2 * Long.BYTES : Channel.LONGEST_BODY);
+        ByteBuffer out = ByteBuffer.allocate(roundTrips == null ? 2 * Long.BYTES : ControlChannel.LONGEST_BODY);
         out.putLong(timing.messages()).putLong(timing.nanos());
         if (roundTrips != null) {
             for (HistogramIterationValue bucket : roundTrips.recordedValues()) {

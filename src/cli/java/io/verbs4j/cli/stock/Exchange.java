@@ -3,7 +3,7 @@ package io.verbs4j.cli.stock;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.measure.Alarm;
-import io.verbs4j.cli.measure.Meeting;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.Observer;
 import java.io.EOFException;
 import java.io.IOException;
@@ -29,11 +29,11 @@ final class Exchange implements AutoCloseable {
     private final String tool;
     private final Duration timeout;
 
-    Exchange(Meeting meeting, String tool, Observer observer, Alarm alarm) throws IOException {
+    Exchange(ControlAddress control, String tool, Observer observer, Alarm alarm) throws IOException {
         this.tool = tool;
-        isServer = meeting.isServer();
-        timeout = meeting.timeout();
-        socket = meeting.open(observer);
+        isServer = control.isServer();
+        timeout = control.timeout();
+        socket = control.open(observer);
         alarm.onRaised(this::close);
     }
 

@@ -4,14 +4,14 @@ import io.verbs4j.Device;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Sizes;
 import io.verbs4j.cli.measure.BandwidthResult;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.Loop;
-import io.verbs4j.cli.measure.Meeting;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Station;
 import io.verbs4j.cli.measure.Streaming;
+import io.verbs4j.cli.measure.TestEnd;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.PortInfo;
@@ -22,16 +22,16 @@ import java.util.List;
 /** Either end of {@code ib_write_bw}, {@code ib_read_bw} or {@code ib_send_bw}. Both need the same options. */
 public final class Perftest implements ForeignPeer {
     @Override
-    public void run(Settings settings, DeviceChoice choice, Meeting meeting, Observer observer)
+    public void run(Settings settings, DeviceChoice choice, ControlAddress control, Observer observer)
             throws IOException, InterruptedException {
-        try (Watchdog watchdog = new Watchdog(meeting.timeout(), observer);
+        try (Watchdog watchdog = new Watchdog(control.timeout(), observer);
                 Device device = choice.open()) {
-            Station station = new Station(device, choice, settings, !meeting.isServer(), watchdog);
+            TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), watchdog);
             boolean withGid = choice.gidIndex() != null
-                    || device.port(station.site().port()).linkLayer() == PortInfo.LinkLayer.ETHERNET;
+                    || device.port(end.chosenPort().port()).linkLayer() == PortInfo.LinkLayer.ETHERNET;
             String tool = "ib_" + settings.traffic() + "_bw";
-            try (Exchange exchange = new Exchange(meeting, tool, observer, watchdog.alarm)) {
-                new Test(settings, station, new PerftestHandshake(exchange, station, withGid), watchdog, observer)
+            try (Exchange exchange = new Exchange(control, tool, observer, watchdog.alarm)) {
+                new Test(settings, end, new PerftestHandshake(exchange, end, withGid), watchdog, observer)
                         .run(exchange.isServer);
                 exchange.writeDone();
             } catch (RuntimeException e) {
@@ -41,9 +41,9 @@ public final class Perftest implements ForeignPeer {
     }
 
     private record Test(
-            Settings settings, Station station, PerftestHandshake handshake, Watchdog watchdog, Observer observer) {
+            Settings settings, TestEnd end, PerftestHandshake handshake, Watchdog watchdog, Observer observer) {
         void run(boolean isServer) throws InterruptedException {
-            Loop loop = new Streaming(station, handshake.connect());
+            Loop loop = new Streaming(end, handshake.connect());
             if (settings.traffic() == Traffic.SEND) {
                 for (int size : settings.sizes()) {
                     measure(loop, size, handshake::meet);
@@ -63,7 +63,7 @@ public final class Perftest implements ForeignPeer {
                 // perftest counts the iterations of all queue pairs together.
                 double rate = theirs.millionsPerSecond() * 1e6;
                 observer.result(new BandwidthResult(
-                        station.site(),
+                        end.chosenPort(),
                         settings,
                         (int) theirs.size(),
                         theirs.iterations() / settings.queuePairs(),
@@ -77,7 +77,7 @@ public final class Perftest implements ForeignPeer {
             watchdog.announce(Sizes.format(size), round.iterations() * settings.queuePairs(), Duration.ZERO);
             loop.prepare(round);
             barrier.run();
-            BandwidthResult result = BandwidthResult.of(station.site(), settings, size, loop.run(round), 0);
+            BandwidthResult result = BandwidthResult.of(end.chosenPort(), settings, size, loop.run(round), 0);
             barrier.run();
             observer.result(result);
             return result;

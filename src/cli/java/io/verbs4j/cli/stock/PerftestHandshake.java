@@ -2,7 +2,7 @@ package io.verbs4j.cli.stock;
 
 import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
-import io.verbs4j.cli.measure.Station;
+import io.verbs4j.cli.measure.TestEnd;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.RemoteBuffer;
@@ -40,16 +40,16 @@ final class PerftestHandshake {
     record Report(long size, long iterations, double mebibytesPerSecond, double millionsPerSecond) {}
 
     private final Exchange exchange;
-    private final Station station;
+    private final TestEnd end;
     private final List<byte[]> records = new ArrayList<>();
 
     /** Each side assumes its own form of record, which has a GID on Ethernet and wherever one is named. */
-    PerftestHandshake(Exchange exchange, Station station, boolean withGid) {
+    PerftestHandshake(Exchange exchange, TestEnd end, boolean withGid) {
         this.exchange = exchange;
-        this.station = station;
-        for (QueuePair queuePair : station.queuePairs()) {
+        this.end = end;
+        for (QueuePair queuePair : end.queuePairs()) {
             Endpoint own = queuePair.endpoint();
-            RemoteBuffer memory = station.isTarget() ? station.exposed(records.size()) : RemoteBuffer.of(0, 0, 0);
+            RemoteBuffer memory = end.isTarget() ? end.exposed(records.size()) : RemoteBuffer.of(0, 0, 0);
             String text = String.format(
                     Locale.ROOT,
                     "%04x:%04x:%06x:%06x:%08x:%016x:",
@@ -72,7 +72,7 @@ final class PerftestHandshake {
         for (int index = 0; index < records.size(); index++) {
             Matcher fields = tradeKeys(index);
             String gid = fields.group(7);
-            station.queuePairs()
+            end.queuePairs()
                     .get(index)
                     .connect(Endpoint.builder(HexFormat.fromHexDigits(fields.group(3)))
                             .lid(HexFormat.fromHexDigits(fields.group(1)))
@@ -83,7 +83,7 @@ final class PerftestHandshake {
                             .build());
             targets.add(RemoteBuffer.of(
                     HexFormat.fromHexDigitsToLong(fields.group(6)),
-                    station.span(),
+                    end.span(),
                     HexFormat.fromHexDigits(fields.group(5))));
         }
         for (int index = 0; index < records.size(); index++) {
@@ -114,14 +114,16 @@ final class PerftestHandshake {
         }
         // Small messages cycle through a page, and the larger of the two pages wins.
         long page = Integer.toUnsignedLong(tradeInt(PAGE, "its page size"));
-        if (station.isTarget() && page > station.span()) {
+        if (end.isTarget() && page > end.span()) {
             throw new CommandFailure("the peer has pages of " + page + " bytes; use a --size of at least that");
         }
         tradeInt(CACHE_LINE, "its cache line size");
-        byte[] mtu = {(byte) ('1' + Integer.numberOfTrailingZeros(station.site().mtu() / 256)), 0};
+        byte[] mtu = {
+            (byte) ('1' + Integer.numberOfTrailingZeros(end.chosenPort().mtu() / 256)), 0
+        };
         int code = Integer.parseInt(exchange.parse(exchange.trade(mtu, "its MTU"), MTU_FORM, "its MTU")
                 .group(1));
-        return Math.min(station.site().mtu(), 128 << code);
+        return Math.min(end.chosenPort().mtu(), 128 << code);
     }
 
     private int tradeInt(int own, String what) {
@@ -148,7 +150,7 @@ final class PerftestHandshake {
         Report theirs =
                 new Report(size, iterations, tradeDouble(own.mebibytesPerSecond), tradeDouble(own.millionsPerSecond));
         boolean possible = size > 0
-                && size <= station.span()
+                && size <= end.span()
                 && iterations > 0
                 && theirs.millionsPerSecond > 1e-12
                 && theirs.millionsPerSecond < 1e12;

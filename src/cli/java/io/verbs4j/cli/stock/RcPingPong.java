@@ -5,15 +5,15 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Loop;
-import io.verbs4j.cli.measure.Meeting;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Station;
+import io.verbs4j.cli.measure.TestEnd;
 import io.verbs4j.cli.measure.Timing;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.Endpoint;
@@ -39,14 +39,14 @@ public final class RcPingPong implements ForeignPeer {
     private static final long LINGER_MILLIS = 100;
 
     @Override
-    public void run(Settings settings, DeviceChoice choice, Meeting meeting, Observer observer)
+    public void run(Settings settings, DeviceChoice choice, ControlAddress control, Observer observer)
             throws IOException, InterruptedException {
-        try (Watchdog watchdog = new Watchdog(meeting.timeout(), observer);
+        try (Watchdog watchdog = new Watchdog(control.timeout(), observer);
                 Device device = choice.open()) {
-            Station station = new Station(device, choice, settings, !meeting.isServer(), watchdog);
-            Loop loop = new PingPong(station);
-            try (Exchange exchange = new Exchange(meeting, "ibv_rc_pingpong", observer, watchdog.alarm)) {
-                connect(station, exchange);
+            TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), watchdog);
+            Loop loop = new PingPong(end);
+            try (Exchange exchange = new Exchange(control, "ibv_rc_pingpong", observer, watchdog.alarm)) {
+                connect(end, exchange);
             }
             Round round = Round.counted(settings.sizes().get(0), settings.iterations());
             watchdog.announce(Sizes.format(round.size()), round.iterations(), Duration.ZERO);
@@ -57,14 +57,14 @@ public final class RcPingPong implements ForeignPeer {
                     round.iterations(),
                     (long) ((double) timed.nanos() * round.iterations() / timed.messages()),
                     timed.roundTrips());
-            observer.result(LatencyResult.of(station.site(), round.size(), List.of(all), false));
+            observer.result(LatencyResult.of(end.chosenPort(), round.size(), List.of(all), false));
             Thread.sleep(LINGER_MILLIS);
         }
     }
 
     /** The server is ready to receive before it answers. */
-    private static void connect(Station station, Exchange exchange) {
-        QueuePair queuePair = station.queuePairs().get(0);
+    private static void connect(TestEnd end, Exchange exchange) {
+        QueuePair queuePair = end.queuePairs().get(0);
         Endpoint own = queuePair.endpoint();
         byte[] record = String.format(
                         Locale.ROOT,
@@ -81,7 +81,7 @@ public final class RcPingPong implements ForeignPeer {
         Gid gid = Gid.of(HexFormat.of().parseHex(fields.group(4)));
         if (gid.equals(Gid.NONE) && own.lid() == 0) {
             throw new CommandFailure("the peer sent no GID, which an Ethernet port needs; give ibv_rc_pingpong -g "
-                    + Math.max(0, station.site().gidIndex()));
+                    + Math.max(0, end.chosenPort().gidIndex()));
         }
         queuePair.connect(Endpoint.builder(HexFormat.fromHexDigits(fields.group(2)))
                 .lid(HexFormat.fromHexDigits(fields.group(1)))

@@ -45,8 +45,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 final class HandshakeTest {
     private static final Settings SETTINGS = new Settings(
             Traffic.WRITE, List.of(8, 64), 10, Duration.ZERO, 1, 8, 8, 1, -1, -1, -1, false, false, false, false);
-    private static final Card CARD =
-            new Card(List.of(Endpoint.builder(5).build()), List.of(RemoteBuffer.of(4096, 4096, 1)), Optional.empty());
+    private static final ConnectInfo CONNECT_INFO = new ConnectInfo(
+            List.of(Endpoint.builder(5).build()), List.of(RemoteBuffer.of(4096, 4096, 1)), Optional.empty());
     private static final String GID = "00:00:00:00:00:00:00:00:00:00:ff:ff:7f:00:00:01:";
 
     /** Returns what a peer of each kind sends first, with addresses that lead nowhere. */
@@ -59,10 +59,10 @@ final class HandshakeTest {
                     + "0000:0001:000005:000001:00000001:0000000000001000:" + GID + "00000000:\0");
         }
         byte[] first = words.contains("--listen")
-                ? Channel.frame(Signal.SET_UP, Wire.encode(new Wire.Role(SETTINGS, false)))
-                : Channel.frame(Signal.CARD, Wire.encode(CARD));
-        return ByteBuffer.allocate(Channel.OPENING.length + first.length)
-                .put(Channel.OPENING)
+                ? ControlChannel.frame(Signal.SET_UP, Wire.encode(new Wire.Role(SETTINGS, false)))
+                : ControlChannel.frame(Signal.CONNECT_INFO, Wire.encode(CONNECT_INFO));
+        return ByteBuffer.allocate(ControlChannel.OPENING.length + first.length)
+                .put(ControlChannel.OPENING)
                 .put(first)
                 .array();
     }
@@ -141,9 +141,9 @@ final class HandshakeTest {
 
     @Test
     void aPeersFailureIsShownAsPlainText() throws Exception {
-        byte[] failure = Channel.frame(Signal.FAILED, latin("no\33[2J\nroom"));
+        byte[] failure = ControlChannel.frame(Signal.FAILED, latin("no\33[2J\nroom"));
         byte[] bytes = ByteBuffer.allocate(8 + failure.length)
-                .put(Channel.OPENING)
+                .put(ControlChannel.OPENING)
                 .put(failure)
                 .array();
 
@@ -165,7 +165,7 @@ final class HandshakeTest {
         Histogram roundTrips = Timing.newHistogram();
         roundTrips.recordValueWithCount(1000, 3);
         damage(Wire.encode(new Wire.Role(SETTINGS, true)), in -> Wire.encode(Wire.role(in)));
-        damage(Wire.encode(CARD), in -> Wire.encode(Wire.card(in)));
+        damage(Wire.encode(CONNECT_INFO), in -> Wire.encode(Wire.connectInfo(in)));
         damage(Wire.encode(Round.counted(8, 3)), in -> Wire.encode(Wire.round(in, SETTINGS)));
         damage(Wire.encode(new Timing(3, 3000, roundTrips), true), in -> Wire.encode(Wire.timing(in), false));
     }

@@ -9,7 +9,7 @@ import io.verbs4j.model.Gid;
  * @param gidIndex -1 if the port has no GID
  * @param inline the largest message that went inline
  */
-public record Site(String device, String provider, int port, int gidIndex, Gid gid, int mtu, int inline) {
+public record ChosenPort(String device, String provider, int port, int gidIndex, Gid gid, int mtu, int inline) {
     JsonObject toJson() {
         JsonObject json = new JsonObject();
         json.addProperty("device", device);

@@ -13,4 +13,4 @@ import java.util.Optional;
  * @param targets one for each queue pair, if the rank's memory is written or read
  * @param listener where the rank listens, if it follows and they connect by address
  */
-record Card(List<Endpoint> endpoints, List<RemoteBuffer> targets, Optional<InetSocketAddress> listener) {}
+record ConnectInfo(List<Endpoint> endpoints, List<RemoteBuffer> targets, Optional<InetSocketAddress> listener) {}

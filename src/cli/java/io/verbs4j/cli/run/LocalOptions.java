@@ -2,7 +2,7 @@ package io.verbs4j.cli.run;
 
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.DeviceChoice;
-import io.verbs4j.cli.measure.Meeting;
+import io.verbs4j.cli.measure.ControlAddress;
 import java.net.InetAddress;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -13,10 +13,10 @@ import org.jspecify.annotations.Nullable;
  * @param bind the local address that the user named, if any
  * @param timeout how long the peer may be silent
  */
-public record Place(DeviceChoice device, @Nullable String bind, Duration timeout) {
+public record LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout) {
     /** A loopback or wildcard address suits the handshake, but says nothing of where the device can be reached. */
     InetAddress listeningAddress(Device opened) {
-        InetAddress named = bind == null ? null : Meeting.resolve(bind);
+        InetAddress named = bind == null ? null : ControlAddress.resolve(bind);
         return named == null || named.isLoopbackAddress() || named.isAnyLocalAddress() ? device.address(opened) : named;
     }
 }

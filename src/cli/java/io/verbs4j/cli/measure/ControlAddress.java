@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param bind the local address, or null for any
  * @param timeout how long the peer may be silent
  */
-public record Meeting(@Nullable String host, @Nullable String bind, int port, Duration timeout) {
+public record ControlAddress(
+        @Nullable String host, @Nullable String bind, int port, Duration timeout) {
     public boolean isServer() {
         return host == null;
     }

@@ -30,7 +30,7 @@ import java.util.function.Function;
  * <p>Both sides send a beat four times a second, since traffic can outlast any timeout. A peer that fails, leaves or
  * falls silent raises the alarm. Nothing is allocated between two messages.
  */
-final class Channel implements AutoCloseable {
+final class ControlChannel implements AutoCloseable {
     static final byte[] OPENING = "verbs4j\1".getBytes(StandardCharsets.US_ASCII);
     static final int LONGEST_BODY = 1 << 20;
 
@@ -55,7 +55,7 @@ final class Channel implements AutoCloseable {
     private final CountDownLatch ended = new CountDownLatch(1);
     private volatile boolean closed;
 
-    private Channel(Socket socket, String peer, Duration timeout, Alarm alarm) throws IOException {
+    private ControlChannel(Socket socket, String peer, Duration timeout, Alarm alarm) throws IOException {
         this.socket = socket;
         this.peer = peer;
         this.timeout = timeout;
@@ -67,9 +67,9 @@ final class Channel implements AutoCloseable {
     }
 
     /** Takes over a socket. Messages call the other side {@code peer}. */
-    static Channel open(Socket socket, String peer, Duration timeout, Alarm alarm) throws IOException {
+    static ControlChannel open(Socket socket, String peer, Duration timeout, Alarm alarm) throws IOException {
         try {
-            Channel channel = new Channel(socket, peer, timeout, alarm);
+            ControlChannel channel = new ControlChannel(socket, peer, timeout, alarm);
             alarm.onRaised(() -> channel.inbox.add(Optional.empty()));
             channel.write(OPENING);
             Threads.start("reader", channel::read);

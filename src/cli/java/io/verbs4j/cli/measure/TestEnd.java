@@ -26,7 +26,7 @@ import java.util.List;
  * the device, and goes when that is closed. A port that goes down and a device that is removed raise the alarm, and the
  * alarm ends any wait for completions.
  */
-public final class Station {
+public final class TestEnd {
     /** Devices state no inline limit, but refuse too much. The first is what perftest gives most of them. */
     private static final List<Integer> INLINE_GUESSES = List.of(236, 64, 0);
 
@@ -46,14 +46,14 @@ public final class Station {
     private final CompletionQueue completions;
     private final boolean events;
     private final List<QueuePair> queuePairs = new ArrayList<>();
-    private final Site site;
+    private final ChosenPort chosenPort;
 
     /**
      * Sets up one end.
      *
      * @param leads true at the client, which starts a ping-pong and posts a one-way stream
      */
-    public Station(Device device, DeviceChoice choice, Settings settings, boolean leads, Watchdog watchdog) {
+    public TestEnd(Device device, DeviceChoice choice, Settings settings, boolean leads, Watchdog watchdog) {
         this.settings = settings;
         this.leads = leads;
         this.watchdog = watchdog;
@@ -83,7 +83,7 @@ public final class Station {
         while (queuePairs.size() < settings.queuePairs()) {
             queuePairs.add(builder.build());
         }
-        site = describe(device, first, settings);
+        chosenPort = describe(device, first, settings);
         alarm.onRaised(completions::close);
         device.onEvent(this::onEvent);
     }
@@ -119,9 +119,9 @@ public final class Station {
         }
     }
 
-    private static Site describe(Device device, QueuePair queuePair, Settings settings) {
+    private static ChosenPort describe(Device device, QueuePair queuePair, Settings settings) {
         int mtu = device.port(queuePair.port()).mtu();
-        return new Site(
+        return new ChosenPort(
                 device.name(),
                 device.info().provider(),
                 queuePair.port(),
@@ -133,10 +133,10 @@ public final class Station {
 
     private void onEvent(DeviceEvent event) {
         if (event.type() == EventType.DEVICE_REMOVED) {
-            alarm.raise(new CommandFailure(site.device() + " failed or was removed during the test"));
-        } else if (event.type() == EventType.PORT_DOWN && event.port().orElse(0) == site.port()) {
-            alarm.raise(
-                    new CommandFailure("port " + site.port() + " of " + site.device() + " went down during the test"));
+            alarm.raise(new CommandFailure(chosenPort.device() + " failed or was removed during the test"));
+        } else if (event.type() == EventType.PORT_DOWN && event.port().orElse(0) == chosenPort.port()) {
+            alarm.raise(new CommandFailure(
+                    "port " + chosenPort.port() + " of " + chosenPort.device() + " went down during the test"));
         }
     }
 
@@ -144,8 +144,8 @@ public final class Station {
         return List.copyOf(queuePairs);
     }
 
-    public Site site() {
-        return site;
+    public ChosenPort chosenPort() {
+        return chosenPort;
     }
 
     /** Says whether the peer writes to or reads from this end's memory. */
@@ -191,7 +191,7 @@ public final class Station {
     void await(CompletionHandler handler) throws InterruptedException {
         int count = events ? sleep(handler) : spin(handler);
         if (count == CompletionQueue.CLOSED) {
-            throw alarm.raise(new CommandFailure(site.device() + " was closed or removed during the test"));
+            throw alarm.raise(new CommandFailure(chosenPort.device() + " was closed or removed during the test"));
         }
     }
 
