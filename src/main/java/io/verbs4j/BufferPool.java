@@ -1,14 +1,21 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.CheckedMode;
+import io.verbs4j.internal.ledger.Origin;
+import io.verbs4j.internal.ledger.Reports;
+import io.verbs4j.internal.ledger.Site;
 import io.verbs4j.internal.os.Pages;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.model.SiteUsage;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +35,8 @@ public final class BufferPool extends Resource {
 
     /** No slab of many slots takes more than this part of the cap, which leaves room for other sizes. */
     private static final int CAP_PARTS = 8;
+
+    private static final Set<BufferPool> OPEN = Collections.synchronizedSet(new LinkedHashSet<>());
 
     private final ProtectionDomain domain;
     private final String name;
@@ -52,7 +61,7 @@ public final class BufferPool extends Resource {
                 .toArray(SizeClass[]::new);
         largest = classes[classes.length - 1].slotSize;
         dependOn(domain);
-        Ledger.add(this);
+        OPEN.add(this);
     }
 
     /**
@@ -145,7 +154,7 @@ public final class BufferPool extends Resource {
     private RdmaException exhausted(long length) {
         return new RdmaException(
                 Reason.POOL_EXHAUSTED,
-                this + " has no room for " + length + " bytes: " + usage() + Reports.largestHolders(sites())
+                this + " has no room for " + length + " bytes: " + usage() + Reports.largestHolders(holders())
                         + ". Close buffers, poll for those closed in flight, or raise the cap"
                         + (recordSites ? "" : "; build the pool with recordSites() to see who holds them"));
     }
@@ -205,8 +214,11 @@ public final class BufferPool extends Resource {
 
     /** Groups the lent buffers by call site, largest first. It is empty without {@link Builder#recordSites}. */
     public List<SiteUsage> sites() {
-        return SiteUsage.of(
-                "buffer",
+        return List.copyOf(holders());
+    }
+
+    private List<Site> holders() {
+        return Site.ofBuffers(
                 shelves().flatMap(shelf -> shelf.records == null ? Stream.empty() : shelf.records.holdings()));
     }
 
@@ -214,7 +226,15 @@ public final class BufferPool extends Resource {
         return Arrays.stream(classes).flatMap(SizeClass::shelves);
     }
 
-    String usage() {
+    static List<BufferPool> allOpen() {
+        return List.copyOf(OPEN);
+    }
+
+    String report() {
+        return this + ": " + usage() + Reports.sites(holders());
+    }
+
+    private String usage() {
         return lentBytes() + " bytes are lent in " + Reports.count(lentBuffers(), "buffer") + ", " + pinnedBytes
                 + " are pinned, and the cap is " + maxBytes;
     }
@@ -223,7 +243,7 @@ public final class BufferPool extends Resource {
     void release(Ending why) {
         Arrays.stream(classes).forEach(SizeClass::clear);
         pinnedBytes = 0;
-        Ledger.remove(this);
+        OPEN.remove(this);
     }
 
     @Override

@@ -1,5 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.ledger.Pin;
+import io.verbs4j.internal.ledger.Reports;
+import io.verbs4j.internal.ledger.Site;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -16,7 +19,7 @@ public final class Checkpoint {
     private final Map<BufferPool, Long> lent = new HashMap<>();
 
     Checkpoint() {
-        Ledger.pools().forEach(pool -> lent.put(pool, pool.lentBuffers()));
+        BufferPool.allOpen().forEach(pool -> lent.put(pool, pool.lentBuffers()));
     }
 
     /**
@@ -25,7 +28,7 @@ public final class Checkpoint {
      */
     public List<String> leftOpen() {
         List<String> found = new ArrayList<>();
-        List<PinnedRegion> regions = new ArrayList<>();
+        List<Pin> regions = new ArrayList<>();
         for (Resource resource : openNow()) {
             if (open.contains(resource)) {
                 continue;
@@ -36,11 +39,11 @@ public final class Checkpoint {
                 regions.add(region.entry);
             }
         }
-        SiteUsage.of(regions).forEach(site -> found.add(Reports.site(site)));
-        for (BufferPool pool : Ledger.pools()) {
+        Site.of(regions).forEach(site -> found.add(Reports.site(site)));
+        for (BufferPool pool : BufferPool.allOpen()) {
             long more = pool.lentBuffers() - lent.getOrDefault(pool, 0L);
             if (more > 0) {
-                found.add(Reports.count(more, "more buffer") + " from " + Reports.pool(pool));
+                found.add(Reports.count(more, "more buffer") + " from " + pool.report());
             }
         }
         return List.copyOf(found);

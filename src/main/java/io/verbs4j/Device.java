@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.Capability;

@@ -7,6 +7,10 @@ import static java.util.stream.Collectors.joining;
 import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.SystemProperties;
 import io.verbs4j.internal.base.Threads;
+import io.verbs4j.internal.ledger.Ledger;
+import io.verbs4j.internal.ledger.Pin;
+import io.verbs4j.internal.ledger.Reports;
+import io.verbs4j.internal.ledger.Site;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -34,7 +38,7 @@ final class ExitRelease {
     /** Returns whether every device was released in time. */
     static boolean run(Duration timeout) {
         long deadline = Deadline.after(timeout);
-        List<PinnedRegion> regions = Ledger.regions();
+        List<Pin> regions = Ledger.regions();
         List<ExitRelease> releases =
                 OpenDevices.snapshot().stream().map(ExitRelease::new).toList();
         releases.forEach(release -> release.thread.start());
@@ -82,9 +86,9 @@ final class ExitRelease {
                         .collect(joining(", ", ", with ", ""));
     }
 
-    private static String report(List<ExitRelease> releases, List<PinnedRegion> regions) {
+    private static String report(List<ExitRelease> releases, List<Pin> regions) {
         return "verbs4j: the application left " + Reports.count(releases.size(), "device") + " open, and "
-                + Reports.total(regions) + Reports.sites(SiteUsage.of(regions))
+                + Reports.total(regions) + Reports.sites(Site.of(regions))
                 + releases.stream()
                         .map(release -> "\n  " + release.device + ": " + release.outcome)
                         .collect(joining());

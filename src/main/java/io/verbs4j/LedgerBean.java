@@ -1,5 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.ledger.Ledger;
+import io.verbs4j.model.PinnedRegion;
+import io.verbs4j.model.SiteUsage;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import javax.management.InstanceAlreadyExistsException;

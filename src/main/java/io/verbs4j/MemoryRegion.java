@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.ledger.Ledger;
+import io.verbs4j.internal.ledger.Pin;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.model.Access;
@@ -16,7 +18,7 @@ public final class MemoryRegion extends Resource {
     final NativeRegion region;
     final ProtectionDomain domain;
     final Memory memory;
-    final PinnedRegion entry;
+    final Pin entry;
     final int localKey;
     final boolean writable;
 
@@ -27,7 +29,7 @@ public final class MemoryRegion extends Resource {
     private boolean deregistered;
     private volatile boolean accessible = true;
 
-    MemoryRegion(ProtectionDomain domain, Memory memory, PinnedRegion entry) {
+    MemoryRegion(ProtectionDomain domain, Memory memory, Pin entry) {
         super(domain.context, Kind.REGION);
         this.domain = domain;
         this.memory = memory;
@@ -89,7 +91,7 @@ public final class MemoryRegion extends Resource {
         buffer.stopPosting();
         MemoryWindow.destroyParent(this, region, domain);
         deregistered = true;
-        Ledger.unpinned(this);
+        Ledger.remove(entry);
     }
 
     @Override

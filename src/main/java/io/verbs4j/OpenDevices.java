@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.SystemProperties;
+import io.verbs4j.internal.process.LedgerPublisher;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -15,7 +16,7 @@ final class OpenDevices {
     private static final Duration EXIT_DEADLINE = Duration.ofSeconds(5);
     private static final Set<Device> DEVICES = new LinkedHashSet<>();
     private static @Nullable Thread hook;
-    private static @Nullable Monitor monitor;
+    private static @Nullable LedgerPublisher monitor;
 
     private OpenDevices() {}
 
@@ -31,7 +32,7 @@ final class OpenDevices {
             }
         }
         if (monitor == null && SystemProperties.isOn("verbs4j.monitor")) {
-            monitor = Monitor.start();
+            monitor = PinnedMemory.startPublisher();
         }
     }
 

@@ -1,5 +1,12 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.ledger.Ledger;
+import io.verbs4j.internal.ledger.Pin;
+import io.verbs4j.internal.ledger.Reports;
+import io.verbs4j.internal.ledger.Site;
+import io.verbs4j.internal.process.LedgerPublisher;
+import io.verbs4j.model.PinnedRegion;
+import io.verbs4j.model.SiteUsage;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalLong;
@@ -10,6 +17,11 @@ import java.util.OptionalLong;
  */
 public final class PinnedMemory {
     private PinnedMemory() {}
+
+    @SuppressWarnings("Convert2MethodRef") // a method reference would load the bean's class, and JMX's, at once
+    static LedgerPublisher startPublisher() {
+        return LedgerPublisher.start(() -> LedgerBean.publish());
+    }
 
     /** Returns the bytes pinned now. */
     public static long pinnedBytes() {
@@ -28,22 +40,22 @@ public final class PinnedMemory {
 
     /** Returns the live regions, oldest first. */
     public static List<PinnedRegion> regions() {
-        return Ledger.regions();
+        return List.copyOf(Ledger.regions());
     }
 
     /** Returns the live regions grouped by the call that registered them, largest first. */
     public static List<SiteUsage> sites() {
-        return SiteUsage.of(regions());
+        return List.copyOf(Site.of(Ledger.regions()));
     }
 
     /** Describes the totals, the largest call sites and the pools, for a person to read. */
     public static String report() {
-        List<PinnedRegion> regions = regions();
+        List<Pin> regions = Ledger.regions();
         StringBuilder text = new StringBuilder(Reports.total(regions));
         text.append("; the peak is ").append(peakPinnedBytes());
         budget().ifPresent(bytes -> text.append(", and the budget ").append(bytes));
-        text.append(Reports.sites(SiteUsage.of(regions)));
-        Ledger.pools().forEach(pool -> text.append('\n').append(Reports.pool(pool)));
+        text.append(Reports.sites(Site.of(regions)));
+        BufferPool.allOpen().forEach(pool -> text.append('\n').append(pool.report()));
         return text.toString();
     }
 

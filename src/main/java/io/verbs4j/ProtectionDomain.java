@@ -1,6 +1,9 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.CheckedMode;
+import io.verbs4j.internal.ledger.Ledger;
+import io.verbs4j.internal.ledger.Origin;
+import io.verbs4j.internal.ledger.Pin;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.model.Access;
@@ -8,6 +11,7 @@ import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.RdmaException;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -108,8 +112,20 @@ public final class ProtectionDomain extends Resource {
         if (memory.isReadOnly() && rights.contains(Access.LOCAL_WRITE)) {
             throw new IllegalArgumentException("a read-only buffer cannot be registered with " + rights);
         }
-        PinnedRegion entry = new PinnedRegion(name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
-        return control(() -> Ledger.pin(entry, () -> new MemoryRegion(this, memory, entry)));
+        Pin entry = new Pin(name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
+        Ledger.reserve(entry, context, memory);
+        MemoryRegion region;
+        try {
+            region = control(() -> new MemoryRegion(this, memory, entry));
+        } catch (RuntimeException | Error e) {
+            Ledger.remove(entry);
+            if (e instanceof RdmaException refused) {
+                throw Ledger.explain(entry, refused);
+            }
+            throw e;
+        }
+        Ledger.confirm(entry);
+        return region;
     }
 
     /** Starts building a pool of registered buffers that pins at most {@code maxBytes}. */

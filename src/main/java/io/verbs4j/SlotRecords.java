@@ -1,6 +1,8 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.CheckedMode;
+import io.verbs4j.internal.ledger.Origin;
+import io.verbs4j.internal.ledger.Site;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -44,11 +46,11 @@ final class SlotRecords {
         }
     }
 
-    Stream<SiteUsage.Holding> holdings() {
+    Stream<Site.Holding> holdings() {
         return IntStream.range(0, borrowers.length())
                 .mapToObj(borrowers::get)
                 .filter(Objects::nonNull)
-                .map(origin -> new SiteUsage.Holding(origin, slab.name(), slotSize));
+                .map(origin -> new Site.Holding(origin, slab.name(), slotSize));
     }
 
     private void poison(int slot) {

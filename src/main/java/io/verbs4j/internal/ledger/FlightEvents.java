@@ -1,5 +1,7 @@
-package io.verbs4j;
+package io.verbs4j.internal.ledger;
 
+import java.util.List;
+import java.util.stream.Collectors;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Event;
@@ -11,7 +13,7 @@ import jdk.jfr.Name;
 import jdk.jfr.Period;
 import jdk.jfr.StackTrace;
 
-/** The ledger as Flight Recorder events. Only {@link Monitor} knows whether this class can be loaded. */
+/** The ledger as Flight Recorder events. Only {@link Recorder} knows whether this class can be loaded. */
 final class FlightEvents implements FlightRecorderListener, AutoCloseable {
     @Category("verbs4j")
     abstract static class RegionEvent extends Event {
@@ -36,11 +38,11 @@ final class FlightEvents implements FlightRecorderListener, AutoCloseable {
 
     @Name("verbs4j.Pin")
     @Label("Memory Pinned")
-    static final class Pin extends RegionEvent {}
+    static final class Pinned extends RegionEvent {}
 
     @Name("verbs4j.Unpin")
     @Label("Memory Unpinned")
-    static final class Unpin extends RegionEvent {}
+    static final class Unpinned extends RegionEvent {}
 
     @Name("verbs4j.PinnedSite")
     @Label("Pinned Memory by Call Site")
@@ -59,20 +61,39 @@ final class FlightEvents implements FlightRecorderListener, AutoCloseable {
         long pinnedBytes;
     }
 
+    @Name("verbs4j.Leak")
+    @Label("Memory Closed Only With Its Parent")
+    @Category("verbs4j")
+    @StackTrace(false)
+    static final class Leak extends Event {
+        @Label("Call Site")
+        String site = "";
+
+        @Label("Regions or Buffers")
+        int count;
+
+        @Label("Size")
+        @DataAmount
+        long bytes;
+
+        @Label("Taken At")
+        String takenAt = "";
+    }
+
     private final Runnable hook = FlightEvents::commitSites;
     private volatile boolean closed;
 
     private FlightEvents() {}
 
-    static void pinned(PinnedRegion region, long total) {
-        commit(new Pin(), region, total);
+    static void pinned(Pin region, long total) {
+        commit(new Pinned(), region, total);
     }
 
-    static void unpinned(PinnedRegion region, long total) {
-        commit(new Unpin(), region, total);
+    static void unpinned(Pin region, long total) {
+        commit(new Unpinned(), region, total);
     }
 
-    private static void commit(RegionEvent event, PinnedRegion region, long total) {
+    private static void commit(RegionEvent event, Pin region, long total) {
         event.name = region.name();
         event.device = region.device();
         event.address = region.address();
@@ -81,7 +102,17 @@ final class FlightEvents implements FlightRecorderListener, AutoCloseable {
         event.commit();
     }
 
-    /** Makes any recording, even one that starts long after a leak, show who holds what. */
+    static void leaked(String site, int count, long bytes, List<StackTraceElement> stack) {
+        Leak event = new Leak();
+        if (event.isEnabled()) {
+            event.site = site;
+            event.count = count;
+            event.bytes = bytes;
+            event.takenAt = stack.stream().map(StackTraceElement::toString).collect(Collectors.joining("\n"));
+            event.commit();
+        }
+    }
+
     static AutoCloseable publishSites() {
         FlightEvents events = new FlightEvents();
         FlightRecorder.addListener(events);
@@ -89,7 +120,7 @@ final class FlightEvents implements FlightRecorderListener, AutoCloseable {
     }
 
     private static void commitSites() {
-        for (SiteUsage usage : PinnedMemory.sites()) {
+        for (Site usage : Site.of(Ledger.regions())) {
             PinnedSite event = new PinnedSite();
             event.site = usage.site();
             event.regions = usage.count();
@@ -98,7 +129,7 @@ final class FlightEvents implements FlightRecorderListener, AutoCloseable {
         }
     }
 
-    /** The recorder holds its own lock here, so a race with the close is settled without one. */
+    /** Runs under the recorder's lock, so it takes none of ours, and checks afterwards whether it raced {@link #close}. */
     @Override
     public void recorderInitialized(FlightRecorder recorder) {
         FlightRecorder.addPeriodicEvent(PinnedSite.class, hook);

@@ -1,51 +1,42 @@
-package io.verbs4j;
+package io.verbs4j.internal.process;
 
 import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
+import io.verbs4j.internal.ledger.Recorder;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import jdk.jfr.FlightRecorder;
 
 /**
  * Publishes the ledger to JMX and Flight Recorder while a device is open. Starting JMX loads hundreds of classes, so a
  * thread does it after a delay: the first open does not wait, and a short program never pays.
  */
-final class Monitor {
+public final class LedgerPublisher {
     private static final Duration DELAY = Duration.ofSeconds(1);
     private static final Duration STOP_PATIENCE = Duration.ofSeconds(1);
-    private static final boolean HAS_JFR = hasModule("jdk.jfr");
 
     private final CountDownLatch stopped = new CountDownLatch(1);
     private final Thread thread = Threads.daemon(this::run, "verbs4j-monitor");
+    private final Callable<AutoCloseable> bean;
 
-    private Monitor() {}
-
-    static Monitor start() {
-        Monitor monitor = new Monitor();
-        monitor.thread.start();
-        return monitor;
+    private LedgerPublisher(Callable<AutoCloseable> bean) {
+        this.bean = bean;
     }
 
-    void stop() {
+    /** Starts the thread. {@code bean} registers the MXBean, and returns what unregisters it. */
+    public static LedgerPublisher start(Callable<AutoCloseable> bean) {
+        LedgerPublisher publisher = new LedgerPublisher(bean);
+        publisher.thread.start();
+        return publisher;
+    }
+
+    public void stop() {
         stopped.countDown();
         Threads.join(thread, Deadline.after(STOP_PATIENCE));
-    }
-
-    /** Guards every use of an event class, since loading one would start much of the recorder. */
-    static boolean hasFlightRecorder() {
-        return HAS_JFR && FlightRecorder.isInitialized();
-    }
-
-    private static boolean hasModule(String name) {
-        return ModuleLayer.boot()
-                .findModule(name)
-                .filter(Monitor.class.getModule()::canRead)
-                .isPresent();
     }
 
     private void run() {
@@ -54,11 +45,9 @@ final class Monitor {
             if (stopped.await(DELAY.toNanos(), TimeUnit.NANOSECONDS)) {
                 return;
             }
-            if (HAS_JFR) {
-                attempt(() -> published.add(FlightEvents.publishSites()));
-            }
-            if (hasModule("java.management")) {
-                attempt(() -> published.add(LedgerBean.publish()));
+            attempt(() -> published.add(Recorder.publishSites()));
+            if (Recorder.hasModule("java.management")) {
+                attempt(() -> published.add(bean.call()));
             }
             stopped.await();
         } catch (InterruptedException e) {
@@ -76,7 +65,7 @@ final class Monitor {
     private static void attempt(Callable<Boolean> step) {
         try {
             step.call();
-        } catch (Exception e) {
+        } catch (Exception | VirtualMachineError | LinkageError e) {
             Log.warning("cannot publish or withdraw the ledger of pinned memory", e);
         }
     }
