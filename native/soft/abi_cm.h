@@ -19,9 +19,20 @@ enum {
   RDMA_CM_EVENT_ESTABLISHED,
   RDMA_CM_EVENT_DISCONNECTED,
   RDMA_CM_EVENT_DEVICE_REMOVAL,
+  RDMA_CM_EVENT_MULTICAST_JOIN,
+  RDMA_CM_EVENT_MULTICAST_ERROR,
 };
 
 enum { RDMA_PS_TCP = 0x106, RAI_PASSIVE = 1, RAI_NUMERICHOST = 2, RDMA_MAX_RESP_RES = 0xff };
+
+enum { RDMA_PS_UDP = 0x111, RDMA_UDP_QKEY = 0x01234567 };
+enum { RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER = 1 };
+
+enum {
+  RDMA_CM_JOIN_MC_ATTR_ADDRESS = 1,
+  RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS = 2,
+  RDMA_CM_JOIN_MC_ATTR_RESERVED = 4,
+};
 
 enum {
   RDMA_OPTION_ID = 0,
@@ -78,12 +89,24 @@ struct rdma_conn_param {
   uint32_t qp_num;
 };
 
+struct rdma_ud_param {
+  const void *private_data;
+  uint8_t private_data_len;
+  struct ibv_ah_attr ah_attr;
+  uint32_t qp_num, qkey;
+};
+
+struct rdma_cm_join_mc_attr_ex {
+  uint32_t comp_mask, join_flags;
+  struct sockaddr *addr;
+};
+
 struct rdma_cm_event {
   struct rdma_cm_id *id, *listen_id;
   int event, status;
   union {
     struct rdma_conn_param conn;
-    uint64_t unused[7];
+    struct rdma_ud_param ud;
   } param;
 };
 

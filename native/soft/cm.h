@@ -19,7 +19,8 @@ enum cm_state {
   CM_FAILED,
 };
 
-enum { REQUEST_DATA = 56, REPLY_DATA = 196, REJECT_DATA = 148 };
+// RoCE pads private data to these sizes. iWARP carries the exact length, up to MAX_DATA.
+enum { REQUEST_DATA = 56, REPLY_DATA = 196, REJECT_DATA = 148, MAX_DATA = 255 };
 
 union ip_address {
   struct sockaddr any;
@@ -32,7 +33,8 @@ struct cm_end {
   uint64_t nonce;
   uint32_t slot, id, qp_num, psn;
   uint8_t device, responder_resources, initiator_depth, flow_control, retry_count, rnr_retry_count,
-      srq, tos;
+      srq, tos, ack_timeout;
+  bool iwarp;
 };
 
 struct cm_id {
@@ -42,7 +44,8 @@ struct cm_id {
   struct cm_end local, remote;
   struct cm_port *port;
   bool reuse_address, one_family, removed;
-  uint8_t ack_timeout;
+  bool uses_default_domain;
+  struct link groups;
   uint64_t deadline;
   _Atomic uint32_t unacked;
 };
@@ -70,7 +73,16 @@ int cm_id_set_device(struct cm_id *id, int device);
 bool cm_raise(struct cm_id *id, struct cm_id *listener, int type, int status, const void *data,
               uint8_t length);
 
+bool cm_raise_join(struct cm_id *id, const struct rdma_ud_param *param);
+
+// cm_multicast.c
+bool cm_finish_join(struct rdma_cm_event *event);
+void cm_leave_groups(struct cm_id *id);
+
 // cm_address.c
+size_t address_size(const struct sockaddr *address);
+struct in6_addr as_ipv6(const union ip_address *address);
+bool is_group(const union ip_address *address);
 uint16_t port_of(const union ip_address *address);
 int device_with_address(const union ip_address *address);
 struct cm_id *cm_listener_for(const union ip_address *address);
@@ -86,5 +98,9 @@ void cm_finish_event(struct rdma_cm_event *event);
 
 // cm_qp.c
 int cm_qp_connect(struct cm_id *id);
+struct qp *cm_stream_qp(struct cm_id *id);
+int cm_stream_claim(struct cm_id *id);
+bool cm_stream_start(struct cm_id *id);
+void cm_stream_stop(struct cm_id *id);
 void cm_qp_fail(struct cm_id *id);
 void cm_qp_disown(struct cm_id *id);

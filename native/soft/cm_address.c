@@ -1,6 +1,5 @@
 // Addresses and ports. Only this host's addresses resolve, and no packet is ever sent.
 #include <ifaddrs.h>
-#include <netdb.h>
 #include <unistd.h>
 
 #include "cm.h"
@@ -12,6 +11,7 @@ struct cm_port {
   struct link link;
   int fd;
   uint16_t number;
+  int space;
   long users;
 };
 
@@ -21,13 +21,13 @@ uint16_t port_of(const union ip_address *address) {
   return ntohs(address->v4.sin_port);  // In the same place for both families.
 }
 
-static size_t size_of(const struct sockaddr *address) {
+size_t address_size(const struct sockaddr *address) {
   return address->sa_family == AF_INET    ? sizeof(struct sockaddr_in)
          : address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
                                           : 0;
 }
 
-static struct in6_addr as_ipv6(const union ip_address *address) {
+struct in6_addr as_ipv6(const union ip_address *address) {
   if (address->any.sa_family == AF_INET6) return address->v6.sin6_addr;
   struct in6_addr mapped = {.s6_addr = {[10] = 0xff, 0xff}};
   memcpy(mapped.s6_addr + 12, &address->v4.sin_addr, 4);
@@ -44,12 +44,17 @@ static bool is_wildcard(const union ip_address *address) {
                                            : IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
+bool is_group(const union ip_address *address) {
+  struct in6_addr ip = as_ipv6(address);
+  return IN6_IS_ADDR_V4MAPPED(&ip) ? ip.s6_addr[12] >> 4 == 0xe : IN6_IS_ADDR_MULTICAST(&ip);
+}
+
 static bool on_an_interface(const union ip_address *address) {
   struct ifaddrs *list;
   if (getifaddrs(&list)) return false;
   bool found = false;
   for (struct ifaddrs *it = list; it && !found; it = it->ifa_next) {
-    found = it->ifa_addr && size_of(it->ifa_addr) &&
+    found = it->ifa_addr && address_size(it->ifa_addr) &&
             same_host(address, (union ip_address *)it->ifa_addr);
   }
   freeifaddrs(list);
@@ -100,13 +105,13 @@ static uint16_t next_ephemeral(void) {
   return FIRST_EPHEMERAL + ((self.segment->nonce >> 32) + count++) % EPHEMERAL_PORTS;
 }
 
-static struct cm_port *claim_port(uint16_t number) {
+static struct cm_port *claim_port(int space, uint16_t number) {
   struct cm_port *port = calloc(1, sizeof *port);
   if (!port) return NULL;
   int tries = number ? 1 : EPHEMERAL_PORTS;
   do {
     port->number = number ? number : next_ephemeral();
-    port->fd = name_claim("port", port->number);
+    port->fd = name_claim(space == RDMA_PS_TCP ? "port" : "udp", port->number);
   } while (port->fd < 0 && errno == EADDRINUSE && --tries);
   if (port->fd < 0) {
     int error = errno;
@@ -114,18 +119,19 @@ static struct cm_port *claim_port(uint16_t number) {
     return null_with(error);
   }
   list_append(&ports, &port->link);
-  self.segment->cm_ports[port->number / 8] |= 1 << port->number % 8;
+  port->space = space;
+  if (space == RDMA_PS_TCP) self.segment->cm_ports[port->number / 8] |= 1 << port->number % 8;
   return port;
 }
 
 static int take_port(struct cm_id *id) {
   struct cm_port *port = NULL;
   EACH (at, &ports) {
-    if (OWNER(at, struct cm_port, link)->number == port_of(source_of(id)))
-      port = OWNER(at, struct cm_port, link);
+    struct cm_port *held = OWNER(at, struct cm_port, link);
+    if (held->space == id->rdma.ps && held->number == port_of(source_of(id))) port = held;
   }
   if (port && conflicts(id, port, id->reuse_address)) return EADDRINUSE;
-  if (!port && !(port = claim_port(port_of(source_of(id))))) return errno;
+  if (!port && !(port = claim_port(id->rdma.ps, port_of(source_of(id))))) return errno;
   port->users++;
   id->port = port;
   source_of(id)->v4.sin_port = htons(port->number);
@@ -142,7 +148,8 @@ void cm_unbind(struct cm_id *id) {
   struct cm_port *port = id->port;
   id->port = NULL;
   if (!port || --port->users) return;
-  self.segment->cm_ports[port->number / 8] &= ~(1 << port->number % 8);
+  if (port->space == RDMA_PS_TCP)
+    self.segment->cm_ports[port->number / 8] &= ~(1 << port->number % 8);
   close_port(port);
 }
 
@@ -157,8 +164,8 @@ void cm_ports_reset(void) {
 // An active side that asks for no port reserves none, and so needs no descriptor.
 static int bind_to(struct cm_id *id, const struct sockaddr *address, bool reserve) {
   if (id->state != CM_IDLE) return EINVAL;
-  if (!size_of(address)) return EAFNOSUPPORT;
-  union ip_address *own = memcpy(source_of(id), address, size_of(address));
+  if (!address_size(address)) return EAFNOSUPPORT;
+  union ip_address *own = memcpy(source_of(id), address, address_size(address));
   if (address->sa_family == AF_INET) id->one_family = true;
   int device = is_wildcard(own) ? ANY_DEVICE : device_with_address(own);
   int error = device == NO_DEVICE ? EADDRNOTAVAIL : reserve || port_of(own) ? take_port(id) : 0;
@@ -180,6 +187,7 @@ EXPORT int rdma_bind_addr(struct rdma_cm_id *rdma, struct sockaddr *address) {
 EXPORT int rdma_listen(struct rdma_cm_id *rdma, int backlog) {
   (void)backlog;
   FALLIBLE_ON(rdma);
+  if (rdma->ps != RDMA_PS_TCP) return minus_one_with(EOPNOTSUPP);
   int error =
       id->state == CM_IDLE ? bind_to(id, &(struct sockaddr){.sa_family = AF_INET}, true) : 0;
   if (error) return minus_one_with(error);
@@ -196,20 +204,30 @@ void cm_set_gids(struct cm_id *id, int remote_device) {
       (struct rdma_ib_addr){device_gid(id->local.device, 1), device_gid(remote_device, 1), 0xffff};
 }
 
+static void make_loopback(union ip_address *address) {
+  if (address->any.sa_family == AF_INET) {
+    address->v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  } else {
+    address->v6.sin6_addr = in6addr_loopback;
+  }
+}
+
 // Returns the errno that the event carries.
 static int resolve(struct cm_id *id) {
   union ip_address *from = source_of(id), *to = destination_of(id);
-  if (is_wildcard(to) && to->any.sa_family == AF_INET)
-    to->v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  if (is_wildcard(to)) to->v6.sin6_addr = in6addr_loopback;
-  int device = device_with_address(to);
+  if (is_wildcard(to)) make_loopback(to);
+  int device = is_group(to) ? id->local.device : device_with_address(to);
   if (device == NO_DEVICE) return EHOSTUNREACH;
   if (devices[device].removed) return ENODEV;
   if (!port_is_up(device) || (id->rdma.verbs && !port_is_up(id->local.device))) return ENETUNREACH;
   int error = cm_id_set_device(id, device);
   if (error) return error;
   uint16_t port = port_of(from) ? port_of(from) : next_ephemeral();
-  if (is_wildcard(from)) *from = *to;
+  if (is_wildcard(from) && is_group(to)) {
+    make_loopback(from);
+  } else if (is_wildcard(from)) {
+    *from = *to;
+  }
   from->v4.sin_port = htons(port);
   cm_set_gids(id, device);
   id->state = CM_ADDRESS_RESOLVED;
@@ -220,14 +238,14 @@ EXPORT int rdma_resolve_addr(struct rdma_cm_id *rdma, struct sockaddr *from, str
                              int timeout) {
   (void)timeout;
   FALLIBLE_ON(rdma);
-  if (!to || !size_of(to)) return minus_one_with(EINVAL);
+  if (!to || !address_size(to)) return minus_one_with(EINVAL);
   union ip_address wildcard = {.v6.sin6_family = to->sa_family};
   if (!from || !from->sa_family) from = &wildcard.any;
   if (id->state != CM_IDLE) from = &source_of(id)->any;
   if (id->state > CM_BOUND || from->sa_family != to->sa_family) return minus_one_with(EINVAL);
   int error = id->state == CM_IDLE ? bind_to(id, from, false) : 0;
   if (error) return minus_one_with(error);
-  memcpy(destination_of(id), to, size_of(to));
+  memcpy(destination_of(id), to, address_size(to));
   error = resolve(id);
   cm_raise(id, NULL, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, -error, NULL,
            0);
@@ -251,43 +269,4 @@ EXPORT uint16_t rdma_get_src_port(struct rdma_cm_id *id) {
 
 EXPORT uint16_t rdma_get_dst_port(struct rdma_cm_id *id) {
   return destination_of((struct cm_id *)id)->v4.sin_port;
-}
-
-// Returns what getaddrinfo does, as librdmacm does.
-EXPORT int rdma_getaddrinfo(const char *node, const char *service,
-                            const struct rdma_addrinfo *hints, struct rdma_addrinfo **out) {
-  const struct rdma_addrinfo wish = hints ? *hints : (struct rdma_addrinfo){0};
-  bool passive = wish.ai_flags & RAI_PASSIVE;
-  struct addrinfo *found,
-      filter = {.ai_flags = (passive ? AI_PASSIVE : 0) |
-                            (wish.ai_flags & RAI_NUMERICHOST ? AI_NUMERICHOST : 0),
-                .ai_family = wish.ai_family,
-                .ai_socktype = SOCK_STREAM};
-  int error = getaddrinfo(node, service, &filter, &found);
-  if (error) return error;
-  struct {
-    struct rdma_addrinfo info;
-    union ip_address source, destination;
-  } *result = calloc(1, sizeof *result);
-  if (result) {
-    struct rdma_addrinfo *info = *out = &result->info;
-    *info = (struct rdma_addrinfo){.ai_flags = wish.ai_flags,
-                                   .ai_family = found->ai_family,
-                                   .ai_qp_type = IBV_QPT_RC,
-                                   .ai_port_space = RDMA_PS_TCP};
-    const struct sockaddr *source = passive           ? found->ai_addr
-                                    : wish.ai_src_len ? wish.ai_src_addr
-                                                      : NULL;
-    if (source)
-      info->ai_src_addr = memcpy(&result->source, source, info->ai_src_len = size_of(source));
-    if (!passive)
-      info->ai_dst_addr =
-          memcpy(&result->destination, found->ai_addr, info->ai_dst_len = size_of(found->ai_addr));
-  }
-  freeaddrinfo(found);
-  return result ? 0 : EAI_MEMORY;
-}
-
-EXPORT void rdma_freeaddrinfo(struct rdma_addrinfo *info) {
-  free(info);
 }

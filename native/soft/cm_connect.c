@@ -16,7 +16,8 @@ struct message {
   int reason;
   struct cm_end from, to;  // to.id is 0 until the sender has learnt it.
   union ip_address source, destination;
-  char data[REPLY_DATA];
+  uint8_t length;
+  char data[MAX_DATA];
 };
 
 struct letter {
@@ -56,7 +57,7 @@ static bool transmit(const struct message *message) {
   return true;
 }
 
-void cm_retry(void) {
+static void outbox_send(void) {
   static bool running;
   if (running || list_empty(&outbox)) return;
   running = true;
@@ -79,13 +80,13 @@ static void post(const struct message *message) {
   if (!letter) return;  // The other end's deadline covers a lost message.
   letter->message = *message;
   list_append(&outbox, &letter->link);
-  cm_retry();
+  outbox_send();
 }
 
 // Set the id's state first: the answer may arrive before this returns.
 static void tell(struct cm_id *id, enum kind kind, int reason, const void *data, size_t length) {
   struct message message = {
-      kind, reason, id->local, id->remote, *source_of(id), *destination_of(id), {0}};
+      kind, reason, id->local, id->remote, *source_of(id), *destination_of(id), length, {0}};
   if (data) memcpy(message.data, data, length);
   post(&message);
 }
@@ -103,20 +104,75 @@ static bool in_handshake(const struct cm_id *id) {
   return id->state >= CM_CONNECTING && id->state < CM_CONNECTED;
 }
 
-static void fail(struct cm_id *id, int event, int status, const void *data) {
+static uint8_t data_length(const struct message *message, uint8_t padded) {
+  return profile.iwarp ? message->length : padded;
+}
+
+static void unreachable(struct cm_id *id) {
   id->state = CM_FAILED;
-  cm_raise(id, NULL, event, status, data, data ? REJECT_DATA : 0);
+  cm_stream_stop(id);
+  cm_raise(id, NULL, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
+}
+
+// iWARP NICs give an errno for a reason: the application's refusal, or else a reset by TCP.
+static void rejected(struct cm_id *id, const struct message *message) {
+  int status = message->reason;
+  if (profile.iwarp) status = status == REASON_APPLICATION ? -ECONNREFUSED : -ECONNRESET;
+  id->state = CM_FAILED;
+  cm_stream_stop(id);
+  cm_raise(id, NULL, RDMA_CM_EVENT_REJECTED, status, message->data,
+           data_length(message, REJECT_DATA));
 }
 
 static void disconnected(struct cm_id *id) {
   id->state = CM_DISCONNECTED;
+  cm_stream_stop(id);
   cm_raise(id, NULL, RDMA_CM_EVENT_DISCONNECTED, 0, NULL, 0);
+}
+
+static void disconnect(struct cm_id *id) {
+  disconnected(id);
+  tell(id, DISCONNECT, 0, NULL, 0);
+}
+
+static void establish(struct cm_id *id) {
+  id->state = CM_CONNECTED;
+  tell(id, READY, 0, NULL, 0);
+}
+
+// Sends what is waiting, and ends each iWARP connection whose queue pair has stopped.
+void cm_retry(void) {
+  if (streams_broken) {
+    streams_broken = false;
+    EACH (at, &cm_ids) {
+      struct cm_id *id = OWNER(at, struct cm_id, link);
+      if (id->state == CM_CONNECTED && !cm_stream_qp(id)) disconnect(id);
+    }
+  }
+  outbox_send();
+}
+
+static void on_reply(struct cm_id *id, const struct message *message) {
+  id->remote = message->from;
+  id->local.responder_resources = message->from.initiator_depth;
+  id->local.initiator_depth = message->from.responder_resources;
+  if (!profile.iwarp) {
+    enter(id, CM_ANSWERED);
+    cm_raise(id, NULL, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, message->data, REPLY_DATA);
+  } else if (cm_stream_start(id)) {
+    id->state = CM_CONNECTED;
+    cm_raise(id, NULL, RDMA_CM_EVENT_ESTABLISHED, 0, message->data, message->length);
+  } else {
+    id->state = CM_FAILED;
+    cm_raise(id, NULL, RDMA_CM_EVENT_CONNECT_ERROR, -EINVAL, NULL, 0);
+    tell(id, DISCONNECT, 0, NULL, 0);
+  }
 }
 
 static void on_request(const struct message *message) {
   int device = message->to.device;
   struct cm_id *listener = cm_listener_for(&message->destination), *id = NULL;
-  if (!port_is_up(device)) {
+  if (!port_is_up(device) || message->from.iwarp != profile.iwarp) {
     bounce(message, UNREACHABLE, 0);
     return;
   }
@@ -129,9 +185,10 @@ static void on_request(const struct message *message) {
     id->local.initiator_depth = message->from.responder_resources;
     id->local.retry_count = message->from.retry_count;
     id->local.tos = message->from.tos;
-    id->ack_timeout = listener->ack_timeout;
+    id->local.ack_timeout = message->from.ack_timeout;
     cm_set_gids(id, message->from.device);
-    if (cm_raise(id, listener, RDMA_CM_EVENT_CONNECT_REQUEST, 0, message->data, REQUEST_DATA)) {
+    if (cm_raise(id, listener, RDMA_CM_EVENT_CONNECT_REQUEST, 0, message->data,
+                 data_length(message, REQUEST_DATA))) {
       enter(id, CM_REQUESTED);
       return;
     }
@@ -159,18 +216,14 @@ void cm_deliver(const char *data) {
   struct cm_id *id = addressee(message);
   if (!id) return;
   if (message->kind == REPLY && id->state == CM_CONNECTING) {
-    id->remote = message->from;
-    id->local.responder_resources = message->from.initiator_depth;
-    id->local.initiator_depth = message->from.responder_resources;
-    enter(id, CM_ANSWERED);
-    cm_raise(id, NULL, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, message->data, REPLY_DATA);
+    on_reply(id, message);
   } else if (message->kind == READY && id->state == CM_ACCEPTED) {
     id->state = CM_CONNECTED;
     cm_raise(id, NULL, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
   } else if (message->kind == REJECT && in_handshake(id)) {
-    fail(id, RDMA_CM_EVENT_REJECTED, message->reason, message->data);
+    rejected(id, message);
   } else if (message->kind == UNREACHABLE && in_handshake(id)) {
-    fail(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL);
+    unreachable(id);
   } else if (message->kind >= REJECT && (id->state == CM_CONNECTED || in_handshake(id))) {
     disconnected(id);
   }
@@ -182,7 +235,7 @@ static bool cut_off(struct cm_id *id) {
   if (port_is_up(id->local.device) && (!peer || peer->segment->port_up[id->remote.device]))
     return false;
   bool known_there = id->state != CM_ROUTE_RESOLVED;
-  fail(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL);
+  unreachable(id);
   if (known_there) tell(id, UNREACHABLE, 0, NULL, 0);
   return true;
 }
@@ -192,11 +245,12 @@ static int take_parameters(struct cm_id *id, const struct rdma_conn_param *param
   struct cm_end end = id->local;
   if (!param && !id->rdma.qp) return EINVAL;
   if (param) {
-    if (param->private_data_len > data_limit) return EINVAL;
+    if (param->private_data_len > (profile.iwarp ? MAX_DATA : data_limit)) return EINVAL;
     if (param->responder_resources != RDMA_MAX_RESP_RES)
       end.responder_resources = param->responder_resources;
     if (param->initiator_depth != RDMA_MAX_RESP_RES) end.initiator_depth = param->initiator_depth;
-    if (end.responder_resources > MAX_RD_ATOMIC || end.initiator_depth > MAX_RD_ATOMIC)
+    if (end.responder_resources > profile.max_rd_atomic ||
+        end.initiator_depth > profile.max_rd_atomic)
       return EINVAL;
     end.flow_control = param->flow_control;
     end.srq = param->srq;
@@ -214,9 +268,11 @@ static int take_parameters(struct cm_id *id, const struct rdma_conn_param *param
 
 EXPORT int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *param) {
   FALLIBLE_ON(rdma);
+  if (rdma->ps != RDMA_PS_TCP) return minus_one_with(EOPNOTSUPP);
   if (id->state != CM_ROUTE_RESOLVED) return minus_one_with(EINVAL);
-  id->local.responder_resources = id->local.initiator_depth = MAX_RD_ATOMIC;
+  id->local.responder_resources = id->local.initiator_depth = profile.max_rd_atomic;
   int error = take_parameters(id, param, REQUEST_DATA);
+  if (!error && profile.iwarp) error = cm_stream_claim(id);
   if (error) return minus_one_with(error);
   struct peer *peer = peer_with_port(port_of(destination_of(id)));
   if (!peer && errno != ESRCH) return -1;
@@ -232,16 +288,17 @@ EXPORT int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *param) 
 EXPORT int rdma_accept(struct rdma_cm_id *rdma, struct rdma_conn_param *param) {
   FALLIBLE_ON(rdma);
   int error = id->state == CM_REQUESTED ? take_parameters(id, param, REPLY_DATA) : EINVAL;
-  if (!error && rdma->qp) error = cm_qp_connect(id);
+  if (!error && profile.iwarp) {
+    error = cm_stream_claim(id);
+  } else if (!error && rdma->qp) {
+    error = cm_qp_connect(id);
+  }
   if (error || cut_off(id)) return minus_one_with(error);
-  enter(id, CM_ACCEPTED);
+  enter(id, profile.iwarp ? CM_CONNECTED : CM_ACCEPTED);
+  if (profile.iwarp && cm_stream_start(id))
+    cm_raise(id, NULL, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
   tell(id, REPLY, 0, param ? param->private_data : NULL, param ? param->private_data_len : 0);
   return 0;
-}
-
-static void establish(struct cm_id *id) {
-  id->state = CM_CONNECTED;
-  tell(id, READY, 0, NULL, 0);
 }
 
 EXPORT int rdma_establish(struct rdma_cm_id *rdma) {
@@ -254,7 +311,7 @@ EXPORT int rdma_establish(struct rdma_cm_id *rdma) {
 
 EXPORT int rdma_reject(struct rdma_cm_id *rdma, const void *data, uint8_t length) {
   FALLIBLE_ON(rdma);
-  if (!in_handshake(id) || length > REJECT_DATA) return minus_one_with(EINVAL);
+  if (!in_handshake(id) || (length > REJECT_DATA && !profile.iwarp)) return minus_one_with(EINVAL);
   id->state = CM_FAILED;
   tell(id, REJECT, REASON_APPLICATION, data, length);
   return 0;
@@ -264,9 +321,7 @@ EXPORT int rdma_disconnect(struct rdma_cm_id *rdma) {
   FALLIBLE_ON(rdma);
   if (id->state < CM_CONNECTING) return minus_one_with(EINVAL);
   cm_qp_fail(id);
-  if (id->state != CM_CONNECTED && id->state != CM_ACCEPTED) return 0;
-  disconnected(id);
-  tell(id, DISCONNECT, 0, NULL, 0);
+  if (id->state == CM_CONNECTED || id->state == CM_ACCEPTED) disconnect(id);
   return 0;
 }
 
@@ -284,6 +339,7 @@ void cm_hang_up(struct cm_id *id) {
   enum cm_state state = id->state;
   bool rejects = in_handshake(id);
   id->state = CM_FAILED;
+  cm_stream_stop(id);
   if (rejects)
     tell(id, REJECT, state == CM_CONNECTING ? REASON_TIMEOUT : REASON_APPLICATION, NULL, 0);
   if (state == CM_CONNECTED) tell(id, DISCONNECT, 0, NULL, 0);
@@ -317,9 +373,9 @@ void cm_tick(uint64_t time) {
     if (orphaned(id)) {
       lanes_drain();  // Its last words may say more.
       if (id->state == CM_CONNECTED) disconnected(id);
-      if (in_handshake(id)) fail(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL);
+      if (in_handshake(id)) unreachable(id);
     } else if (in_handshake(id) && time > id->deadline) {
-      fail(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL);
+      unreachable(id);
       tell(id, REJECT, REASON_TIMEOUT, NULL, 0);
     }
   }

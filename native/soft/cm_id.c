@@ -15,7 +15,7 @@ struct cm_channel {
 struct cm_event {
   struct event queued;
   struct rdma_cm_event rdma;
-  char data[REPLY_DATA];
+  char data[MAX_DATA];
 };
 
 struct link cm_ids = EMPTY_LIST(cm_ids);
@@ -74,8 +74,10 @@ struct cm_id *cm_id_create(struct rdma_event_channel *channel, void *context) {
   id->local = (struct cm_end){.nonce = self.segment->nonce,
                               .slot = self.segment->slot,
                               .id = last_number,
-                              .psn = last_number * 0x9e3779b1u >> 8};
-  id->ack_timeout = 14;
+                              .psn = last_number * 0x9e3779b1u >> 8,
+                              .ack_timeout = 14,
+                              .iwarp = profile.iwarp};
+  list_init(&id->groups);
   list_append(cm_ids.next, &id->link);  // Newest first, since handshakes search the list.
   node_users++;
   return id;
@@ -85,6 +87,7 @@ int cm_id_set_device(struct cm_id *id, int device) {
   if (id->rdma.verbs) return 0;
   struct context *context = context_for_cm(device);
   if (!context) return errno;
+  context_retain(context);
   id->rdma.verbs = &context->verbs;
   id->rdma.port_num = 1;
   id->local.device = device;
@@ -106,6 +109,7 @@ void cm_id_free(struct cm_id *id) {
   withdraw_events(id, &held);
   withdraw_events(id, queue_of(&id->rdma));
   control_await_acks(&id->unacked);
+  cm_leave_groups(id);
   cm_qp_disown(id);
   if (id->rdma.verbs) context_release(context_of(id->rdma.verbs));
   free(id);
@@ -116,9 +120,12 @@ EXPORT int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id 
                           void *context, int port_space) {
   FALLIBLE(NULL);
   if (refused) return minus_one_with(refused);
-  if (!channel || port_space != RDMA_PS_TCP) return minus_one_with(EOPNOTSUPP);
+  if (!channel || (port_space != RDMA_PS_TCP && port_space != RDMA_PS_UDP))
+    return minus_one_with(EOPNOTSUPP);
   struct cm_id *id = cm_id_create(channel, context);
   if (!id) return -1;
+  id->rdma.ps = port_space;
+  if (port_space == RDMA_PS_UDP) id->rdma.qp_type = IBV_QPT_UD;
   object_count++;
   *out = &id->rdma;
   return 0;
@@ -141,8 +148,8 @@ EXPORT int rdma_set_option(struct rdma_cm_id *rdma, int level, int name, void *v
   int number = is_byte ? *(uint8_t *)value : *(int *)value;
   if (name == RDMA_OPTION_ID_TOS) {
     id->local.tos = number;
-  } else if (name == RDMA_OPTION_ID_ACK_TIMEOUT && number <= 31) {
-    id->ack_timeout = number;
+  } else if (name == RDMA_OPTION_ID_ACK_TIMEOUT && number <= 31 && rdma->qp_type == IBV_QPT_RC) {
+    id->local.ack_timeout = number;
   } else if (name == RDMA_OPTION_ID_REUSEADDR &&
              (number ? id->state != CM_LISTENING : id->state == CM_IDLE)) {
     id->reuse_address = number;
@@ -173,8 +180,6 @@ EXPORT struct ibv_context **rdma_get_devices(int *count) {
 }
 
 EXPORT void rdma_free_devices(struct ibv_context **list) {
-  LOCKED;
-  for (int i = 0; list && list[i]; i++) context_release(context_of(list[i]));
   free(list);
 }
 
@@ -191,16 +196,30 @@ static void enqueue(struct event *event) {
   }
 }
 
-// As on RoCE, private data has the full length for its kind of message, padded with zeros.
-bool cm_raise(struct cm_id *id, struct cm_id *listener, int type, int status, const void *data,
-              uint8_t length) {
+static struct cm_event *new_event(struct cm_id *id, struct cm_id *listener, int type, int status) {
   struct cm_event *event = calloc(1, sizeof *event);
-  if (!event) return false;
-  struct cm_id *debtor = listener ? listener : id;
-  event->queued = (struct event){.object = debtor, .unacked = &debtor->unacked};
+  if (!event) return NULL;
+  struct cm_id *owner = listener ? listener : id;  // Its destruction waits for the acknowledgement.
+  event->queued = (struct event){.object = owner, .unacked = &owner->unacked};
   event->rdma = (struct rdma_cm_event){
       .id = &id->rdma, .listen_id = (struct rdma_cm_id *)listener, .event = type, .status = status};
-  if (type == RDMA_CM_EVENT_CONNECT_REQUEST || type == RDMA_CM_EVENT_CONNECT_RESPONSE) {
+  return event;
+}
+
+bool cm_raise_join(struct cm_id *id, const struct rdma_ud_param *param) {
+  struct cm_event *event = new_event(id, NULL, RDMA_CM_EVENT_MULTICAST_JOIN, 0);
+  if (!event) return false;
+  event->rdma.param.ud = *param;
+  enqueue(&event->queued);
+  return true;
+}
+
+bool cm_raise(struct cm_id *id, struct cm_id *listener, int type, int status, const void *data,
+              uint8_t length) {
+  struct cm_event *event = new_event(id, listener, type, status);
+  if (!event) return false;
+  if (type == RDMA_CM_EVENT_CONNECT_REQUEST || type == RDMA_CM_EVENT_CONNECT_RESPONSE ||
+      (type == RDMA_CM_EVENT_ESTABLISHED && profile.iwarp)) {
     const struct cm_end *peer = &id->remote;
     event->rdma.param.conn =
         (struct rdma_conn_param){.responder_resources = peer->initiator_depth,
@@ -210,6 +229,11 @@ bool cm_raise(struct cm_id *id, struct cm_id *listener, int type, int status, co
                                  .rnr_retry_count = peer->rnr_retry_count,
                                  .srq = peer->srq,
                                  .qp_num = peer->qp_num};
+    // iWARP's handshake carries only the read depths.
+    if (profile.iwarp)
+      event->rdma.param.conn =
+          (struct rdma_conn_param){.responder_resources = peer->initiator_depth,
+                                   .initiator_depth = peer->responder_resources};
   }
   if (length) {
     event->rdma.param.conn.private_data = memcpy(event->data, data, length);
@@ -226,25 +250,32 @@ EXPORT void softverbs_hold_cm(int hold) {
     held.first = event->next;
 }
 
-EXPORT int rdma_get_cm_event(struct rdma_event_channel *rdma, struct rdma_cm_event **out) {
-  struct cm_channel *channel = (struct cm_channel *)rdma;
-  struct cm_event *event = (struct cm_event *)events_take(&channel->events);
-  // With the kernel, a reader that was first stays blocked. rping counts on being first.
-  while (!event && channel->destroyed && channel->blocking) pause();
-  if (!event) return -1;
-  LOCKED;
-  if (event->rdma.listen_id) object_count++;
-  cm_finish_event(&event->rdma);
-  *out = &event->rdma;
-  return 0;
-}
-
 EXPORT int rdma_ack_cm_event(struct rdma_cm_event *rdma) {
   if (!rdma) return minus_one_with(EINVAL);
   struct cm_event *event = OWNER(rdma, struct cm_event, rdma);
   --*event->queued.unacked;
   free(event);
   return 0;
+}
+
+EXPORT int rdma_get_cm_event(struct rdma_event_channel *rdma, struct rdma_cm_event **out) {
+  struct cm_channel *channel = (struct cm_channel *)rdma;
+  for (;;) {
+    struct cm_event *event = (struct cm_event *)events_take(&channel->events);
+    // With the kernel, a read that began before the channel's destruction blocks for ever. rping
+    // has a thread that relies on this, even if it comes a little late.
+    while (!event && channel->destroyed && channel->blocking) pause();
+    if (!event) return -1;
+    LOCKED;
+    if (event->rdma.event == RDMA_CM_EVENT_MULTICAST_JOIN && !cm_finish_join(&event->rdma)) {
+      rdma_ack_cm_event(&event->rdma);
+      continue;
+    }
+    if (event->rdma.listen_id) object_count++;
+    cm_finish_event(&event->rdma);
+    *out = &event->rdma;
+    return 0;
+  }
 }
 
 EXPORT int rdma_migrate_id(struct rdma_cm_id *rdma, struct rdma_event_channel *channel) {

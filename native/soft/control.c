@@ -34,7 +34,9 @@ int control_enter(const char *fallible_call, struct ibv_context *context) {
       return call_failure;
     }
   }
-  return context && context_of(context)->dead ? EIO : 0;
+  if (!context) return 0;
+  // The connection manager's context outlives the segment, so its next use may have to start one.
+  return context_of(context)->dead ? EIO : node_start();
 }
 
 void control_leave(int *unused) {

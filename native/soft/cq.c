@@ -69,8 +69,9 @@ static int free_handle(void) {
 // Gives the queue a ring of at least `entries`, and moves the present ones over. Soft-RoCE rounds
 // the size in the same way.
 static int set_capacity(struct cq *cq, int entries) {
-  if (entries < 1 || entries > MAX_CQE || (uint32_t)entries < cq->tail - cq->head) return EINVAL;
-  uint32_t capacity = LESSER(power_of_two_from(entries + 1) - 1, MAX_CQE);
+  if (entries < 1 || (uint32_t)entries > profile.max_cqe || (uint32_t)entries < cq->tail - cq->head)
+    return EINVAL;
+  uint32_t capacity = LESSER(power_of_two_from(entries + 1) - 1, profile.max_cqe);
   uint32_t mask = power_of_two_from(capacity) - 1;
   struct completion *ring = aligned_alloc(64, (mask + 1) * sizeof *ring);
   if (!ring) return ENOMEM;
@@ -109,6 +110,7 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, vo
 EXPORT int ibv_resize_cq(struct ibv_cq *verbs, int entries) {
   FALLIBLE(verbs->context);
   if (refused) return refused;
+  if (!profile.has_resize_cq) return EOPNOTSUPP;
   struct cq *cq = (struct cq *)verbs;
   lock_take(&cq->poll_lock);
   int error = set_capacity(cq, entries);
@@ -133,6 +135,10 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *verbs) {
   return 0;
 }
 
+void completion_discard(const struct completion *completion) {
+  if (completion->scattered) free(completion->scatter);
+}
+
 void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool solicited) {
   struct cq *cq = (struct cq *)verbs;
   uint32_t tail = RELAXED(cq->tail), capacity = verbs->cqe;
@@ -141,6 +147,7 @@ void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool sol
     if (!cq->overrun)
       events_raise(&context_of(verbs->context)->events, IBV_EVENT_CQ_ERR, cq, &cq->unacked_async);
     cq->overrun = true;
+    completion_discard(completion);
     return;
   }
   cq->ring[tail & cq->mask] = *completion;
@@ -153,8 +160,35 @@ void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool sol
   }
 }
 
-// A queue pair's completions outlive its reset or destruction, but no longer free its slots.
-void cq_forget_sender(struct qp *qp) {
+// Offers the queue pair's completions to `take`, newest first, and removes those that it accepts.
+void cq_remove(struct ibv_cq *verbs, struct qp *qp,
+               bool (*take)(struct qp *qp, const struct completion *completion)) {
+  struct cq *cq = (struct cq *)verbs;
+  lock_take(&cq->poll_lock);
+  uint32_t kept = cq->tail;
+  for (uint32_t i = cq->tail; i != cq->head;) {
+    struct completion *completion = &cq->ring[--i & cq->mask];
+    if (completion->wc.qp_num != qp->verbs.qp_num || !take(qp, completion))
+      cq->ring[--kept & cq->mask] = *completion;
+  }
+  cq->head = kept;
+  lock_release(&cq->poll_lock);
+}
+
+static bool discard(struct qp *qp, const struct completion *completion) {
+  (void)qp;
+  completion_discard(completion);
+  return true;
+}
+
+// For a queue pair that is reset or destroyed. A NIC's provider removes its completions. With
+// Soft-RoCE they stay, but no longer free its slots.
+void cq_forget(struct qp *qp) {
+  if (profile.cleans_cq && qp->verbs.context->ops.poll_cq == cq_poll) {
+    cq_remove(qp->verbs.send_cq, qp, discard);
+    cq_remove(qp->verbs.recv_cq, qp, discard);
+    return;
+  }
   struct cq *cq = (struct cq *)qp->verbs.send_cq;
   lock_take(&cq->poll_lock);
   if (qp->sends_retired != qp->sends_done) {
@@ -163,6 +197,17 @@ void cq_forget_sender(struct qp *qp) {
     }
   }
   lock_release(&cq->poll_lock);
+}
+
+// Like mlx5, it copies to the posted address and does not ask whether that is still registered.
+// Returns the completion's sender.
+static __attribute__((noinline)) struct qp *scatter_copy(struct scatter *scatter) {
+  struct qp *sender = scatter->sender;
+  struct span from;
+  span_of(&from, scatter->data, scatter->target.whole);
+  span_copy(&scatter->target, &from, from.whole);
+  free(scatter);
+  return sender;
 }
 
 static __attribute__((noinline)) int poll_slowly(struct cq *cq, int capacity, struct ibv_wc *wc) {
@@ -181,7 +226,9 @@ static __attribute__((noinline)) int poll_slowly(struct cq *cq, int capacity, st
   for (; count < capacity && head != tail; count++, head++) {
     struct completion *completion = &cq->ring[head & cq->mask];
     wc[count] = completion->wc;
-    if (completion->sender) RELEASE(completion->sender->sends_retired, completion->sends_retired);
+    struct qp *sender =
+        UNLIKELY(completion->scattered) ? scatter_copy(completion->scatter) : completion->sender;
+    if (sender) RELEASE(sender->sends_retired, completion->sends_retired);
   }
   RELEASE(cq->head, head);
   lock_release(&cq->poll_lock);

@@ -4,7 +4,7 @@
 
 #include "soft.h"
 
-enum { MTU = 4096, MULTICAST_QP = 0xffffff, IPV4_AT = 20, UDP = 17 };
+enum { MTU = 4096, IPV4_AT = 20, UDP = 17 };
 
 struct membership {
   struct link link;
@@ -34,7 +34,9 @@ int address_check(const struct ibv_ah_attr *attr) {
 
 EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr) {
   FALLIBLE(pd->context);
-  int error = refused ? refused : address_check(attr);
+  int error = refused                              ? refused
+              : profile.qp_types >> IBV_QPT_UD & 1 ? address_check(attr)
+                                                   : EOPNOTSUPP;
   if (error) return null_with(error);
   struct address *address = malloc(sizeof *address);
   if (!address) return NULL;

@@ -3,14 +3,9 @@
 
 #include "soft.h"
 
-#define DEVICE(text)                      \
-  {                                       \
-    .verbs = {                            \
-      .node_type = IBV_NODE_CA,           \
-      .transport_type = IBV_TRANSPORT_IB, \
-      .name = text,                       \
-      .dev_name = text                    \
-    }                                     \
+#define DEVICE(text)                           \
+  {                                            \
+    .verbs = {.name = text, .dev_name = text } \
   }
 
 struct device devices[DEVICES] = {DEVICE("soft0"), DEVICE("soft1")};
@@ -87,42 +82,57 @@ static struct context *context_open(int device) {
   const char *instant = getenv("SOFTVERBS_INSTANT");
   if (instant && !strcmp(instant, "1")) instant_install(&context->verbs.ops);
   context->device = device;
-  context->users = 1;
   list_append(&contexts, &context->link);
-  node_users++;
   return context;
 }
 
-// The context that connection ids share, with one more user. NULL comes with errno.
+// The context that connection ids share. As in librdmacm, it stays valid for the life of the
+// process. It keeps the segment only while it has users. NULL comes with errno.
 struct context *context_for_cm(int device) {
   if (devices[device].removed) return null_with(ENODEV);
   EACH (at, &contexts) {
     struct context *context = OWNER(at, struct context, link);
-    if (!context->internal || context->dead || context->device != device) continue;
-    context->users++;
-    return context;
+    if (context->internal && !context->dead && context->device == device) return context;
   }
   struct context *context = context_open(device);
   if (context) context->internal = true;
   return context;
 }
 
-void context_release(struct context *context) {
-  if (--context->users) return;
+void context_retain(struct context *context) {
+  if (!context->users++) node_users++;
+}
+
+static void context_close(struct context *context) {
+  static struct link removed = EMPTY_LIST(removed);  // Programs may still point to these.
   list_remove(&context->link);
   events_close(&context->events);
-  free(context);
+  if (context->internal) {
+    list_append(&removed, &context->link);
+  } else {
+    free(context);
+  }
+}
+
+void context_release(struct context *context) {
+  if (--context->users) return;
   node_users--;
+  if (!context->internal || context->dead) context_close(context);
 }
 
 // Stops all work under a context, with no flush.
 void context_kill(struct context *context) {
   if (context->dead) return;
   context->dead = true;
+  if (!context->users) {
+    context_close(context);
+    return;
+  }
   for (int i = 0; i < MAX_QP; i++) {
     if (!qps[i] || qps[i]->verbs.context != &context->verbs) continue;
     qps[i]->shared->open = false;
     sends_flush(qps[i], false);
+    delayed_discard(qps[i]);
   }
   lanes_quiesce();
   events_break(&context->events);
@@ -130,7 +140,7 @@ void context_kill(struct context *context) {
 }
 
 void object_created(struct ibv_context *context) {
-  context_of(context)->users++;
+  context_retain(context_of(context));
   object_count++;
 }
 
@@ -145,7 +155,7 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device) {
   if (devices[index_of(device)].removed) return null_with(ENODEV);
   struct context *context = context_open(index_of(device));
   if (!context) return NULL;
-  object_count++;
+  object_created(&context->verbs);
   return &context->verbs;
 }
 
@@ -170,35 +180,36 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
       .sys_image_guid = ibv_get_device_guid(context->device),
       .max_mr_size = UINT64_MAX,
       .page_size_cap = 0xfffff000,
-      .vendor_id = 0x02736f,  // As in the GUID: a locally administered number.
+      .vendor_id = profile.vendor_id,
+      .vendor_part_id = profile.part_id,
       .max_qp = MAX_QP,
-      .max_qp_wr = MAX_WR,
-      .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
-                          IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
-                          IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_MGT_EXTENSIONS |
-                          IBV_DEVICE_MEM_WINDOW_TYPE_2B,
-      .max_sge = MAX_SGE,
-      .max_sge_rd = MAX_SGE,
+      .max_qp_wr = profile.max_wr,
+      .device_cap_flags = profile.flags,
+      .max_sge = profile.max_sge,
+      .max_sge_rd = profile.max_sge_rd,
       .max_cq = MAX_CQ,
-      .max_cqe = MAX_CQE,
+      .max_cqe = profile.max_cqe,
       .max_mr = MAX_KEYS - 1,
       .max_pd = INT32_MAX,
-      .max_qp_rd_atom = MAX_RD_ATOMIC,
-      .max_res_rd_atom = MAX_RD_ATOMIC * MAX_QP,
-      .max_qp_init_rd_atom = MAX_RD_ATOMIC,
-      .atomic_cap = IBV_ATOMIC_HCA,
-      .max_mw = MAX_KEYS - 1,
-      .max_mcast_grp = INT32_MAX,
-      .max_mcast_qp_attach = MAX_QP,
-      .max_total_mcast_qp_attach = INT32_MAX,
-      .max_ah = INT32_MAX,
-      .max_srq = MAX_QP,
-      .max_srq_wr = MAX_WR,
-      .max_srq_sge = MAX_SGE,
-      .max_pkeys = 1,
+      .max_qp_rd_atom = profile.max_rd_atomic,
+      .max_res_rd_atom = profile.max_rd_atomic * MAX_QP,
+      .max_qp_init_rd_atom = profile.max_rd_atomic,
+      .atomic_cap =
+          profile.opcodes >> IBV_WR_ATOMIC_CMP_AND_SWP & 1 ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
+      .max_mw = profile.flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B ? MAX_KEYS - 1 : 0,
+      .max_pkeys = !profile.iwarp,
       .local_ca_ack_delay = 15,
       .phys_port_cnt = 1,
   };
+  if (profile.qp_types >> IBV_QPT_UD & 1) {
+    attr->max_mcast_grp = attr->max_total_mcast_qp_attach = attr->max_ah = INT32_MAX;
+    attr->max_mcast_qp_attach = MAX_QP;
+  }
+  if (profile.has_srq) {
+    attr->max_srq = MAX_QP;
+    attr->max_srq_wr = profile.max_wr;
+    attr->max_srq_sge = profile.max_sge;
+  }
   return 0;
 }
 
@@ -212,10 +223,10 @@ EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port, struct ibv_
       .state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
       .max_mtu = IBV_MTU_4096,
       .active_mtu = IBV_MTU_4096,
-      .gid_tbl_len = GID_TABLE,
-      .port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
+      .gid_tbl_len = profile.iwarp ? 1 : GID_TABLE,
+      .port_cap_flags = IBV_PORT_CM_SUP | (profile.iwarp ? 0 : IBV_PORT_IP_BASED_GIDS),
       .max_msg_sz = MAX_MESSAGE,
-      .pkey_tbl_len = 1,
+      .pkey_tbl_len = !profile.iwarp,
       .max_vl_num = 1,
       .active_width = 1,
       .active_speed = 1,
@@ -227,7 +238,9 @@ EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port, struct ibv_
   return 0;
 }
 
+// An iWARP port has one GID: its MAC address, followed by zeros.
 union ibv_gid device_gid(int device, int index) {
+  if (profile.iwarp) return (union ibv_gid){.raw = {0x02, 0x73, 0x6f, 0x66, 0x74, 1 + device}};
   if (index == 1) return (union ibv_gid){.raw = {[10] = 0xff, 0xff, 127, 0, 0, 1 + device}};
   if (index != 0) return (union ibv_gid){0};
   return (union ibv_gid){
@@ -243,7 +256,7 @@ int device_with_gid(const union ibv_gid *gid) {
 }
 
 static bool in_gid_table(uint32_t port, uint32_t index) {
-  return port == 1 && index < GID_TABLE;
+  return port == 1 && index < (profile.iwarp ? 1 : GID_TABLE);
 }
 
 EXPORT int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid) {
@@ -258,14 +271,15 @@ EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigne
                               int *type) {
   FALLIBLE(context);
   if (refused || !in_gid_table(port, index)) return minus_one_with(refused ? refused : EINVAL);
-  *type = index < GIDS;
+  *type = !profile.iwarp && index < GIDS;
   return 0;
 }
 
 static struct ibv_gid_entry gid_entry(struct ibv_context *context, uint32_t index) {
   enum { LOOPBACK_INTERFACE = 1 };
   return (struct ibv_gid_entry){device_gid(context_of(context)->device, index), index, 1,
-                                IBV_GID_TYPE_ROCE_V2, LOOPBACK_INTERFACE};
+                                profile.iwarp ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2,
+                                LOOPBACK_INTERFACE};
 }
 
 EXPORT int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index,
@@ -282,19 +296,23 @@ EXPORT ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_
                                     size_t capacity, uint32_t flags, size_t size) {
   FALLIBLE(context);
   if (refused) return -refused;
-  if (capacity < GIDS || flags || size != sizeof *entries) return -EINVAL;
-  for (int i = 0; i < GIDS; i++) entries[i] = gid_entry(context, i);
-  return GIDS;
+  size_t count = profile.iwarp ? 1 : GIDS;
+  if (capacity < count || flags || size != sizeof *entries) return -EINVAL;
+  for (size_t i = 0; i < count; i++) entries[i] = gid_entry(context, i);
+  return count;
 }
 
 EXPORT int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, uint16_t *pkey) {
   FALLIBLE(context);
-  if (refused || port != 1 || index != 0) return minus_one_with(refused ? refused : EINVAL);
+  if (refused || port != 1 || index != 0 || profile.iwarp)
+    return minus_one_with(refused ? refused : EINVAL);
   *pkey = 0xffff;
   return 0;
 }
 
 EXPORT int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, uint16_t pkey) {
   FALLIBLE(context);
-  return minus_one_with(refused ? refused : port != 1 || pkey != 0xffff ? EINVAL : 0);
+  return minus_one_with(refused                                        ? refused
+                        : port != 1 || pkey != 0xffff || profile.iwarp ? EINVAL
+                                                                       : 0);
 }

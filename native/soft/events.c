@@ -108,6 +108,7 @@ EXPORT void ibv_ack_async_event(struct ibv_async_event *event) {
     case IBV_EVENT_SRQ_LIMIT_REACHED:
       ((struct srq *)event->element.srq)->unacked--;
       break;
+    case IBV_EVENT_QP_FATAL:
     case IBV_EVENT_QP_REQ_ERR:
     case IBV_EVENT_QP_ACCESS_ERR:
     case IBV_EVENT_SQ_DRAINED:

@@ -22,7 +22,7 @@ static void announce(int device, int type) {
   EACH (at, &contexts) {
     struct context *context = OWNER(at, struct context, link);
     if (context->device != device || context->dead) continue;
-    events_raise(&context->events, type, NULL, NULL);
+    if (context->users) events_raise(&context->events, type, NULL, NULL);
     if (type == IBV_EVENT_DEVICE_FATAL) context_kill(context);
   }
 }

@@ -115,7 +115,8 @@ static int start_thread(void) {
 
 int node_start(void) {
   if (self.segment) return 0;
-  int error = faults_configure();
+  int error = profile_check();
+  if (!error) error = faults_configure();
   if (error) return error;
 
   // A scattered choice keeps a stale queue pair number from meeting a new process.
@@ -186,5 +187,6 @@ void node_abandon(void) {
   list_init(&channels);
   list_init(&failing_qps);
   sends_reset();
+  delayed_reset();
   groups_reset();
 }

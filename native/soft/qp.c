@@ -4,6 +4,8 @@
 struct qp *qps[MAX_QP];
 LINE struct link failing_qps = EMPTY_LIST(failing_qps);
 
+bool streams_broken;
+
 // Goes round, so that a number is reused as late as possible.
 static int free_index(void) {
   static unsigned last;
@@ -16,14 +18,19 @@ static int free_index(void) {
 
 static int check_creation(struct ibv_pd *pd, const struct ibv_qp_init_attr *init) {
   const struct ibv_qp_cap *cap = &init->cap;
-  if (init->qp_type < IBV_QPT_RC || init->qp_type > IBV_QPT_UD) return EOPNOTSUPP;
+  if (init->qp_type < IBV_QPT_RC || init->qp_type > IBV_QPT_UD ||
+      !(profile.qp_types >> init->qp_type & 1))
+    return EOPNOTSUPP;
   if (!init->send_cq || init->send_cq->context != pd->context || !init->recv_cq ||
       init->recv_cq->context != pd->context || (init->srq && init->srq->context != pd->context)) {
     return EINVAL;
   }
-  if (cap->max_send_wr > MAX_WR || cap->max_send_sge > MAX_SGE || cap->max_inline_data > MAX_INLINE)
+  if (cap->max_send_wr > profile.max_wr || cap->max_send_sge > profile.max_sge ||
+      cap->max_inline_data > profile.max_inline)
     return EINVAL;
-  return !init->srq && (cap->max_recv_wr > MAX_WR || cap->max_recv_sge > MAX_SGE) ? EINVAL : 0;
+  return !init->srq && (cap->max_recv_wr > profile.max_wr || cap->max_recv_sge > profile.max_sge)
+             ? EINVAL
+             : 0;
 }
 
 static void count_use(struct ibv_qp *qp, int change) {
@@ -42,14 +49,13 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
   int error = refused ? refused : check_creation(pd, init);
   if (error) return null_with(error);
   struct ibv_qp_cap *cap = &init->cap;
+  profile.grant(cap);
   int index = free_index();
   struct qp *qp = index < 0 ? NULL : allocate_lines(sizeof *qp);
   if (!qp || (!init->srq && rq_create(&qp->own_rq, pd, cap->max_recv_wr, cap->max_recv_sge))) {
     free(qp);
     return null_with(ENOMEM);
   }
-  // Inline data and the scatter list share their space in a request, as they do on Soft-RoCE.
-  cap->max_inline_data = GREATER(cap->max_inline_data, cap->max_send_sge * sizeof(struct ibv_sge));
   if (init->srq) cap->max_recv_wr = cap->max_recv_sge = 0;
   qp->verbs = (struct ibv_qp){
       .context = pd->context,
@@ -68,11 +74,13 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
   qp->rq = init->srq ? &((struct srq *)init->srq)->rq : &qp->own_rq;
   list_init(&qp->stalled);
   list_init(&qp->failing);
+  list_init(&qp->delayed);
 
   struct shared_qp *shared = qp->shared = &self.segment->qps[index];
   shared->type = init->qp_type;
   shared->device = context_of(pd->context)->device;
   shared->uses_srq = init->srq;
+  shared->scatter_bytes = profile.scatter_bytes;
   shared->domain = pd->handle;
   shared->cq = init->recv_cq->handle;
   shared->rq_offset = qp->rq->offset;
@@ -86,10 +94,18 @@ void qp_raise(struct qp *qp, int type) {
   events_raise(&context_of(qp->verbs.context)->events, type, qp, &qp->unacked);
 }
 
+static void break_stream(struct qp *qp) {
+  if (!qp->stream) return;
+  qp->stream = 0;
+  streams_broken = true;
+  node_retry_at(now());
+}
+
 // Moves to the error state at once. The flush follows before the lock is released.
 void qp_fail(struct qp *qp) {
   qp->attr.qp_state = IBV_QPS_ERR;
   qp->shared->open = false;
+  break_stream(qp);
   if (list_empty(&qp->failing)) list_append(&failing_qps, &qp->failing);
 }
 
@@ -99,9 +115,16 @@ void qps_settle(void) {
     if (!qp->flushed) lanes_quiesce();
     list_remove(&qp->failing);
     if (context_of(qp->verbs.context)->dead) continue;
+    reads_finish(qp, true);
     sends_flush(qp, true);
     receives_flush(qp, true);
-    if (qp->verbs.srq && !qp->flushed) qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
+    if (qp->verbs.srq && !qp->flushed) {
+      if (profile.drains_srq_late) {
+        drain_start(qp);
+      } else {
+        qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
+      }
+    }
     qp->flushed = true;
   }
 }
@@ -113,7 +136,9 @@ void qp_clear(struct qp *qp) {
   list_remove(&qp->failing);
   sends_flush(qp, false);
   receives_flush(qp, false);
-  cq_forget_sender(qp);
+  delayed_discard(qp);
+  break_stream(qp);
+  cq_forget(qp);
   qp->sends_retired = qp->sends_done = qp->sends_posted;
   qp->flushed = false;
   qp->dest_nonce = 0;
@@ -140,6 +165,7 @@ EXPORT int ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask
                         struct ibv_qp_init_attr *init) {
   FALLIBLE(verbs->context);
   if (refused) return refused;
+  if (!profile.has_query_qp) return EOPNOTSUPP;
   struct qp *qp = (struct qp *)verbs;
   *attr = qp->attr;
   attr->cur_qp_state = attr->qp_state;

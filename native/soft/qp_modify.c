@@ -59,8 +59,8 @@ static int check_values(const struct ibv_qp_attr *attr, int mask) {
       (mask & IBV_QP_PATH_MTU && (attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096)) ||
       (mask & IBV_QP_TIMEOUT && attr->timeout > 31) ||
       (mask & IBV_QP_DEST_QPN && attr->dest_qp_num > PSN_MASK) ||
-      (mask & IBV_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > MAX_RD_ATOMIC) ||
-      (mask & IBV_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > MAX_RD_ATOMIC)) {
+      (mask & IBV_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > profile.max_rd_atomic) ||
+      (mask & IBV_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > profile.max_rd_atomic)) {
     return EINVAL;
   }
   if (mask & IBV_QP_ALT_PATH) return EOPNOTSUPP;
@@ -100,10 +100,36 @@ static void store(struct qp *qp, const struct ibv_qp_attr *attr, int mask) {
   shared->max_dest_rd_atomic = own->max_dest_rd_atomic;
 }
 
+// iWARP: the connection manager hands the queue pair its connection, which makes it ready to send.
+void qp_start_stream(struct qp *qp, const struct ibv_qp_attr *attr) {
+  store(qp, attr, IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | PATH | RETRIES | RESPONSES | IBV_QP_SQ_PSN);
+  qp->attr.qp_state = IBV_QPS_RTS;
+  qp->shared->open = true;
+  faults_start_clock();
+}
+
+// iWARP has no path to set, and only qp_start_stream leads to RTS. SQD closes the connection.
+static int modify_stream(struct qp *qp, const struct ibv_qp_attr *attr, int mask) {
+  int from = qp->attr.qp_state, to = mask & IBV_QP_STATE ? attr->qp_state : from;
+  if (to == IBV_QPS_RESET) {
+    if (from != to) qp_clear(qp);
+  } else if (to == IBV_QPS_ERR || to == IBV_QPS_SQD) {
+    qp_fail(qp);
+  } else if (to == from || (from < IBV_QPS_RTS && (unsigned)to < IBV_QPS_RTS)) {
+    qp->attr.qp_state = to;
+  } else {
+    return EINVAL;
+  }
+  store(qp, attr, mask & IBV_QP_ACCESS_FLAGS);
+  if (mask & IBV_QP_STATE) qp->verbs.state = to;
+  return 0;
+}
+
 EXPORT int ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask) {
   FALLIBLE(verbs->context);
   if (refused) return refused;
   struct qp *qp = (struct qp *)verbs;
+  if (profile.iwarp) return modify_stream(qp, attr, mask);
   int from = qp->attr.qp_state, to = mask & IBV_QP_STATE ? attr->qp_state : from;
   if (!allowed(verbs->qp_type, from, to, mask) ||
       (mask & IBV_QP_CUR_STATE && attr->cur_qp_state != from))

@@ -54,7 +54,7 @@ static int post(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
     }
     if (UNLIKELY(error)) {
       *bad = wr;
-      return error;
+      return post_error(error);
     }
     struct receive *receive = receive_at(rq->shared, rq->posted);
     receive->wr_id = wr->wr_id;
@@ -71,9 +71,10 @@ int receive_post(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_w
   device_enter();
   // A datagram that came before this receive must not find it.
   if (verbs->qp_type == IBV_QPT_UD) lanes_drain();
-  if (UNLIKELY(verbs->srq || qp->attr.qp_state == IBV_QPS_RESET)) {
+  if (UNLIKELY(verbs->srq || (qp->attr.qp_state == IBV_QPS_RESET && !profile.iwarp) ||
+               refuses_posts(qp))) {
     *bad = wr;
-    error = EINVAL;
+    error = post_error(EINVAL);
   } else {
     error = post(qp->rq, wr, bad);
     if (UNLIKELY(qp->attr.qp_state == IBV_QPS_ERR)) qp_fail(qp);
@@ -128,6 +129,22 @@ void receives_flush(struct qp *qp, bool report) {
     flush_one(qp, receive_at(rq->shared, rq->completed)->wr_id, report);
 }
 
+// Copies a message that came in its record to the buffer, or leaves that to the poll.
+static void place(struct qp *qp, const struct record *record, const char *data,
+                  struct completion *done) {
+  struct scatter *scatter =
+      UNLIKELY(record->carried <= qp->shared->scatter_bytes) ? malloc(sizeof *scatter) : NULL;
+  if (!scatter) {
+    memcpy((void *)record->address, data, record->carried);
+    return;
+  }
+  scatter->sender = NULL;
+  span_of(&scatter->target, (void *)record->address, record->carried);
+  memcpy(scatter->data, data, record->carried);
+  done->scatter = scatter;
+  done->scattered = true;
+}
+
 static void deliver_receive(struct qp *qp, const struct record *record, const char *data) {
   // Soft-RoCE sets the header flag on every receive, though only a datagram has a header.
   struct completion done = {.wc = {.wr_id = record->wr_id,
@@ -141,7 +158,7 @@ static void deliver_receive(struct qp *qp, const struct record *record, const ch
   if (record->carried) {
     struct key *key = key_at(self.segment, record->lkey);
     if (key->kind == KEY_REGION && key->value == record->lkey) {
-      memcpy((void *)record->address, data, record->carried);
+      place(qp, record, data, &done);
     } else {
       done.wc.status = IBV_WC_LOC_PROT_ERR;
     }
@@ -180,7 +197,9 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
   FALLIBLE(pd->context);
   if (refused) return null_with(refused);
   struct ibv_srq_attr *attr = &init->attr;
-  if (!attr->max_wr || attr->max_wr > MAX_WR || attr->max_sge > MAX_SGE) return null_with(EINVAL);
+  if (!profile.has_srq) return null_with(EOPNOTSUPP);
+  if (!attr->max_wr || attr->max_wr > profile.max_wr || attr->max_sge > profile.max_sge)
+    return null_with(EINVAL);
   attr->max_sge = GREATER(attr->max_sge, 1);
   struct srq *srq = allocate_lines(sizeof *srq);
   if (!srq || rq_create(&srq->rq, pd, attr->max_wr, attr->max_sge)) {

@@ -72,16 +72,14 @@ static void report(struct visit *visit, enum record_kind kind, int code, const s
   const struct request *request = visit->request;
   struct record local, *record = &local;
   uint32_t carried = carry ? request->length : 0;
-  if (visit->peer->lane) {
-    char *data;
-    record = lane_record(visit->peer, carried, &data);
-    if (carry) {
-      struct span room;
-      span_of(&room, data, carried);
-      span_copy(&room, &request->local, carried);
-      record->address = (uintptr_t)carry->parts[0].iov_base;
-      record->lkey = visit->receive.sge[0].lkey;
-    }
+  char *data = local.data;
+  if (visit->peer->lane) record = lane_record(visit->peer, carried, &data);
+  if (carry) {
+    struct span room;
+    span_of(&room, data, carried);
+    span_copy(&room, &request->local, carried);
+    record->address = (uintptr_t)carry->parts[0].iov_base;
+    record->lkey = visit->receive.sge[0].lkey;
   }
   record->kind = kind;
   record->code = code;
@@ -95,7 +93,7 @@ static void report(struct visit *visit, enum record_kind kind, int code, const s
   record->wr_id = visit->has_receive ? visit->receive.wr_id : 0;
   if (visit->target->uses_srq) visit->target->claimed = false;
   if (!visit->peer->lane) {
-    record_deliver(record, NULL);
+    record_deliver(record, data);
     return;
   }
   lane_publish(visit->peer, record);
@@ -159,13 +157,16 @@ static int serve_send(struct visit *visit) {
   uint64_t length = request->length;
   if (UNLIKELY(request->local.whole < length)) return send_first_packets(visit);
   int result = take_receive(visit);
-  if (UNLIKELY(result)) return result;
+  // iWARP has no way to make a sender wait for a receive.
+  if (UNLIKELY(result))
+    return result == NOT_READY && profile.iwarp ? refuse(visit, IBV_WC_REM_OP_ERR) : result;
 
   struct span there;
   bool fits = length <= visit->receive.capacity;
   resolve_receive(visit, &there, fits ? length : whole_packets(visit, visit->receive.capacity));
   bool sound = there.whole == length;
-  bool carry = sound && visit->peer->lane && length && length <= MAX_CARRIED &&
+  bool carry = sound && length &&
+               length <= (visit->peer->lane ? MAX_CARRIED : visit->target->scatter_bytes) &&
                request->wr->opcode != IBV_WR_SEND_WITH_INV &&
                length <= visit->receive.sge[0].length && lane_has_room(visit->peer, length);
   if (!carry && (result = move(visit, &request->local, &there, landing(visit, &there), true)) < 0)

@@ -10,7 +10,7 @@
 #include "abi_verbs.h"
 
 // Part of every socket name. Raise it with any change here, so that versions never meet.
-#define PROTOCOL "softverbs1"
+#define PROTOCOL "softverbs2"
 #define LINE _Alignas(64)
 
 enum {
@@ -24,6 +24,7 @@ enum {
   MAX_WR = 1 << 14,
   MAX_SGE = 32,
   MAX_INLINE = 512,
+  MAX_SCATTER = 32,  // The most data that a completion can hold for its poller to copy.
   MAX_RD_ATOMIC = 128,
   MAX_MESSAGE = 1 << 30,
   LANES = 256,
@@ -66,6 +67,7 @@ struct shared_qp {
   _Atomic bool open;            // Whether it answers requests.
   uint8_t type, device, min_rnr_timer, max_dest_rd_atomic;
   bool uses_srq;
+  uint8_t scatter_bytes;  // Messages up to this size reach their buffer inside ibv_poll_cq.
   uint32_t domain, access, dest_qp_num, rq_psn, cq, rq_offset;
   // A shared receive taken for a long copy, which the owner flushes if the initiator dies.
   _Atomic bool claimed;

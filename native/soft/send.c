@@ -40,7 +40,7 @@ static bool fetches(int opcode) {
 }
 
 static bool is_inline(const struct ibv_send_wr *wr) {
-  return wr->send_flags & IBV_SEND_INLINE;
+  return wr->send_flags & IBV_SEND_INLINE && !profile.ignores_inline;
 }
 
 static uint64_t length_of(const struct ibv_send_wr *wr) {
@@ -69,7 +69,47 @@ static int invalidate_locally(uint32_t key) {
   return IBV_WC_SUCCESS;
 }
 
-// Returns a completion status, or why the request must wait.
+static bool is_signaled(const struct qp *qp, const struct ibv_send_wr *wr) {
+  return wr->send_flags & IBV_SEND_SIGNALED || qp->signal_all;
+}
+
+// On iWARP a send or write completes once TCP has taken it, whatever the peer makes of it. A
+// refusal comes afterwards, and ends the connection.
+static int attempt_on_stream(struct qp *qp, struct request *request) {
+  if (request->wr->send_flags & IBV_SEND_FENCE) reads_finish(qp, true);
+  if (qp->attr.qp_state != IBV_QPS_RTS) return IBV_WC_WR_FLUSH_ERR;
+  if (request->local.whole < request->length) return IBV_WC_LOC_PROT_ERR;
+  if (request->wr->opcode == IBV_WR_RDMA_READ) return read_start(qp, request);
+  if (reads_failed(qp)) return IBV_WC_SUCCESS;
+  int result = responder_visit(qp, request);
+  if (result < IBV_WC_REM_INV_REQ_ERR) return result;
+  qp_raise(qp, result == IBV_WC_REM_ACCESS_ERR ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_FATAL);
+  qp_fail(qp);
+  return IBV_WC_SUCCESS;
+}
+
+// mlx5 puts the result of a small read or atomic into the completion when every request is
+// signaled. So that all programs meet this, it also happens here for the last request of a post.
+static int attempt_into_completion(struct qp *qp, struct request *request) {
+  const struct ibv_send_wr *wr = request->wr;
+  struct scatter *scatter = NULL;
+  if (request->local.whole == request->length && is_signaled(qp, wr) &&
+      (qp->signal_all || !wr->next))
+    scatter = malloc(sizeof *scatter);
+  if (!scatter) return responder_visit(qp, request);
+  scatter->sender = qp;
+  scatter->target = request->local;
+  span_of(&request->local, scatter->data, request->length);
+  int result = responder_visit(qp, request);
+  if (result) {
+    free(scatter);
+  } else {
+    request->scatter = scatter;
+  }
+  return result;
+}
+
+// Returns a completion status, PENDING, or why the request must wait.
 static int attempt(struct qp *qp, struct request *request, const struct references *references) {
   const struct ibv_send_wr *wr = request->wr;
   int type = qp->verbs.qp_type;
@@ -83,9 +123,14 @@ static int attempt(struct qp *qp, struct request *request, const struct referenc
   if (is_inline(wr)) {
     inline_span(&request->local, wr, request->length);
   } else {
+    // On iWARP a read's data comes back as a write to the local buffer.
+    uint32_t right = profile.iwarp ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
     span_resolve(&request->local, self.segment, qp->shared->domain, wr->sg_list, wr->num_sge,
-                 fetch ? IBV_ACCESS_LOCAL_WRITE : 0, request->length);
+                 fetch ? right : 0, request->length);
   }
+  if (UNLIKELY(profile.iwarp)) return attempt_on_stream(qp, request);
+  if (UNLIKELY(fetch && request->length && request->length <= profile.scatter_bytes))
+    return attempt_into_completion(qp, request);
   return type == IBV_QPT_UD ? datagram_send(qp, &references->path, request)
                             : responder_visit(qp, request);
 }
@@ -98,11 +143,12 @@ static bool found_before_sending(struct qp *qp, const struct ibv_send_wr *wr, in
          status == IBV_WC_MW_BIND_ERR;
 }
 
-static void complete(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, int status) {
-  qp->sends_done++;
+// Adds the request's completion to its queue, if it failed or was signaled.
+void send_report(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, int status,
+                 struct scatter *scatter) {
   if (UNLIKELY(status)) {
     qp_fail(qp);
-  } else if (!(wr->send_flags & IBV_SEND_SIGNALED) && !qp->signal_all) {
+  } else if (!is_signaled(qp, wr)) {
     return;
   }
   struct completion done = {
@@ -114,7 +160,12 @@ static void complete(struct qp *qp, const struct ibv_send_wr *wr, uint64_t lengt
       .sender = qp,
       .sends_retired = qp->sends_done,
   };
-  if (UNLIKELY(status) && found_before_sending(qp, wr, status)) {
+  if (UNLIKELY(scatter)) {
+    done.scatter = scatter;
+    done.scattered = true;
+  }
+  if (UNLIKELY(status) && profile.reports_local_errors_as_flushes &&
+      found_before_sending(qp, wr, status)) {
     done.wc.status = IBV_WC_WR_FLUSH_ERR;
     done.wc.vendor_err = status;
   }
@@ -161,10 +212,13 @@ static bool run(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
   struct request request;
   request.wr = wr;
   request.length = is_atomic(wr->opcode) ? sizeof(uint64_t) : length;
+  request.scatter = NULL;
   int result = attempt(qp, &request, references);
-  if (UNLIKELY(result < 0) && (result = stall(qp, &request, result)) < 0) return false;
+  if (UNLIKELY(result < 0) && result != PENDING && (result = stall(qp, &request, result)) < 0)
+    return false;
   qp->stall_cause = 0;
-  complete(qp, wr, request.length, result);
+  qp->sends_done++;
+  if (result != PENDING) send_report(qp, wr, request.length, result, request.scatter);
   return true;
 }
 
@@ -211,11 +265,16 @@ static int post_one(struct qp *qp, const struct ibv_send_wr *wr) {
   int error = injected_post_error();
   if (UNLIKELY(error)) return error;
   if (UNLIKELY(qp->attr.qp_state < IBV_QPS_RTS || (unsigned)wr->opcode > IBV_WR_SEND_WITH_INV ||
-               (uint32_t)wr->num_sge > cap->max_send_sge)) {
+               !(profile.opcodes >> wr->opcode & 1))) {
     return EINVAL;
   }
+  if (UNLIKELY((uint32_t)wr->num_sge > cap->max_send_sge ||
+               (wr->opcode == IBV_WR_RDMA_READ && (uint32_t)wr->num_sge > profile.max_sge_rd))) {
+    return profile.oversize_error;
+  }
   uint64_t length = length_of(wr);
-  if (is_inline(wr) && (length > cap->max_inline_data || fetches(wr->opcode))) return EINVAL;
+  if (is_inline(wr) && fetches(wr->opcode)) return EINVAL;
+  if (is_inline(wr) && length > cap->max_inline_data) return profile.oversize_error;
   if (is_atomic(wr->opcode) && (length < sizeof(uint64_t) || wr->wr.atomic.remote_addr % 8))
     return EINVAL;
   struct references references = {0};
@@ -235,10 +294,12 @@ int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **ba
   device_enter();
   // A peer may have broken this queue pair, and its report may still be in a lane.
   if (UNLIKELY(!RELAXED(((struct qp *)qp)->shared->open))) lanes_quiesce();
-  while (wr && !(error = post_one((struct qp *)qp, wr))) wr = wr->next;
+  if (refuses_posts((struct qp *)qp)) error = EINVAL;
+  while (wr && !error && !(error = post_one((struct qp *)qp, wr))) wr = wr->next;
   device_leave();
-  if (error) *bad = wr;
-  return error;
+  if (!error) return 0;
+  *bad = wr;
+  return post_error(error);
 }
 
 static void drop_first(struct qp *qp) {
@@ -257,7 +318,9 @@ void sends_resume(struct qp *qp) {
 
 void sends_flush(struct qp *qp, bool report) {
   for (struct waiting_send *send; (send = qp->first_waiting); drop_first(qp)) {
-    if (report) complete(qp, &send->wr, 0, IBV_WC_WR_FLUSH_ERR);
+    if (!report) continue;
+    qp->sends_done++;
+    send_report(qp, &send->wr, 0, IBV_WC_WR_FLUSH_ERR, NULL);
   }
   qp->stall_cause = 0;
   list_remove(&qp->stalled);
@@ -274,5 +337,6 @@ void stalled_work_retry(void) {
       node_retry_at(qp->retry_time);
     }
   }
+  delayed_run(time);
   cm_retry();
 }

@@ -108,7 +108,31 @@ void heap_reset(void);
 int64_t heap_allocate(size_t bytes);
 void heap_free(uint32_t offset, size_t bytes);
 
-// ---- device.c, faults.c
+// ---- profile.c, device.c, faults.c
+
+struct profile {
+  uint32_t qp_types, opcodes;  // One bit for each that exists.
+  uint32_t max_wr, max_cqe, max_sge, max_sge_rd, max_inline, max_rd_atomic;
+  int oversize_error;     // From a post with too many segments or too much inline data.
+  uint8_t scatter_bytes;  // Receives and reads up to this size are copied inside ibv_poll_cq.
+  bool iwarp, has_srq, has_query_qp, has_resize_cq;
+  bool cleans_cq;       // A reset or destroyed queue pair's completions leave their queues.
+  bool ignores_inline;  // IBV_SEND_INLINE has no effect, so the data needs a valid key.
+  bool drains_srq_late, refuses_posts_in_error, reports_local_errors_as_flushes;
+  void (*grant)(struct ibv_qp_cap *cap);  // Turns what was asked for into what is granted.
+  const char *name;
+  uint32_t vendor_id, part_id, flags;
+};
+
+// Changes only while the process has no object, so it needs no lock.
+extern struct profile profile;
+
+int profile_check(void);
+
+// cxgb4 returns negative errno values from its post calls.
+static inline int post_error(int error) {
+  return profile.iwarp ? -error : error;
+}
 
 enum { GIDS = 2, GID_TABLE = 8, ANY_DEVICE = DEVICES, NO_DEVICE };
 
@@ -122,8 +146,10 @@ struct context {
   struct link link;
   struct event_queue events;
   int device;
-  long users;  // Its opener, and each object under it.
-  bool dead, internal;
+  long users;           // Its opener, and each object under it.
+  bool dead, internal;  // The connection manager's contexts are internal, and are never freed.
+  struct ibv_pd *default_domain;  // For rdma_create_qp without a domain.
+  long default_domain_users;
 };
 
 extern struct device devices[DEVICES];
@@ -138,6 +164,7 @@ static inline bool port_is_up(int device) {
 }
 
 struct context *context_for_cm(int device);
+void context_retain(struct context *context);
 void context_release(struct context *context);
 void context_kill(struct context *context);
 void object_created(struct ibv_context *context);
@@ -170,6 +197,8 @@ struct span {
   struct iovec parts[MAX_SGE];
 };
 
+struct ibv_pd *ibv_alloc_pd(struct ibv_context *context);
+int ibv_dealloc_pd(struct ibv_pd *pd);
 void keys_reset(void);
 struct key *key_allocate(enum key_kind kind, struct ibv_pd *pd, void *object);
 void key_free(struct key *key);
@@ -207,10 +236,21 @@ void window_invalidate(uint32_t value);
 
 // ---- cq.c
 
+// Data that waits in a completion, until the poll copies it to its buffer.
+struct scatter {
+  struct qp *sender;
+  struct span target;
+  char data[MAX_SCATTER];
+};
+
 struct completion {
   struct ibv_wc wc;
-  struct qp *sender;  // Polling a send's completion frees its slots, as on hardware.
+  union {
+    struct qp *sender;        // Polling a send's completion frees its slots, as on hardware.
+    struct scatter *scatter;  // If `scattered`. The completion owns it.
+  };
   uint32_t sends_retired;
+  bool scattered;
 };
 
 struct cq {
@@ -229,8 +269,16 @@ struct cq {
 
 extern struct link channels;
 
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context);
+int ibv_destroy_comp_channel(struct ibv_comp_channel *channel);
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_context,
+                             struct ibv_comp_channel *channel, int vector);
+int ibv_destroy_cq(struct ibv_cq *cq);
 void cq_push(struct ibv_cq *cq, const struct completion *completion, bool solicited);
-void cq_forget_sender(struct qp *qp);
+void completion_discard(const struct completion *completion);
+void cq_remove(struct ibv_cq *cq, struct qp *qp,
+               bool (*take)(struct qp *qp, const struct completion *completion));
+void cq_forget(struct qp *qp);
 int cq_poll(struct ibv_cq *cq, int capacity, struct ibv_wc *wc);
 int cq_arm(struct ibv_cq *cq, int solicited_only);
 void channels_break(struct context *context);
@@ -264,17 +312,26 @@ struct qp {
   int stall_cause;
   uint64_t stalled_since, retry_time;
   struct link stalled, failing;
+  struct link delayed;
+  uint64_t delayed_since;
+  struct pending_read *first_read, *last_read;
+  uint32_t pending_reads;
+  struct late_receive *late_receives;
+  bool draining;
+  uint32_t stream;  // iWARP: the number of the id whose connection it uses, or 0.
   long windows;
   struct ibv_qp **cm_reference;
 };
 
 // What an attempt to send gives, when it is not a completion status.
-enum { NO_ANSWER = -1, NOT_READY = -2, CONGESTED = -3, HELD = -4, REVOKED = -5 };
+enum { NO_ANSWER = -1, NOT_READY = -2, CONGESTED = -3, HELD = -4, REVOKED = -5, PENDING = -6 };
+enum { MULTICAST_QP = 0xffffff };
 
 struct request {
   const struct ibv_send_wr *wr;
   uint64_t length;
   uint8_t rnr_timer;  // The responder's, after NOT_READY.
+  struct scatter *scatter;
   struct span local;
 };
 
@@ -289,12 +346,21 @@ struct taken_receive {
   struct ibv_sge sge[MAX_SGE];
 };
 
+// Whether the provider refuses a request that it would otherwise flush. cxgb4 sees the true state,
+// and mana only the one that its caller last set.
+static inline bool refuses_posts(const struct qp *qp) {
+  return UNLIKELY(profile.refuses_posts_in_error) &&
+         (profile.iwarp ? qp->attr.qp_state : qp->verbs.state) == IBV_QPS_ERR;
+}
+
 extern struct qp *qps[MAX_QP];
 extern struct link failing_qps;
+extern bool streams_broken;  // An iWARP queue pair has stopped, and its connection must end.
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 int ibv_destroy_qp(struct ibv_qp *qp);
+void qp_start_stream(struct qp *qp, const struct ibv_qp_attr *attr);
 void qp_fail(struct qp *qp);
 void qp_clear(struct qp *qp);
 void qp_raise(struct qp *qp, int type);
@@ -311,12 +377,24 @@ void record_deliver(const struct record *record, const char *data);
 
 extern const uint8_t completion_opcodes[16];
 int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+void send_report(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, int status,
+                 struct scatter *scatter);
 void sends_resume(struct qp *qp);
 void sends_flush(struct qp *qp, bool report);
 void sends_reset(void);
 void stalled_work_retry(void);
 int responder_visit(struct qp *qp, struct request *request);
 
+int read_start(struct qp *qp, struct request *request);
+bool reads_failed(const struct qp *qp);
+void reads_finish(struct qp *qp, bool report);
+void drain_start(struct qp *qp);
+void delayed_run(uint64_t time);
+void delayed_discard(struct qp *qp);
+void delayed_reset(void);
+
+int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *group, uint16_t lid);
+int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *group, uint16_t lid);
 int address_check(const struct ibv_ah_attr *attr);
 int datagram_send(struct qp *qp, const struct ibv_ah_attr *path, struct request *request);
 void datagram_deliver(struct qp *qp, const struct record *record, const char *data);

@@ -10,7 +10,8 @@ struct window {
 static struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, int type) {
   FALLIBLE(pd->context);
   if (refused) return null_with(refused);
-  if (type != IBV_MW_TYPE_2) return null_with(EOPNOTSUPP);
+  if (type != IBV_MW_TYPE_2 || !(profile.flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B))
+    return null_with(EOPNOTSUPP);
   struct window *window = calloc(1, sizeof *window);
   struct key *key = window ? key_allocate(KEY_WINDOW, pd, window) : NULL;
   if (!key) {

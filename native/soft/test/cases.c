@@ -105,6 +105,8 @@ static void run_case(void (*run)(void)) {
   int descriptors = entries_in("/proc/self/fd"), threads = entries_in("/proc/self/task");
   run();
   CHECK(!softverbs_objects() && !softverbs_pinned_bytes());
+  // The connection manager keeps a context, with its descriptor, until the device is removed.
+  CHECK(!softverbs_set_present("soft0", 0) && !softverbs_set_present("soft1", 0));
   CHECK(entries_in("/proc/self/fd") == descriptors);
   while (entries_in("/proc/self/task") != threads)
     usleep(1000);  // A joined thread lingers briefly.

@@ -52,3 +52,4 @@ void softverbs_set_pin_limit(long long bytes);
 int softverbs_set_port(const char *device, int up);
 int softverbs_set_present(const char *device, int present);
 void softverbs_hold_cm(int hold);
+int softverbs_set_profile(const char *name);

@@ -206,3 +206,183 @@ CM_CASE(a_thousand_connections_end_when_their_peer_is_killed) {
   for (int i = 0; i < 1000; i++) destroy(expect(RDMA_CM_EVENT_DISCONNECTED).id);
   destroy(listener);
 }
+
+CM_CASE(a_wildcard_listener_serves_both_devices_with_full_private_data) {
+  struct rdma_cm_id *listener = listen_on("0.0.0.0");
+  char text[198] = "";
+  for (int i = 0; i < 2; i++) {
+    struct rdma_cm_id *client = route(i ? "127.0.0.2" : "127.0.0.1", rdma_get_src_port(listener));
+    CHECK(!rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &(uint8_t){9}, 1));
+    memset(text, 'x', 197);
+    CHECK(rdma_connect(client, saying(text + 140, 1)) && errno == EINVAL);
+    CHECK(!rdma_connect(client, saying(text + 141, 1)));
+    struct news request = expect(RDMA_CM_EVENT_CONNECT_REQUEST);
+    CHECK(strlen(request.data) == 56 &&
+          !strcmp(request.id->verbs->device->name, i ? "soft1" : "soft0"));
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTS};
+    CHECK(!rdma_init_qp_attr(request.id, &attr, &(int){0}) && attr.timeout == 9);
+    CHECK(rdma_accept(request.id, saying(text, 1)) &&
+          !rdma_accept(request.id, saying(text + 1, 1)));
+    CHECK(strlen(expect(RDMA_CM_EVENT_CONNECT_RESPONSE).data) == 196);
+    destroy(client);
+    destroy(request.id);
+  }
+  destroy(listener);
+}
+
+CASE(the_managers_context_outlives_its_list) {
+  struct ibv_context **list = rdma_get_devices(NULL), *context = list[0];
+  rdma_free_devices(list);
+  struct ibv_cq *cq = ibv_create_cq(context, 4, NULL, NULL, 0);
+  CHECK(cq && !ibv_destroy_cq(cq) && !ibv_query_device(context, &(struct ibv_device_attr){0}));
+  channel = rdma_create_event_channel();
+  struct rdma_cm_id *id = listen_on("127.0.0.1");
+  CHECK(id->verbs == context);
+  destroy(id);
+  rdma_destroy_event_channel(channel);
+  CHECK(!ibv_query_device(context, &(struct ibv_device_attr){0}));
+}
+
+CASE(address_lookup_follows_its_hints) {
+  struct rdma_addrinfo *info, hints = {.ai_port_space = RDMA_PS_UDP};
+  CHECK(!rdma_getaddrinfo("127.0.0.1", "7", &hints, &info));
+  CHECK(info->ai_port_space == RDMA_PS_UDP && info->ai_qp_type == IBV_QPT_UD && !info->ai_src_len);
+  rdma_freeaddrinfo(info);
+  hints.ai_dst_addr = address("127.0.0.2", 9);
+  hints.ai_dst_len = sizeof(struct sockaddr_in);
+  CHECK(!rdma_getaddrinfo(NULL, NULL, &hints, &info) && info->ai_dst_len == hints.ai_dst_len);
+  CHECK(!memcmp(info->ai_dst_addr, hints.ai_dst_addr, hints.ai_dst_len));
+  rdma_freeaddrinfo(info);
+  CHECK(rdma_getaddrinfo(NULL, NULL, NULL, &info) == -1 && errno == EINVAL);
+}
+
+CM_CASE(a_joined_group_delivers_to_a_queue_pair_with_default_queues) {
+  struct rdma_cm_id *id;
+  CHECK(!rdma_create_id(channel, &id, NULL, RDMA_PS_UDP));
+  CHECK(rdma_join_multicast(id, address("239.1.2.3", 0), NULL) && errno == EINVAL);
+  CHECK(!rdma_bind_addr(id, address("127.0.0.2", 0)));
+  CHECK(!rdma_create_qp(id, NULL,
+                        &(struct ibv_qp_init_attr){.cap = {2, 2, 1, 1, 0}, .qp_type = IBV_QPT_UD}));
+  CHECK(!rdma_join_multicast(id, address("239.1.2.4", 0), NULL));
+  CHECK(!rdma_leave_multicast(id, address("239.1.2.4", 0)));  // Cancels its event.
+  CHECK(!rdma_join_multicast(id, address("239.1.2.3", 0), &id));
+  struct rdma_cm_event *event;
+  CHECK(!rdma_get_cm_event(channel, &event) && event->event == RDMA_CM_EVENT_MULTICAST_JOIN);
+  struct rdma_ud_param group = event->param.ud;
+  CHECK(!rdma_ack_cm_event(event) && group.private_data == &id &&
+        group.ah_attr.grh.dgid.raw[15] == 3);
+  char memory[64];
+  struct ibv_mr *mr = ibv_reg_mr(id->pd, memory, sizeof memory, IBV_ACCESS_LOCAL_WRITE);
+  struct ibv_send_wr *bad,
+      wr = {.opcode = IBV_WR_SEND,
+            .wr.ud = {ibv_create_ah(id->pd, &group.ah_attr), group.qp_num, group.qkey}};
+  for (int i = 0; i < 2; i++)
+    CHECK(!post_receive(id->qp, i, (struct ibv_sge){(uintptr_t)memory, 64, mr->lkey}));
+  CHECK(!ibv_post_send(id->qp, &wr, &bad) && next_completion(id->recv_cq).byte_len == 40);
+  CHECK(!rdma_leave_multicast(id, address("239.1.2.3", 0)));
+  CHECK(rdma_leave_multicast(id, address("239.1.2.3", 0)) && errno == EADDRNOTAVAIL);
+  CHECK(!ibv_post_send(id->qp, &wr, &bad) && !ibv_poll_cq(id->recv_cq, 1, &(struct ibv_wc){0}));
+  CHECK(!ibv_destroy_ah(wr.wr.ud.ah) && !ibv_dereg_mr(mr));
+  rdma_destroy_qp(id);
+  destroy(id);
+}
+
+// Two queue pairs on soft0 under the iwarp profile, and the ids of their connection.
+struct stream {
+  struct pair pair;
+  struct rdma_cm_id *listener, *client, *server;
+};
+
+static struct stream stream_open(void) {
+  CHECK(!softverbs_set_profile("iwarp"));
+  channel = rdma_create_event_channel();
+  struct pair p = {.a = side_open(RTLD_DEFAULT, "soft0", 4096, 16),
+                   .b = side_open(RTLD_DEFAULT, "soft0", 4096, 16)};
+  p.from = qp_create(&p.a, IBV_QPT_RC, 4, NULL);
+  p.to = qp_create(&p.b, IBV_QPT_RC, 4, NULL);
+  CHECK(qp_move(&p.a, p.from, IBV_QPS_RTS) == EINVAL);
+  struct stream s = {.pair = p, .listener = listen_on("127.0.0.1")};
+  s.client = route("127.0.0.1", rdma_get_src_port(s.listener));
+  CHECK(rdma_connect(s.client, saying("", 1)) && errno == EINVAL);
+  CHECK(!rdma_connect(s.client, saying("hello", p.from->qp_num)));
+  struct news request = expect(RDMA_CM_EVENT_CONNECT_REQUEST);
+  CHECK(request.param.private_data_len == 5);
+  ready(s.server = request.id, p.to);
+  char text[256] = "";
+  CHECK(!rdma_accept(s.server, saying(memset(text, 'x', 255), p.to->qp_num)));
+  CHECK(expect(RDMA_CM_EVENT_ESTABLISHED).id == s.server);
+  CHECK(expect(RDMA_CM_EVENT_ESTABLISHED).param.private_data_len == 255);
+  return s;
+}
+
+static void stream_close(struct stream *s) {
+  destroy(s->client);
+  destroy(s->server);
+  destroy(s->listener);
+  pair_close(&s->pair);
+  rdma_destroy_event_channel(channel);
+}
+
+CASE(iwarp_states_its_limits_and_rejects_with_an_errno) {
+  struct stream s = stream_open();
+  struct pair *p = &s.pair;
+  struct ibv_device_attr attr;
+  CHECK(!ibv_query_device(p->a.context, &attr) && attr.max_sge_rd == 1 && !attr.atomic_cap);
+  CHECK(p->a.context->device->transport_type == IBV_TRANSPORT_IWARP);
+  CHECK(p->a.gid.raw[0] == 2 && !p->a.gid.global.interface_id);
+  CHECK(post(p->from, IBV_WR_SEND_WITH_IMM, sge_at(&p->a, 0, 8), 0, 0) == -EINVAL);
+  struct ibv_qp_init_attr init = {.send_cq = p->a.cq, .recv_cq = p->a.cq, .qp_type = IBV_QPT_UD};
+  CHECK(!ibv_create_qp(p->a.pd, &init));
+  struct ibv_qp *qp = qp_create(&p->a, IBV_QPT_RC, 4, NULL);
+  CHECK(!rdma_connect(route("127.0.0.1", rdma_get_src_port(s.listener)), saying("", qp->qp_num)));
+  struct rdma_cm_id *request = expect(RDMA_CM_EVENT_CONNECT_REQUEST).id;
+  CHECK(!rdma_reject(request, NULL, 0));
+  expect_rejection(-ECONNREFUSED);
+  destroy(request);
+  CHECK(!rdma_connect(route("127.0.0.1", htons(1)), saying("", qp->qp_num)));
+  expect_rejection(-ECONNRESET);
+  CHECK(!ibv_destroy_qp(qp));
+  stream_close(&s);
+}
+
+CASE(iwarp_completes_a_write_before_an_earlier_read) {
+  struct stream s = stream_open();
+  struct pair *p = &s.pair;
+  p->b.memory[0] = 9;
+  struct ibv_sge target = sge_at(&p->a, 0, 1), source = sge_at(&p->a, 8, 1);
+  struct ibv_send_wr *bad, write = {.sg_list = &source,
+                                    .num_sge = 1,
+                                    .opcode = IBV_WR_RDMA_WRITE,
+                                    .send_flags = IBV_SEND_SIGNALED,
+                                    .wr.rdma = {(uintptr_t)p->b.memory + 8, p->b.mr->rkey}};
+  struct ibv_send_wr read = write;
+  read.next = &write;
+  read.sg_list = &target;
+  read.opcode = IBV_WR_RDMA_READ;
+  read.wr.rdma.remote_addr -= 8;
+  CHECK(!ibv_post_send(p->from, &read, &bad) &&
+        next_completion(p->a.cq).opcode == IBV_WC_RDMA_WRITE);
+  CHECK(next_completion(p->a.cq).opcode == IBV_WC_RDMA_READ && p->a.memory[0] == 9);
+  write.send_flags |= IBV_SEND_FENCE;
+  CHECK(!ibv_post_send(p->from, &read, &bad) &&
+        next_completion(p->a.cq).opcode == IBV_WC_RDMA_READ);
+  CHECK(!next_completion(p->a.cq).status);
+  struct ibv_mr *local = ibv_reg_mr(p->a.pd, p->a.memory, 8, IBV_ACCESS_LOCAL_WRITE);
+  target.lkey = local->lkey;
+  CHECK(!ibv_post_send(p->from, &read, &bad) &&
+        next_completion(p->a.cq).status == IBV_WC_LOC_PROT_ERR);
+  CHECK(!ibv_dereg_mr(local));
+  stream_close(&s);
+}
+
+CASE(iwarp_ends_the_connection_for_a_send_with_no_receive) {
+  struct stream s = stream_open();
+  struct pair *p = &s.pair;
+  CHECK(!post_receive(p->from, 1, sge_at(&p->a, 0, 8)));
+  CHECK(!post(p->from, IBV_WR_SEND, sge_at(&p->a, 0, 8), 0, 0) && !next_completion(p->a.cq).status);
+  CHECK(next_completion(p->a.cq).status == IBV_WC_WR_FLUSH_ERR);
+  for (int i = 0; i < 2; i++) expect(RDMA_CM_EVENT_DISCONNECTED);
+  CHECK(qp_state(&p->b, p->to) == IBV_QPS_ERR &&
+        post_receive(p->to, 1, sge_at(&p->b, 0, 8)) == -EINVAL);
+  stream_close(&s);
+}

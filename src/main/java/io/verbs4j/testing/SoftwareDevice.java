@@ -5,6 +5,7 @@ import io.verbs4j.internal.os.Errno;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 
 /**
@@ -15,7 +16,35 @@ import java.util.Optional;
 public final class SoftwareDevice {
     private static final List<String> NAMES = List.of("soft0", "soft1");
 
+    /** A provider whose limits and habits the software devices can imitate. */
+    public enum Profile {
+        /** Soft-RoCE. */
+        DEFAULT,
+        /** NVIDIA ConnectX on RoCE. */
+        MLX5,
+        /** An iWARP NIC, which connects only by address. */
+        IWARP,
+        /** Azure's network adapter. */
+        MANA
+    }
+
     private SoftwareDevice() {}
+
+    /** Returns the profile in effect. At first it is the one that {@code SOFTVERBS_PROFILE} names. */
+    public static Profile profile() {
+        return Profile.valueOf(SoftLibrary.text("softverbs_profile").toUpperCase(Locale.ROOT));
+    }
+
+    /**
+     * Makes both devices imitate a provider, until the next call. {@link #reset()} does not undo it.
+     *
+     * @throws IllegalStateException if the profile would change while a software device is open
+     */
+    public static void setProfile(Profile profile) {
+        if (SoftLibrary.get().callInt("softverbs_set_profile", profile.name().toLowerCase(Locale.ROOT)) != 0) {
+            throw new IllegalStateException("close the software devices before changing their profile to " + profile);
+        }
+    }
 
     /** Says whether this jar has the software device for this system. */
     public static boolean isAvailable() {
