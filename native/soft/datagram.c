@@ -128,7 +128,7 @@ static int send_to(struct qp *qp, struct peer *peer, uint32_t index,
   struct span room;
   write_header(data, route, qp->shared->device, request);
   span_of(&room, data + sizeof(struct ibv_grh), request->length);
-  span_copy(&room, &request->local, request->length);
+  if (!span_copy(&room, &request->local, request->length)) return IBV_WC_LOC_PROT_ERR;
   record->kind = RECORD_DATAGRAM;
   record->opcode = wr->opcode;
   record->solicited = wr->send_flags & IBV_SEND_SOLICITED;
@@ -159,8 +159,9 @@ int datagram_send(struct qp *qp, const struct ibv_ah_attr *path, struct request 
   if (number == MULTICAST_QP) {
     EACH (at, &memberships) {
       struct membership *member = OWNER(at, struct membership, link);
-      if (!memcmp(&member->group, &route.dgid, sizeof route.dgid))
-        send_to(qp, &self, member->qp->verbs.handle, &route, request);
+      if (!memcmp(&member->group, &route.dgid, sizeof route.dgid) &&
+          send_to(qp, &self, member->qp->verbs.handle, &route, request))
+        return IBV_WC_LOC_PROT_ERR;
     }
     return IBV_WC_SUCCESS;
   }
@@ -193,8 +194,8 @@ void datagram_deliver(struct qp *qp, const struct record *record, const char *da
   span_of(&from, (void *)data, record->carried);
   span_resolve(&to, self.segment, qp->rq->shared->domain, receive.sge, receive.count,
                IBV_ACCESS_LOCAL_WRITE, record->carried);
-  span_copy(&to, &from, to.whole);
-  if (to.whole < record->carried) done.wc.status = IBV_WC_LOC_QP_OP_ERR;
+  if (!span_copy(&to, &from, to.whole) || to.whole < record->carried)
+    done.wc.status = IBV_WC_LOC_QP_OP_ERR;
   if (done.wc.status) qp_fail(qp);
   receive_complete(qp, &done, record->solicited);
 }

@@ -41,8 +41,8 @@ static void finish_oldest_read(struct qp *qp, bool report) {
     span_of(&from, read->data, read->sge.length);
     span_resolve(&to, self.segment, qp->shared->domain, &read->sge, 1, IBV_ACCESS_REMOTE_WRITE,
                  read->sge.length);
-    if (to.whole < read->sge.length) status = IBV_WC_LOC_PROT_ERR;
-    span_copy(&to, &from, to.whole);
+    if (to.whole < read->sge.length || !span_copy(&to, &from, to.whole))
+      status = IBV_WC_LOC_PROT_ERR;
   }
   if (report) send_report(qp, &read->wr, read->sge.length, status, NULL);
   free(read);

@@ -133,6 +133,7 @@ void context_kill(struct context *context) {
     qps[i]->shared->open = false;
     sends_flush(qps[i], false);
     delayed_discard(qps[i]);
+    qp_release_peer(qps[i]);
   }
   lanes_quiesce();
   events_break(&context->events);

@@ -16,8 +16,7 @@ LINE struct watch watches[WATCHED_LANES];
 static struct { uint32_t head, bytes_head; } positions[LANES];
 
 // Where a record's data lies; advances the position in the byte ring if it is there.
-static char *data_of(struct lane *lane, struct record *record, uint32_t carried,
-                     uint32_t *position) {
+char *lane_data(struct lane *lane, struct record *record, uint32_t carried, uint32_t *position) {
   if (carried <= sizeof record->data) return record->data;
   uint32_t size = (carried + 63) & ~63u;
   if (*position % LANE_BYTES + size > LANE_BYTES) *position += LANE_BYTES - *position % LANE_BYTES;
@@ -48,14 +47,14 @@ struct record *lane_record(struct peer *peer, uint32_t carried, char **data) {
   struct lane *lane = peer->lane;
   struct record *record = &lane->records[lane->tail % LANE_RECORDS];
   uint32_t position = lane->bytes_tail;
-  *data = data_of(lane, record, carried, &position);
+  *data = lane_data(lane, record, carried, &position);
   return record;
 }
 
 // Ends with a full fence: the target either sees the record, or the caller sees that it is armed.
 void lane_publish(struct peer *peer, struct record *record) {
   struct lane *lane = peer->lane;
-  data_of(lane, record, record->carried, &lane->bytes_tail);
+  lane_data(lane, record, record->carried, &lane->bytes_tail);
   RELEASE(record->sequence, ++lane->tail);
   atomic_thread_fence(memory_order_seq_cst);
   if (lane - peer->segment->lanes >= WATCHED_LANES && !peer->segment->bell) peer->segment->bell = 1;
@@ -76,16 +75,19 @@ static void drain(uint32_t index) {
   struct lane *lane = &self.segment->lanes[index];
   uint32_t *head = &positions[index].head, *bytes_head = &positions[index].bytes_head;
   uint32_t start = *head;
+  if (ACQUIRE(lane->records[start % LANE_RECORDS].sequence) != start + 1) return;
+  lane->draining = true;
+  if (UNLIKELY(lane->placing)) lane_await(lane);
   // The bound lets the caller go on while a fast initiator keeps writing.
   while (*head - start < LANE_RECORDS) {
     struct record *record = &lane->records[*head % LANE_RECORDS];
     if (ACQUIRE(record->sequence) != *head + 1) break;
-    record_deliver(record, data_of(lane, record, record->carried, bytes_head));
+    record_deliver(record, lane_data(lane, record, record->carried, bytes_head));
     ++*head;
   }
-  if (*head == start) return;
   RELEASE(lane->bytes_head, *bytes_head);
   RELEASE(lane->head, *head);
+  RELEASE(lane->draining, false);
   if (index < WATCHED_LANES) watch(index);
 }
 
@@ -153,6 +155,7 @@ void lanes_reclaim(void) {
     drain(i);
     lane->tail = positions[i].head;
     lane->bytes_tail = positions[i].bytes_head;
+    lane->placing = false;
     lane->visits += lane->visits % 2;
     uint32_t ticket = self.segment->atomics_holder;
     if (ticket % TICKETS == i + 1)

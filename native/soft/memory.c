@@ -1,14 +1,12 @@
 // Protection domains, keys and memory regions.
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "soft.h"
 
-enum { POPULATE_READ = 22, POPULATE_WRITE = 23 };  // madvise, since Linux 5.14.
 // An entry rests behind this many others before reuse, so a stale key stays invalid for long.
 enum { RESTING_KEYS = 1024 };
+
+long file_backed_regions;
 
 static uint32_t keys_used, free_keys, first_free, last_free, last_domain;
 
@@ -67,37 +65,6 @@ void key_free(struct key *key) {
   last_free = index;
 }
 
-static bool listed_as_mapped(uintptr_t start, uintptr_t end, bool writable) {
-  FILE *maps = fopen("/proc/self/maps", "re");
-  if (!maps) return false;
-  uintptr_t from, to;
-  char rights[5];
-  while (start < end &&
-         fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s%*[^\n]", &from, &to, rights) == 3) {
-    if (from <= start && start < to && rights[0] == 'r' && (!writable || rights[1] == 'w'))
-      start = to;
-  }
-  fclose(maps);
-  return start >= end;
-}
-
-static bool can_populate;
-
-// An old kernel refuses the advice, and an emulator may accept it for any address.
-static void probe_populate(void) {
-  uintptr_t page = sysconf(_SC_PAGESIZE);
-  can_populate = !madvise((void *)((uintptr_t)&page & -page), page, POPULATE_READ) &&
-                 madvise((void *)page, page, POPULATE_READ);
-}
-
-// Faults the pages in, as pinning does.
-static bool usable(uintptr_t start, size_t bytes, bool writable) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, probe_populate);
-  if (!can_populate) return listed_as_mapped(start, start + bytes, writable);
-  return !madvise((void *)start, bytes, writable ? POPULATE_WRITE : POPULATE_READ);
-}
-
 static int check_rights(unsigned access) {
   unsigned remote_changes = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
   if (access & ~(IBV_ACCESS_OPTIONAL_RANGE | (2 * IBV_ACCESS_HUGETLB - 1))) return EINVAL;
@@ -123,8 +90,9 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t 
     if (over_limit(bytes)) return null_with(ENOMEM);
   }
   // This can take seconds, so the lock is not held.
-  if (!usable(start, bytes, access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)))
+  if (!pages_fault_in(start, bytes, access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)))
     return null_with(EFAULT);
+  bool file_backed = !pages_are_anonymous(start, bytes);
 
   LOCKED;
   struct region *region = over_limit(bytes) ? NULL : calloc(1, sizeof *region);
@@ -134,6 +102,8 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t 
     return null_with(ENOMEM);
   }
   key->access = access;
+  key->file_backed = file_backed;
+  file_backed_regions += file_backed;
   key->iova = iova;
   key->length = length;
   key->address = (uintptr_t)address;
@@ -163,53 +133,11 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr) {
   struct region *region = (struct region *)mr;
   // After a removal nothing can unbind a window, and the windows no longer look at their region.
   if (region->windows && !context_of(mr->context)->dead) return EBUSY;
+  file_backed_regions -= self.segment->keys[mr->handle].file_backed;
   key_free(&self.segment->keys[mr->handle]);
   pinned_bytes -= region->pinned;
   ((struct domain *)mr->pd)->users--;
   object_destroyed(mr->context);
   free(region);
   return 0;
-}
-
-// Translates the first `wanted` bytes of a scatter list, and stops at the first bad entry.
-void span_resolve(struct span *span, struct segment *segment, uint32_t domain,
-                  const struct ibv_sge *sge, int count, uint32_t access, uint64_t wanted) {
-  span->count = 0;
-  span->whole = span->reach = 0;
-  for (; count > 0 && span->whole < wanted; sge++, count--) {
-    uint64_t length = LESSER(sge->length, wanted - span->whole);
-    if (!length) continue;
-    struct key *key = key_find(segment, sge->lkey);
-    if (!key || key->kind != KEY_REGION || key->domain != domain ||
-        (key->access & access) != access || !key_covers(key, sge->addr, 1)) {
-      return;
-    }
-    uint64_t offset = sge->addr - key->iova, in_range = LESSER(length, key->length - offset);
-    span->parts[span->count++] = (struct iovec){(void *)(key->address + offset), in_range};
-    span->reach += in_range;
-    if (in_range < length) return;
-    span->whole += length;
-  }
-}
-
-// Both spans are in this process and reach at least `bytes`.
-void span_copy(const struct span *to, const struct span *from, uint64_t bytes) {
-  const struct iovec *target = to->parts, *source = from->parts;
-  size_t written = 0, taken = 0;
-  while (bytes) {
-    if (written == target->iov_len) {
-      target++;
-      written = 0;
-    } else if (taken == source->iov_len) {
-      source++;
-      taken = 0;
-    } else {
-      size_t step = LESSER(target->iov_len - written, source->iov_len - taken);
-      step = LESSER(step, bytes);
-      memmove((char *)target->iov_base + written, (char *)source->iov_base + taken, step);
-      written += step;
-      taken += step;
-      bytes -= step;
-    }
-  }
 }

@@ -69,6 +69,7 @@ static void *serve(void *unused) {
       name_clear_backlog(slot_fd);
       cm_tick(time);
       peers_drop(false);
+      tracers_update();
       lanes_reclaim();
     }
     uint64_t due = faults_run(time);
@@ -153,8 +154,6 @@ int node_start(void) {
   heap_reset();
   keys_reset();
   lanes_start();
-  // Under Yama, only ancestors could otherwise copy to and from this process. Fails without Yama.
-  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
   if ((errno = start_thread())) return cannot("start a thread");
   return 0;
 }
@@ -166,7 +165,6 @@ void node_stop(void) {
   pthread_join(service_thread, NULL);
   device_enter();
   self.segment->life = 0;
-  prctl(PR_SET_PTRACER, 0, 0, 0, 0);
   cm_reset();
   peers_drop(true);
   release();
@@ -186,6 +184,7 @@ void node_abandon(void) {
   list_init(&contexts);
   list_init(&channels);
   list_init(&failing_qps);
+  tracers_reset();
   sends_reset();
   delayed_reset();
   groups_reset();

@@ -99,11 +99,26 @@ static int take_lane(struct peer *peer) {
   return EUSERS;
 }
 
+// Whether a refusal is only Yama's, which the peer lifts when it connects a queue pair to us.
+static bool peer_can_admit_us(void) {
+  char scope = 0, byte;
+  int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return false;
+  bool at_one = read(fd, &scope, 1) == 1 && scope == '1';
+  close(fd);
+  // A sandbox that forbids the call forbids it on this process too.
+  return at_one && process_vm_readv(getpid(), &(struct iovec){&byte, 1}, 1,
+                                    &(struct iovec){&scope, 1}, 1, 0) == 1;
+}
+
 static int check_access(struct segment *segment) {
   char byte;
   struct iovec here = {&byte, 1}, there = {(void *)segment->address, 1};
   if (process_vm_readv(segment->pid, &here, 1, &there, 1, 0) == 1) return 0;
   if (errno == ESRCH || errno == EFAULT) return ESRCH;
+  int error = errno;
+  if (error == EPERM && peer_can_admit_us()) return 0;
+  errno = error;
   explain(
       "the software device cannot reach process %d: process_vm_readv: %m; allow that call in "
       "the sandbox, and set kernel.yama.ptrace_scope to 0 or 1",

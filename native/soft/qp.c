@@ -94,6 +94,18 @@ void qp_raise(struct qp *qp, int type) {
   events_raise(&context_of(qp->verbs.context)->events, type, qp, &qp->unacked);
 }
 
+// Starts to answer requests, for which a peer in another process needs access to this one.
+void qp_open(struct qp *qp) {
+  if (qp->verbs.qp_type != IBV_QPT_UD)
+    qp->admitted_nonce = tracer_admit(qp->attr.dest_qp_num >> QP_BITS);
+  qp->shared->open = true;
+}
+
+void qp_release_peer(struct qp *qp) {
+  tracer_release(qp->attr.dest_qp_num >> QP_BITS, qp->admitted_nonce);
+  qp->admitted_nonce = 0;
+}
+
 static void break_stream(struct qp *qp) {
   if (!qp->stream) return;
   qp->stream = 0;
@@ -114,6 +126,7 @@ void qps_settle(void) {
     struct qp *qp = OWNER(failing_qps.next, struct qp, failing);
     if (!qp->flushed) lanes_quiesce();
     list_remove(&qp->failing);
+    qp_release_peer(qp);
     if (context_of(qp->verbs.context)->dead) continue;
     reads_finish(qp, true);
     sends_flush(qp, true);
@@ -134,6 +147,7 @@ void qp_clear(struct qp *qp) {
   qp->shared->open = false;
   lanes_quiesce();
   list_remove(&qp->failing);
+  qp_release_peer(qp);
   sends_flush(qp, false);
   receives_flush(qp, false);
   delayed_discard(qp);

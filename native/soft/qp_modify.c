@@ -104,7 +104,7 @@ static void store(struct qp *qp, const struct ibv_qp_attr *attr, int mask) {
 void qp_start_stream(struct qp *qp, const struct ibv_qp_attr *attr) {
   store(qp, attr, IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | PATH | RETRIES | RESPONSES | IBV_QP_SQ_PSN);
   qp->attr.qp_state = IBV_QPS_RTS;
-  qp->shared->open = true;
+  qp_open(qp);
   faults_start_clock();
 }
 
@@ -143,7 +143,7 @@ EXPORT int ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mas
       qp_clear(qp);
       break;
     case IBV_QPS_RTR:
-      qp->shared->open = true;
+      qp_open(qp);
       break;
     case IBV_QPS_RTS:
       faults_start_clock();

@@ -155,7 +155,7 @@ static void deliver_receive(struct qp *qp, const struct record *record, const ch
                                    .wc_flags = IBV_WC_GRH}};
   // Deregistration drains the lanes first, so the region is still there. The exception is the
   // record of an initiator that was stopped across it, whose visit was revoked.
-  if (record->carried) {
+  if (record->carried && !record->placed) {
     struct key *key = key_at(self.segment, record->lkey);
     if (key->kind == KEY_REGION && key->value == record->lkey) {
       place(qp, record, data, &done);

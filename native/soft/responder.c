@@ -32,10 +32,9 @@ static int move(struct visit *visit, const struct span *here, const struct span 
                 uint64_t bytes, bool outward) {
   struct lane *lane = visit->peer->lane;
   if (!bytes) return 0;
-  if (!lane) {
-    span_copy(outward ? there : here, outward ? here : there, bytes);
-    return 0;
-  }
+  if (!lane)
+    return span_copy(outward ? there : here, outward ? here : there, bytes) ? 0
+                                                                            : UNREACHABLE_MEMORY;
   int count = 0;
   for (uint64_t left = bytes; left; count++) {
     size_t length = LESSER(left, there->parts[count].iov_len);
@@ -87,6 +86,7 @@ static void report(struct visit *visit, enum record_kind kind, int code, const s
   record->solicited = request->wr->send_flags & IBV_SEND_SOLICITED;
   record->qp = visit->target - visit->peer->segment->qps;
   record->carried = carried;
+  record->placed = false;
   record->epoch = visit->epoch;
   record->length = request->length;
   record->immediate = request->wr->imm_data;
@@ -97,6 +97,10 @@ static void report(struct visit *visit, enum record_kind kind, int code, const s
     return;
   }
   lane_publish(visit->peer, record);
+  if (carry) {
+    visit->peer->carried_tail = visit->peer->lane->tail;
+    visit->peer->has_unplaced = true;
+  }
   if (target_needs_waking(visit, record)) node_wake(visit->peer->segment);
 }
 
@@ -165,7 +169,7 @@ static int serve_send(struct visit *visit) {
   bool fits = length <= visit->receive.capacity;
   resolve_receive(visit, &there, fits ? length : whole_packets(visit, visit->receive.capacity));
   bool sound = there.whole == length;
-  bool carry = sound && length &&
+  bool carry = sound && !there.file_backed && !request->local.file_backed && length &&
                length <= (visit->peer->lane ? MAX_CARRIED : visit->target->scatter_bytes) &&
                request->wr->opcode != IBV_WR_SEND_WITH_INV &&
                length <= visit->receive.sge[0].length && lane_has_room(visit->peer, length);
@@ -202,6 +206,7 @@ static int authorize(struct visit *visit, uint32_t right, uint32_t rkey, uint64_
     return IBV_WC_REM_ACCESS_ERR;
   }
   span_of(there, (void *)(key->address + (address - key->iova)), length);
+  there->file_backed = key->file_backed;
   return 0;
 }
 
@@ -278,8 +283,8 @@ static int serve_atomic(struct visit *visit) {
   atomic_compare_exchange_strong(holder, &ticket, 0);
   if (result) return result < 0 ? result : refuse(visit, IBV_WC_REM_ACCESS_ERR);
   span_of(&here, &old, sizeof old);
-  span_copy(&request->local, &here, request->local.whole);
-  return request->local.whole == sizeof old ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR;
+  bool copied = span_copy(&request->local, &here, request->local.whole);
+  return copied && request->local.whole == sizeof old ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR;
 }
 
 // Waits, outside any visit, for a turn at the target's atomics. Takes it from a halted holder.
@@ -311,9 +316,53 @@ static bool answers(struct visit *visit) {
          (visit->has_receive || RELAXED(visit->peer->segment->port_up[target->device]));
 }
 
+static int place_record(struct visit *visit, struct record *record, char *data) {
+  struct segment *segment = visit->peer->segment;
+  struct shared_qp *target = &segment->qps[record->qp];
+  if (record->placed || record->carried <= target->scatter_bytes ||
+      record->epoch != target->epoch || !key_find(segment, record->lkey)) {
+    return 0;
+  }
+  struct span here, there;
+  span_of(&here, data, record->carried);
+  span_of(&there, (void *)record->address, record->carried);
+  int result = move(visit, &here, &there, record->carried, true);
+  if (!result) record->placed = true;
+  return LESSER(result, 0);
+}
+
+// A small send waits in the lane until the target looks, and a request that touches the target's
+// memory directly must not overtake it. So this copies such sends to their buffers first, which
+// works even if the target is stopped. Returns 0, or why the request must wait.
+static int place_earlier_sends(struct visit *visit) {
+  struct peer *peer = visit->peer;
+  struct lane *lane = peer->lane;
+  int result = 0;
+  if (lane->tail - ACQUIRE(lane->head) > lane->tail - peer->carried_tail) {
+    lane->placing = true;
+    if (lane->draining) result = CONGESTED;
+    // If the target gives up waiting and drains meanwhile, the visit is revoked and moves nothing.
+    for (uint32_t at = lane->head, bytes = lane->bytes_head; !result && at != lane->tail; at++) {
+      struct record *record = &lane->records[at % LANE_RECORDS];
+      char *data = lane_data(lane, record, record->carried, &bytes);
+      if (record->kind == RECORD_RECEIVE) result = place_record(visit, record, data);
+    }
+    RELEASE(lane->placing, false);
+  }
+  peer->has_unplaced = result;
+  return result;
+}
+
 static int serve(struct visit *visit) {
   if (UNLIKELY(!answers(visit))) return NO_ANSWER;
-  switch (visit->request->wr->opcode) {
+  int opcode = visit->request->wr->opcode;
+  bool small_send = (opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM) &&
+                    visit->request->length <= MAX_CARRIED;
+  if (!small_send && visit->peer->has_unplaced && !visit->has_receive) {
+    int result = place_earlier_sends(visit);
+    if (result) return result;
+  }
+  switch (opcode) {
     case IBV_WR_RDMA_WRITE:
     case IBV_WR_RDMA_WRITE_WITH_IMM:
       return serve_write(visit);

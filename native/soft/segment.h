@@ -10,7 +10,7 @@
 #include "abi_verbs.h"
 
 // Part of every socket name. Raise it with any change here, so that versions never meet.
-#define PROTOCOL "softverbs2"
+#define PROTOCOL "softverbs3"
 #define LINE _Alignas(64)
 
 enum {
@@ -44,7 +44,9 @@ struct key {
   uint32_t qp_num;  // The only queue pair that may use a bound window.
   uint64_t iova, length, address;
   uint32_t next_free;
-  void *object;  // Meaningful to the owner only.
+  bool
+      file_backed;  // Its pages vanish if the file is truncated, so only the kernel may touch them.
+  void *object;     // Meaningful to the owner only.
 };
 
 struct receive {
@@ -76,7 +78,7 @@ struct shared_qp {
 
 enum record_kind { RECORD_RECEIVE, RECORD_FAULT, RECORD_DATAGRAM, RECORD_CM };
 
-// What an initiator tells a target. Up to 20 bytes of data share the header's cache line.
+// What an initiator tells a target. Up to 19 bytes of data share the header's cache line.
 struct record {
   LINE _Atomic uint32_t sequence;
   uint8_t kind;
@@ -94,7 +96,8 @@ struct record {
     };
   };
   uint32_t lkey;  // Of the region that `address` is in.
-  char data[84];
+  bool placed;    // The initiator has already copied the carried data to `address`.
+  char data[83];
 };
 
 // One initiating process's way into a target: a single-producer queue, and the state of its visit.
@@ -108,6 +111,9 @@ struct lane {
   struct iovec ranges[MAX_SGE];
   LINE _Atomic uint32_t head;
   _Atomic uint32_t bytes_head;
+  // The target and the initiator both copy carried data to its buffer. Each sets its flag and then
+  // reads the other's, so that they never do it at the same time.
+  _Atomic bool draining, placing;
   struct record records[LANE_RECORDS];
   char bytes[LANE_BYTES];
 };

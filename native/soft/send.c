@@ -49,8 +49,18 @@ static uint64_t length_of(const struct ibv_send_wr *wr) {
   return length;
 }
 
+// Inline data needs no key. Without one that says otherwise, it may lie in any registered file.
+static bool may_be_file_backed(const struct ibv_send_wr *wr) {
+  for (const struct ibv_sge *sge = wr->sg_list; sge < wr->sg_list + wr->num_sge; sge++) {
+    const struct key *key = key_find(self.segment, sge->lkey);
+    if (!key || key->file_backed || !key_covers(key, sge->addr, sge->length)) return true;
+  }
+  return false;
+}
+
 static void inline_span(struct span *span, const struct ibv_send_wr *wr, uint64_t length) {
   span->count = wr->num_sge;
+  span->file_backed = UNLIKELY(file_backed_regions) && may_be_file_backed(wr);
   span->whole = span->reach = length;
   for (int i = 0; i < wr->num_sge; i++)
     span->parts[i] = (struct iovec){(void *)wr->sg_list[i].addr, wr->sg_list[i].length};
@@ -93,8 +103,8 @@ static int attempt_on_stream(struct qp *qp, struct request *request) {
 static int attempt_into_completion(struct qp *qp, struct request *request) {
   const struct ibv_send_wr *wr = request->wr;
   struct scatter *scatter = NULL;
-  if (request->local.whole == request->length && is_signaled(qp, wr) &&
-      (qp->signal_all || !wr->next))
+  if (request->local.whole == request->length && !request->local.file_backed &&
+      is_signaled(qp, wr) && (qp->signal_all || !wr->next))
     scatter = malloc(sizeof *scatter);
   if (!scatter) return responder_visit(qp, request);
   scatter->sender = qp;
@@ -234,7 +244,10 @@ static int keep(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
     struct span from, to;
     inline_span(&from, wr, length);
     span_of(&to, send->sge + 1, length);
-    span_copy(&to, &from, length);
+    if (!span_copy(&to, &from, length)) {
+      free(send);
+      return EFAULT;
+    }
     send->sge[0] = (struct ibv_sge){.addr = (uintptr_t)(send->sge + 1), .length = length};
     send->wr.num_sge = 1;
   } else if (extra) {

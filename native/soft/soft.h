@@ -60,6 +60,8 @@ struct peer {
   struct segment *segment;
   struct lane *lane;  // Ours in its segment; NULL for this process itself.
   uint32_t known_head, known_bytes_head;
+  uint32_t carried_tail;  // The lane's tail after the last send that carried its data.
+  bool has_unplaced;      // Such data may not have reached its buffer yet.
 };
 
 extern struct peer self;
@@ -86,6 +88,12 @@ struct watch {
 };
 extern struct watch watches[WATCHED_LANES];
 
+void tracers_update(void);
+uint64_t tracer_admit(uint32_t slot);
+void tracer_release(uint32_t slot, uint64_t nonce);
+void tracers_reset(void);
+
+char *lane_data(struct lane *lane, struct record *record, uint32_t carried, uint32_t *position);
 void lanes_start(void);
 void lanes_drain(void);
 void lanes_quiesce(void);
@@ -193,18 +201,23 @@ struct region {
 // range.
 struct span {
   int count;
+  bool file_backed;
   uint64_t whole, reach;
   struct iovec parts[MAX_SGE];
 };
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context);
 int ibv_dealloc_pd(struct ibv_pd *pd);
+extern long file_backed_regions;
+
+bool pages_fault_in(uintptr_t start, size_t bytes, bool writable);
+bool pages_are_anonymous(uintptr_t start, size_t bytes);
 void keys_reset(void);
 struct key *key_allocate(enum key_kind kind, struct ibv_pd *pd, void *object);
 void key_free(struct key *key);
 void span_resolve(struct span *span, struct segment *segment, uint32_t domain,
                   const struct ibv_sge *sge, int count, uint32_t access, uint64_t wanted);
-void span_copy(const struct span *to, const struct span *from, uint64_t bytes);
+bool span_copy(const struct span *to, const struct span *from, uint64_t bytes);
 
 static inline struct key *key_at(struct segment *segment, uint32_t value) {
   return &segment->keys[(value >> 8) % MAX_KEYS];
@@ -221,6 +234,7 @@ static inline bool key_covers(const struct key *key, uint64_t iova, uint64_t len
 
 static inline void span_of(struct span *span, void *address, size_t length) {
   span->count = 1;
+  span->file_backed = false;
   span->whole = span->reach = length;
   span->parts[0] = (struct iovec){address, length};
 }
@@ -306,6 +320,7 @@ struct qp {
   bool signal_all, flushed;
   int dest_device;
   uint64_t dest_nonce;
+  uint64_t admitted_nonce;  // From tracer_admit, while the queue pair answers another process.
   uint32_t sends_posted, sends_done;
   _Atomic uint32_t sends_retired, unacked;
   struct waiting_send *first_waiting, *last_waiting;
@@ -361,6 +376,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 int ibv_destroy_qp(struct ibv_qp *qp);
 void qp_start_stream(struct qp *qp, const struct ibv_qp_attr *attr);
+void qp_open(struct qp *qp);
+void qp_release_peer(struct qp *qp);
 void qp_fail(struct qp *qp);
 void qp_clear(struct qp *qp);
 void qp_raise(struct qp *qp, int type);

@@ -222,3 +222,41 @@ CASE(a_killed_sender_loses_no_receive) {
   CHECK(!ibv_poll_cq(s.cq, 1, &(struct ibv_wc){0}));
   finish(&s, &r);
 }
+
+enum { ROUNDS = 3000 };
+
+// Each round has a buffer of its own, whose first word is checked at the end.
+static void receive_words(int socket) {
+  struct side s = side_open(RTLD_DEFAULT, "soft0", BIG, ROUNDS);
+  struct remote r = connect_over(socket, &s, ROUNDS, NULL);
+  for (int i = 0; i < ROUNDS; i++) CHECK(!post_receive(r.qp, i, sge_at(&s, i * 256, 256)));
+  meet(socket);
+  for (int i = 0; i < ROUNDS; i++) CHECK(!next_completion(s.cq).status);
+  meet(socket);
+  for (int i = 0; i < ROUNDS; i++)
+    CHECK(*(uint64_t *)(s.memory + i * 256) == (i % 3 ? i + 2u : i + 1u));
+  finish(&s, &r);
+}
+
+CASE(nothing_overtakes_an_earlier_send) {
+  struct child child = spawn(receive_words);
+  struct side s = side_open(RTLD_DEFAULT, "soft0", 4096, 4);
+  struct remote r = connect_over(child.socket, &s, 4, NULL);
+  uint64_t *word = (uint64_t *)s.memory;
+  hear(child.socket, &(char){0}, 1);
+  stop(child);
+  for (uint64_t i = 0; i < ROUNDS; i++, r.address += 256) {
+    if (i == 300) {  // From here on the target races with us to place the sends.
+      kill(child.pid, SIGCONT);
+      tell(child.socket, "", 1);
+    }
+    *word = i + 1;
+    CHECK(!perform(&s, &r, IBV_WR_SEND, i % 2 ? 8 : 200));
+    *word = i + 2;
+    int opcode = (int[]){IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WR_RDMA_WRITE}[i % 3];
+    CHECK(!perform(&s, &r, opcode, 8) && *word == (opcode == IBV_WR_RDMA_WRITE ? i + 2 : i + 1));
+  }
+  meet(child.socket);
+  join(child);
+  finish(&s, &r);
+}
