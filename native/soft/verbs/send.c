@@ -1,0 +1,355 @@
+// The send queue. A request normally runs to completion inside the post. One that cannot is copied
+// and retried, by pollers and by the service thread, until its retry budget runs out.
+#include "verbs/verbs.h"
+
+// What a request refers to through pointers, which may be dangling by the time it runs.
+struct references {
+  struct ibv_ah_attr path;
+  uint32_t window_key, region_key;
+};
+
+struct waiting_send {
+  struct waiting_send *next;
+  struct ibv_send_wr wr;
+  struct references references;
+  struct ibv_sge sge[];  // Inline data follows the first entry.
+};
+
+const uint8_t completion_opcodes[16] = {
+    [IBV_WR_RDMA_WRITE] = IBV_WC_RDMA_WRITE,
+    [IBV_WR_RDMA_WRITE_WITH_IMM] = IBV_WC_RDMA_WRITE,
+    [IBV_WR_RDMA_READ] = IBV_WC_RDMA_READ,
+    [IBV_WR_ATOMIC_CMP_AND_SWP] = IBV_WC_COMP_SWAP,
+    [IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
+    [IBV_WR_LOCAL_INV] = IBV_WC_LOCAL_INV,
+    [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,
+};
+
+static struct link stalled_qps = EMPTY_LIST(stalled_qps);
+
+void sends_reset(void) {
+  list_init(&stalled_qps);
+}
+
+static bool is_atomic(int opcode) {
+  return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+static bool fetches(int opcode) {
+  return opcode == IBV_WR_RDMA_READ || is_atomic(opcode);
+}
+
+static bool is_inline(const struct ibv_send_wr *wr) {
+  return wr->send_flags & IBV_SEND_INLINE && !profile.ignores_inline;
+}
+
+static uint64_t length_of(const struct ibv_send_wr *wr) {
+  uint64_t length = 0;
+  for (int i = 0; i < wr->num_sge; i++) length += wr->sg_list[i].length;
+  return length;
+}
+
+// Inline data needs no key. Without one that says otherwise, it may lie in any registered file.
+static bool may_be_file_backed(const struct ibv_send_wr *wr) {
+  for (const struct ibv_sge *sge = wr->sg_list; sge < wr->sg_list + wr->num_sge; sge++) {
+    const struct key *key = key_find(self.segment, sge->lkey);
+    if (!key || key->file_backed || !key_covers(key, sge->addr, sge->length)) return true;
+  }
+  return false;
+}
+
+static void inline_span(struct span *span, const struct ibv_send_wr *wr, uint64_t length) {
+  span->count = wr->num_sge;
+  span->file_backed = UNLIKELY(file_backed_regions) && may_be_file_backed(wr);
+  span->whole = span->reach = length;
+  for (int i = 0; i < wr->num_sge; i++)
+    span->parts[i] = (struct iovec){(void *)wr->sg_list[i].addr, wr->sg_list[i].length};
+}
+
+static bool transport_has(int type, int opcode) {
+  if (opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM) return true;
+  if (type == IBV_QPT_UD) return false;
+  return type == IBV_QPT_RC || !(fetches(opcode) || opcode == IBV_WR_SEND_WITH_INV);
+}
+
+static int invalidate_locally(uint32_t key) {
+  if (!window_can_invalidate(self.segment, key)) return IBV_WC_LOC_QP_OP_ERR;
+  window_invalidate(key);
+  lanes_quiesce();
+  return IBV_WC_SUCCESS;
+}
+
+static bool is_signaled(const struct qp *qp, const struct ibv_send_wr *wr) {
+  return wr->send_flags & IBV_SEND_SIGNALED || qp->signal_all;
+}
+
+// On iWARP a send or write completes once TCP has taken it, whatever the peer makes of it. A
+// refusal comes afterwards, and ends the connection.
+static int attempt_on_stream(struct qp *qp, struct request *request) {
+  if (request->wr->send_flags & IBV_SEND_FENCE) reads_finish(qp, true);
+  if (qp->attr.qp_state != IBV_QPS_RTS) return IBV_WC_WR_FLUSH_ERR;
+  if (request->local.whole < request->length) return IBV_WC_LOC_PROT_ERR;
+  if (request->wr->opcode == IBV_WR_RDMA_READ) return read_start(qp, request);
+  if (reads_failed(qp)) return IBV_WC_SUCCESS;
+  int result = responder_visit(qp, request);
+  if (result < IBV_WC_REM_INV_REQ_ERR) return result;
+  qp_raise(qp, result == IBV_WC_REM_ACCESS_ERR ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_FATAL);
+  qp_fail(qp);
+  return IBV_WC_SUCCESS;
+}
+
+// mlx5 puts the result of a small read or atomic into the completion when every request is
+// signaled. So that all programs meet this, it also happens here for the last request of a post.
+static int attempt_into_completion(struct qp *qp, struct request *request) {
+  const struct ibv_send_wr *wr = request->wr;
+  struct scatter *scatter = NULL;
+  if (request->local.whole == request->length && !request->local.file_backed &&
+      is_signaled(qp, wr) && (qp->signal_all || !wr->next))
+    scatter = malloc(sizeof *scatter);
+  if (!scatter) return responder_visit(qp, request);
+  scatter->sender = qp;
+  scatter->target = request->local;
+  span_of(&request->local, scatter->data, request->length);
+  int result = responder_visit(qp, request);
+  if (result) {
+    free(scatter);
+  } else {
+    request->scatter = scatter;
+  }
+  return result;
+}
+
+// Returns a completion status, PENDING, or why the request must wait.
+static int attempt(struct qp *qp, struct request *request, const struct references *references) {
+  const struct ibv_send_wr *wr = request->wr;
+  int type = qp->verbs.qp_type;
+  if (UNLIKELY(!transport_has(type, wr->opcode))) return IBV_WC_LOC_QP_OP_ERR;
+  if (UNLIKELY(wr->opcode == IBV_WR_LOCAL_INV)) return invalidate_locally(wr->invalidate_rkey);
+  if (UNLIKELY(wr->opcode == IBV_WR_BIND_MW))
+    return window_bind(qp, references->window_key, references->region_key, wr);
+  if (UNLIKELY(request->length > MAX_MESSAGE)) return IBV_WC_LOC_LEN_ERR;
+  bool fetch = fetches(wr->opcode);
+  if (UNLIKELY(fetch && !qp->attr.max_rd_atomic)) return HELD;
+  if (is_inline(wr)) {
+    inline_span(&request->local, wr, request->length);
+  } else {
+    // On iWARP a read's data comes back as a write to the local buffer.
+    uint32_t right = profile.iwarp ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
+    span_resolve(&request->local, self.segment, qp->shared->domain, wr->sg_list, wr->num_sge,
+                 fetch ? right : 0, request->length);
+  }
+  if (UNLIKELY(profile.iwarp)) return attempt_on_stream(qp, request);
+  if (UNLIKELY(fetch && request->length && request->length <= profile.scatter_bytes))
+    return attempt_into_completion(qp, request);
+  return type == IBV_QPT_UD ? datagram_send(qp, &references->path, request)
+                            : responder_visit(qp, request);
+}
+
+// Soft-RoCE (Linux 6.12) reports these errors as flushes, so this device does too. The status that
+// a NIC would give goes in vendor_err.
+static bool found_before_sending(struct qp *qp, const struct ibv_send_wr *wr, int status) {
+  if (status == IBV_WC_LOC_PROT_ERR) return qp->verbs.qp_type != IBV_QPT_RC || !fetches(wr->opcode);
+  return status == IBV_WC_LOC_LEN_ERR || status == IBV_WC_LOC_QP_OP_ERR ||
+         status == IBV_WC_MW_BIND_ERR;
+}
+
+// Adds the request's completion to its queue, if it failed or was signaled.
+void send_report(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, int status,
+                 struct scatter *scatter) {
+  if (UNLIKELY(status)) {
+    qp_fail(qp);
+  } else if (!is_signaled(qp, wr)) {
+    return;
+  }
+  struct completion done = {
+      .wc = {.wr_id = wr->wr_id,
+             .status = status,
+             .opcode = completion_opcodes[wr->opcode],
+             .byte_len = length,
+             .qp_num = qp->verbs.qp_num},
+      .sender = qp,
+      .sends_retired = qp->sends_done,
+  };
+  if (UNLIKELY(scatter)) {
+    done.scatter = scatter;
+    done.scattered = true;
+  }
+  if (UNLIKELY(status) && profile.reports_local_errors_as_flushes &&
+      found_before_sending(qp, wr, status)) {
+    done.wc.status = IBV_WC_WR_FLUSH_ERR;
+    done.wc.vendor_err = status;
+  }
+  cq_push(qp->verbs.send_cq, &done, false);
+}
+
+// The InfiniBand encoding: 0 is 655 ms, 1 is 10 us, and from 2 on every second step doubles.
+static uint64_t rnr_delay(unsigned code) {
+  code = code % 32 ? code % 32 : 32;
+  return code == 1 ? 10 * MICROSECOND : (code % 2 ? 30 : 20) * MICROSECOND << (code / 2 - 1);
+}
+
+static uint64_t patience(struct qp *qp, const struct request *request, int cause) {
+  const struct ibv_qp_attr *attr = &qp->attr;
+  if (cause == HELD) return UINT64_MAX;
+  if (cause == NOT_READY)
+    return attr->rnr_retry >= 7 ? UINT64_MAX : attr->rnr_retry * rnr_delay(request->rnr_timer);
+  if (qp->verbs.qp_type != IBV_QPT_RC) return SECOND;
+  uint64_t timeout =
+      attr->timeout ? (UINT64_C(4096) << attr->timeout) * (attr->retry_cnt + 1) : UINT64_MAX;
+  // A full lane means that the target gets no processor time, which a NIC would not need.
+  return cause == CONGESTED ? GREATER(timeout, 5 * SECOND) : timeout;
+}
+
+// Plans the next attempt and returns `cause`, or gives up and returns a completion status.
+static int stall(struct qp *qp, const struct request *request, int cause) {
+  uint64_t time = now();
+  if (qp->stall_cause != cause) qp->stalled_since = time;
+  qp->stall_cause = cause;
+  uint64_t waited = time - qp->stalled_since;
+  if (waited >= patience(qp, request, cause)) {
+    if (qp->verbs.qp_type != IBV_QPT_RC) return IBV_WC_SUCCESS;  // Lost on the way.
+    return cause == NOT_READY ? IBV_WC_RNR_RETRY_EXC_ERR : IBV_WC_RETRY_EXC_ERR;
+  }
+  qp->retry_time = time + LESSER(2 * MICROSECOND + waited / 4, 10 * MILLISECOND);
+  if (list_empty(&qp->stalled)) list_append(&stalled_qps, &qp->stalled);
+  node_retry_at(qp->retry_time);
+  return cause;
+}
+
+// Returns whether the request is finished.
+static bool run(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
+                const struct references *references) {
+  struct request request;
+  request.wr = wr;
+  request.length = is_atomic(wr->opcode) ? sizeof(uint64_t) : length;
+  request.scatter = NULL;
+  int result = attempt(qp, &request, references);
+  if (UNLIKELY(result < 0) && result != PENDING && (result = stall(qp, &request, result)) < 0)
+    return false;
+  qp->stall_cause = 0;
+  qp->sends_done++;
+  if (result != PENDING) send_report(qp, wr, request.length, result, request.scatter);
+  return true;
+}
+
+static int keep(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
+                const struct references *references) {
+  size_t extra =
+      is_inline(wr) ? sizeof(struct ibv_sge) + length : wr->num_sge * sizeof(struct ibv_sge);
+  struct waiting_send *send = malloc(sizeof *send + extra);
+  if (!send) return ENOMEM;
+  *send = (struct waiting_send){.wr = *wr, .references = *references};
+  send->wr.sg_list = send->sge;
+  if (is_inline(wr)) {
+    struct span from, to;
+    inline_span(&from, wr, length);
+    span_of(&to, send->sge + 1, length);
+    if (!span_copy(&to, &from, length)) {
+      free(send);
+      return EFAULT;
+    }
+    send->sge[0] = (struct ibv_sge){.addr = (uintptr_t)(send->sge + 1), .length = length};
+    send->wr.num_sge = 1;
+  } else if (extra) {
+    memcpy(send->sge, wr->sg_list, extra);
+  }
+  *(qp->first_waiting ? &qp->last_waiting->next : &qp->first_waiting) = send;
+  qp->last_waiting = send;
+  if (qp->attr.qp_state == IBV_QPS_ERR) qp_fail(qp);
+  return 0;
+}
+
+static int collect_references(struct qp *qp, const struct ibv_send_wr *wr, struct references *out) {
+  if (qp->verbs.qp_type == IBV_QPT_UD) {
+    if (!wr->wr.ud.ah) return EINVAL;
+    out->path = ((struct address *)wr->wr.ud.ah)->attr;
+  } else if (UNLIKELY(wr->opcode == IBV_WR_BIND_MW)) {
+    struct ibv_mr *mr = wr->bind_mw.bind_info.mr;
+    struct ibv_mw *mw = wr->bind_mw.mw;
+    if (!mw || !mr || mr->pd != mw->pd) return EINVAL;
+    out->window_key = mw->rkey;
+    out->region_key = mr->lkey;
+  }
+  return 0;
+}
+
+static int post_one(struct qp *qp, const struct ibv_send_wr *wr) {
+  const struct ibv_qp_cap *cap = &qp->attr.cap;
+  int error = injected_post_error();
+  if (UNLIKELY(error)) return error;
+  if (UNLIKELY(qp->attr.qp_state < IBV_QPS_RTS || (unsigned)wr->opcode > IBV_WR_SEND_WITH_INV ||
+               !(profile.opcodes >> wr->opcode & 1))) {
+    return EINVAL;
+  }
+  if (UNLIKELY((uint32_t)wr->num_sge > cap->max_send_sge ||
+               (wr->opcode == IBV_WR_RDMA_READ && (uint32_t)wr->num_sge > profile.max_sge_rd))) {
+    return profile.oversize_error;
+  }
+  uint64_t length = length_of(wr);
+  if (is_inline(wr) && fetches(wr->opcode)) return EINVAL;
+  if (is_inline(wr) && length > cap->max_inline_data) return profile.oversize_error;
+  if (is_atomic(wr->opcode) && (length < sizeof(uint64_t) || wr->wr.atomic.remote_addr % 8))
+    return EINVAL;
+  struct references references = {0};
+  if ((error = collect_references(qp, wr, &references))) return error;
+  if (UNLIKELY(qp->sends_posted - ACQUIRE(qp->sends_retired) >= cap->max_send_wr)) return ENOMEM;
+
+  bool ready = !qp->first_waiting && qp->attr.qp_state == IBV_QPS_RTS;
+  if (!context_of(qp->verbs.context)->dead && !(ready && run(qp, wr, length, &references))) {
+    error = keep(qp, wr, length, &references);
+  }
+  qp->sends_posted += !error;
+  return error;
+}
+
+int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad) {
+  int error = 0;
+  device_enter();
+  // A peer may have broken this queue pair, and its report may still be in a lane.
+  if (UNLIKELY(!RELAXED(((struct qp *)qp)->shared->open))) lanes_quiesce();
+  if (refuses_posts((struct qp *)qp)) error = EINVAL;
+  while (wr && !error && !(error = post_one((struct qp *)qp, wr))) wr = wr->next;
+  device_leave();
+  if (!error) return 0;
+  *bad = wr;
+  return post_error(error);
+}
+
+static void drop_first(struct qp *qp) {
+  struct waiting_send *send = qp->first_waiting;
+  qp->first_waiting = send->next;
+  free(send);
+}
+
+void sends_resume(struct qp *qp) {
+  for (struct waiting_send *send; (send = qp->first_waiting) && qp->attr.qp_state == IBV_QPS_RTS;
+       drop_first(qp)) {
+    if (!run(qp, &send->wr, length_of(&send->wr), &send->references)) return;
+  }
+  list_remove(&qp->stalled);
+}
+
+void sends_flush(struct qp *qp, bool report) {
+  for (struct waiting_send *send; (send = qp->first_waiting); drop_first(qp)) {
+    if (!report) continue;
+    qp->sends_done++;
+    send_report(qp, &send->wr, 0, IBV_WC_WR_FLUSH_ERR, NULL);
+  }
+  qp->stall_cause = 0;
+  list_remove(&qp->stalled);
+}
+
+void stalled_work_retry(void) {
+  uint64_t time = now();
+  next_retry = 0;
+  EACH (at, &stalled_qps) {
+    struct qp *qp = OWNER(at, struct qp, stalled);
+    if (time >= qp->retry_time) {
+      sends_resume(qp);
+    } else {
+      node_retry_at(qp->retry_time);
+    }
+  }
+  delayed_run(time);
+  cm_retry();
+}
