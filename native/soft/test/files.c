@@ -1,5 +1,9 @@
 // Registered memory that belongs to a file, which is then truncated.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "cases.h"
 
@@ -55,4 +59,26 @@ CASE(requests_on_a_truncated_file_fail_and_raise_no_signal) {
       CHECK(fails(IBV_QPT_RC, IBV_WR_ATOMIC_FETCH_AND_ADD, place, sharing, truncated) == truncated);
     }
   }
+}
+
+// Makes a system call fail in this process, as an old kernel or a sandbox does.
+static void forbid(unsigned call) {
+  struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+  CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(steps), steps}));
+}
+
+static void copy_in_a_sandbox(int socket) {
+  (void)socket;
+  forbid(SYS_ioctl);
+  forbid(SYS_process_vm_readv);
+  for (int truncated = 0; truncated < 2; truncated++)
+    CHECK(fails(IBV_QPT_RC, IBV_WR_RDMA_WRITE, TARGET, MAP_SHARED, truncated) == truncated);
+}
+
+CASE(files_are_recognised_and_copied_on_an_old_kernel_in_a_sandbox) {
+  join(spawn(copy_in_a_sandbox));
 }

@@ -25,6 +25,15 @@ static uint64_t landing(const struct visit *visit, const struct span *span) {
   return GREATER(span->whole, whole_packets(visit, span->reach));
 }
 
+// Copies from `here` to `there` if `outward`, or else back.
+// Returns 0, UNREACHABLE_MEMORY, REVOKED or NO_ANSWER.
+static inline int span_transfer(struct peer *peer, const struct span *here,
+                                const struct span *there, uint64_t bytes, bool outward) {
+  if (!bytes) return 0;
+  if (peer->lane) return span_transfer_remote(peer, here, there, bytes, outward);
+  return span_copy(outward ? there : here, outward ? here : there, bytes) ? 0 : UNREACHABLE_MEMORY;
+}
+
 static bool target_needs_waking(struct visit *visit, const struct record *record) {
   struct segment *segment = visit->peer->segment;
   uint8_t armed = segment->armed[visit->target->cq];

@@ -85,7 +85,7 @@ static bool is_signaled(const struct qp *qp, const struct ibv_send_wr *wr) {
 
 // On iWARP a send or write completes once TCP has taken it, whatever the peer makes of it. A
 // refusal comes afterwards, and ends the connection.
-static int attempt_on_stream(struct qp *qp, struct request *request) {
+static __attribute__((noinline)) int attempt_on_stream(struct qp *qp, struct request *request) {
   if (request->wr->send_flags & IBV_SEND_FENCE) reads_finish(qp, true);
   if (qp->attr.qp_state != IBV_QPS_RTS) return IBV_WC_WR_FLUSH_ERR;
   if (request->local.whole < request->length) return IBV_WC_LOC_PROT_ERR;
@@ -100,7 +100,8 @@ static int attempt_on_stream(struct qp *qp, struct request *request) {
 
 // mlx5 puts the result of a small read or atomic into the completion when every request is
 // signaled. So that all programs meet this, it also happens here for the last request of a post.
-static int attempt_into_completion(struct qp *qp, struct request *request) {
+static __attribute__((noinline)) int attempt_into_completion(struct qp *qp,
+                                                             struct request *request) {
   const struct ibv_send_wr *wr = request->wr;
   struct scatter *scatter = NULL;
   if (request->local.whole == request->length && !request->local.file_backed &&

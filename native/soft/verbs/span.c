@@ -52,9 +52,8 @@ static __attribute__((noinline)) bool copy_in_kernel(char *to, char *from, size_
                                        : copied == (ssize_t)bytes;
 }
 
-// Both spans are in this process and reach at least `bytes`. Returns false if a page of a mapped
-// file is gone.
-bool span_copy(const struct span *to, const struct span *from, uint64_t bytes) {
+// span_copy for any number of parts.
+bool span_copy_parts(const struct span *to, const struct span *from, uint64_t bytes) {
   const struct iovec *target = to->parts, *source = from->parts;
   size_t written = 0, taken = 0;
   while (bytes) {

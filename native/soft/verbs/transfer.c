@@ -4,15 +4,10 @@
 
 #include "verbs/verbs.h"
 
-// Copies from `here` to `there` if `outward`, or else back.
-// Returns 0, UNREACHABLE_MEMORY, REVOKED or NO_ANSWER.
-int span_transfer(struct peer *peer, const struct span *here, const struct span *there,
-                  uint64_t bytes, bool outward) {
+// span_transfer for a target in another process.
+int span_transfer_remote(struct peer *peer, const struct span *here, const struct span *there,
+                         uint64_t bytes, bool outward) {
   struct lane *lane = peer->lane;
-  if (!bytes) return 0;
-  if (!lane)
-    return span_copy(outward ? there : here, outward ? here : there, bytes) ? 0
-                                                                            : UNREACHABLE_MEMORY;
   int count = 0;
   for (uint64_t left = bytes; left; count++) {
     size_t length = LESSER(left, there->parts[count].iov_len);
@@ -42,7 +37,7 @@ static int place_record(struct peer *peer, struct record *record, char *data) {
   struct span here, there;
   span_of(&here, data, record->carried);
   span_of(&there, (void *)record->address, record->carried);
-  int result = span_transfer(peer, &here, &there, record->carried, true);
+  int result = span_transfer_remote(peer, &here, &there, record->carried, true);
   if (!result) record->placed = true;
   return LESSER(result, 0);
 }

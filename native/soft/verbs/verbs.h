@@ -87,7 +87,7 @@ struct key *key_allocate(enum key_kind kind, struct ibv_pd *pd, void *object);
 void key_free(struct key *key);
 void span_resolve(struct span *span, struct segment *segment, uint32_t domain,
                   const struct ibv_sge *sge, int count, uint32_t access, uint64_t wanted);
-bool span_copy(const struct span *to, const struct span *from, uint64_t bytes);
+bool span_copy_parts(const struct span *to, const struct span *from, uint64_t bytes);
 
 static inline struct key *key_at(struct segment *segment, uint32_t value) {
   return &segment->keys[(value >> 8) % MAX_KEYS];
@@ -107,6 +107,16 @@ static inline void span_of(struct span *span, void *address, size_t length) {
   span->file_backed = false;
   span->whole = span->reach = length;
   span->parts[0] = (struct iovec){address, length};
+}
+
+// Both spans are in this process and reach at least `bytes`. Returns false if a page of a mapped
+// file is gone.
+static inline bool span_copy(const struct span *to, const struct span *from, uint64_t bytes) {
+  if (UNLIKELY(to->count != 1 || from->count != 1 || to->file_backed || from->file_backed ||
+               !bytes))
+    return span_copy_parts(to, from, bytes);
+  memmove(to->parts[0].iov_base, from->parts[0].iov_base, bytes);
+  return true;
 }
 
 struct qp;
@@ -275,8 +285,8 @@ void sends_resume(struct qp *qp);
 void sends_flush(struct qp *qp, bool report);
 void sends_reset(void);
 void stalled_work_retry(void);
-int span_transfer(struct peer *peer, const struct span *here, const struct span *there,
-                  uint64_t bytes, bool outward);
+int span_transfer_remote(struct peer *peer, const struct span *here, const struct span *there,
+                         uint64_t bytes, bool outward);
 int place_earlier_sends(struct peer *peer);
 int responder_visit(struct qp *qp, struct request *request);
 
