@@ -159,6 +159,13 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>
         <executions>
+          <!-- Linking an invokedynamic concatenation can fail for good when the heap or the stack is full. -->
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <compilerArgs><arg>-XDstringConcat=inline</arg></compilerArgs>
+            </configuration>
+          </execution>
           <!-- The goal testCompile is what sees the test scope. -->
           <execution>
             <id>command-line</id>
@@ -324,7 +331,7 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <compilerArgs>
+                  <compilerArgs combine.children="append">
                     <arg>-Xlint:all</arg>
                     <arg>-Werror</arg>
                     <arg>-XDcompilePolicy=simple</arg>

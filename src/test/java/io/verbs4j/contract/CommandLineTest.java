@@ -2,6 +2,8 @@ package io.verbs4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.verbs4j.Device;
+import io.verbs4j.model.Capability;
 import io.verbs4j.support.Cli;
 import io.verbs4j.support.TestDevice;
 import org.junit.jupiter.api.Test;
@@ -22,6 +24,10 @@ final class CommandLineTest {
                 "bw -n 40 --op read -R",
                 "bw -n 40 --op send",
                 "bw -n 40 --op send -R",
+                "pingpong -n 50 -r 1 -e",
+                "bw -n 300 --op send -s 64 -r 4 -e",
+                "bw -n 100 --op send -s 64 -r 1 -q 2 -b -l 3 -e",
+                "bw -n 20 --op read -s 64 -q 2 -b -e",
                 "bw -n 100 -s 100 -q 3 -b -l 4 -e -I 128"
             })
     void everyByteArrives(String words) {
@@ -35,6 +41,13 @@ final class CommandLineTest {
     }
 
     @Test
+    void aTimedStreamOfSendsStaysWithinItsCredits() {
+        assertThat(Cli.rows(Cli.run(Cli.quick("bw --op send -s 64 -r 3 -q 2 -b -e -D 0.1 --in-process"))))
+                .singleElement()
+                .satisfies(row -> assertThat(row.get("iterations").getAsLong()).isPositive());
+    }
+
+    @Test
     void devicesListsTheDevice() {
         assertThat(Cli.rows(Cli.run("devices --json")))
                 .filteredOn(row -> row.get("name").getAsString().equals(TestDevice.NAME))
@@ -44,9 +57,15 @@ final class CommandLineTest {
 
     @Test
     void theSelfTestPassesTwice() {
+        boolean atomics;
+        try (Device device = TestDevice.open()) {
+            atomics = device.supports(Capability.ATOMICS);
+        }
         assertThat(Cli.rows(Cli.run("selftest --json -d " + TestDevice.NAME)))
                 .hasSize(12)
-                .allMatch(row -> row.get("status").getAsString().equals("ok"));
+                .allMatch(row -> row.get("status")
+                        .getAsString()
+                        .equals(!atomics && row.get("check").getAsString().equals("atomics") ? "skipped" : "ok"));
     }
 
     @Test

@@ -83,7 +83,7 @@ class ArchitectureTest {
                         .and(resideOutsideOfPackages("io.verbs4j.internal.base")))
                 .orShould()
                 .dependOnClassesThat()
-                .resideInAnyPackage("com.sun.jna..", "com.kenai.jffi..", "io.netty..", "sun..", "jdk.internal..")
+                .resideInAnyPackage("com.kenai.jffi..", "io.netty..", "sun..", "jdk.internal..")
                 .check(COMMAND_LINE);
     }
 

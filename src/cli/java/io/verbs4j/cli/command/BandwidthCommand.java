@@ -92,7 +92,12 @@ public final class BandwidthCommand extends TestCommand {
                 test.events,
                 test.rdmaCm,
                 test.verify);
-        return new Plan(settings, 2, test.warmUp);
+        return new Plan(settings, 2, stock ? Duration.ZERO : test.warmUp, false);
+    }
+
+    @Override
+    boolean inGigabits() {
+        return gigabits;
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.verbs4j.cli.command;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.measure.ControlAddress;
+import io.verbs4j.model.DeviceInfo;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -20,7 +21,10 @@ final class PeerOptions {
     @Option(names = "--listen", description = "Be the server for one run. The client chooses the test.")
     boolean listen;
 
-    @Option(names = "--bind", paramLabel = "ADDRESS", description = "The local address. Default: any.")
+    @Option(
+            names = "--bind",
+            paramLabel = "ADDRESS",
+            description = "The local address. Default: any, but loopback for a server on the software device.")
     @Nullable
     String bind;
 
@@ -68,7 +72,9 @@ final class PeerOptions {
         }
     }
 
-    ControlAddress control() {
-        return new ControlAddress(host, bind, port, timeout);
+    /** The software device reaches no other host, so by default no other host can reach its server. */
+    ControlAddress control(DeviceInfo device) {
+        return new ControlAddress(
+                host, bind == null && listen && device.isSoftware() ? "127.0.0.1" : bind, port, timeout);
     }
 }

@@ -16,7 +16,6 @@ import picocli.CommandLine.Option;
 /** {@code verbs4j pingpong}. */
 @Command(name = "pingpong", description = "Measures send/receive latency, as half a round trip.")
 public final class PingPongCommand extends TestCommand {
-    private static final int MOST_RANKS = 512;
 
     @Option(
             names = "--ranks",
@@ -45,10 +44,10 @@ public final class PingPongCommand extends TestCommand {
         boolean stock = peer.tool != null;
         PeerOptions.refuse(ranks != null && !peer.isLocal(), "--ranks takes neither HOST nor --listen");
         PeerOptions.refuse(
-                count < 2 || count > MOST_RANKS || count % 2 != 0,
-                "--ranks must be an even number from 2 to " + MOST_RANKS + ", not " + count);
+                count < 2 || count > Plan.MAX_RANKS || count % 2 != 0,
+                "--ranks must be an even number from 2 to " + Plan.MAX_RANKS + ", not " + count);
         PeerOptions.refuse(stock && test.all, "ibv_rc_pingpong runs one size; leave out --all");
-        boolean crowded = peer.isLocal() && count > Runtime.getRuntime().availableProcessors();
+
         Settings settings = new Settings(
                 Traffic.PINGPONG,
                 test.sizes(Traffic.PINGPONG, ranks != null, stock ? 4096 : 8),
@@ -62,10 +61,10 @@ public final class PingPongCommand extends TestCommand {
                 test.inline(),
                 (int) TestOptions.given("--mtu", test.mtu, stock ? 1024 : Settings.AUTOMATIC),
                 false,
-                test.events || crowded,
+                test.events,
                 test.rdmaCm,
                 test.verify);
-        return new Plan(settings, count, test.warmUp);
+        return new Plan(settings, count, stock ? Duration.ZERO : test.warmUp, false);
     }
 
     @Override

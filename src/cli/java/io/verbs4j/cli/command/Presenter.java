@@ -1,13 +1,19 @@
 package io.verbs4j.cli.command;
 
 import com.google.gson.JsonObject;
+import io.verbs4j.cli.common.Host;
 import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.common.Version;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Result;
 import io.verbs4j.cli.report.Csv;
+import io.verbs4j.cli.run.Plan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,15 +27,20 @@ final class Presenter implements Observer {
     private final @Nullable Csv csv;
     private final boolean showsProgress = stderrIsTerminal();
     private final List<JsonObject> rows = new ArrayList<>();
+    private final Plan plan;
+    private final String host = Host.name();
+    private String peer;
     private boolean progressShown;
 
-    Presenter(Output output, Columns columns, boolean asCsv) {
+    Presenter(Output output, Columns columns, boolean asCsv, Plan plan, String peer) {
+        this.plan = plan;
+        this.peer = peer;
         this.output = output;
         this.columns = columns;
         csv = asCsv ? new Csv() : null;
     }
 
-    /** The JDK knows only about stdin and stdout. */
+    /** Asks /proc, since {@code System.console()} says nothing about stderr. */
     private static boolean stderrIsTerminal() {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty).*");
@@ -64,16 +75,40 @@ final class Presenter implements Observer {
     }
 
     @Override
+    public synchronized void accepted(String client) {
+        peer = client;
+    }
+
+    /** Returns a result's own fields, then where and when it ran, and the settings in effect. */
+    private JsonObject row(Result result) {
+        JsonObject row = result.toJson();
+        row.addProperty("verified_bytes", result.compared().bytes());
+        row.addProperty("host", host);
+        row.addProperty("peer", peer);
+        row.addProperty("time", Instant.now().truncatedTo(ChronoUnit.MILLIS).toString());
+        row.addProperty("version", Version.number());
+        row.addProperty("mtu", result.chosenPort().mtu());
+        row.addProperty("inline", result.chosenPort().inline());
+        row.addProperty("moderation", result.moderation());
+        row.addProperty("warm_up_seconds", plan.warmUp().toMillis() / 1000.0);
+        row.addProperty("events", plan.settings().events());
+        row.addProperty("rdma_cm", plan.settings().rdmaCm());
+        return row;
+    }
+
+    @Override
     public synchronized void result(Result result) {
         clearProgress();
-        JsonObject row = result.toJson();
+        JsonObject row = row(result);
         output.json(row);
         if (csv != null) {
             csv.lines(row).forEach(output::text);
         } else {
             if (rows.isEmpty()) {
                 output.text(columns.title() + (result.verified() ? ", every byte verified" : ""));
-                output.text(result.chosenPort().toString());
+                output.text(result.chosenPort() + ", moderation " + result.moderation() + ", warm-up "
+                        + Seconds.format(plan.warmUp()) + ", connected by "
+                        + (plan.settings().rdmaCm() ? "address" : "endpoint"));
                 output.text(columns.table().heading());
             }
             output.text(columns.table().row(columns.cells().apply(result).toArray()));

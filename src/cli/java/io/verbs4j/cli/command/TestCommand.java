@@ -1,10 +1,13 @@
 package io.verbs4j.cli.command;
 
+import com.google.gson.JsonObject;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.DeviceOptions;
+import io.verbs4j.cli.common.Host;
 import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Settings;
@@ -12,14 +15,17 @@ import io.verbs4j.cli.report.Report;
 import io.verbs4j.cli.report.ReportFile;
 import io.verbs4j.cli.run.Agent;
 import io.verbs4j.cli.run.Conductor;
+import io.verbs4j.cli.run.Cores;
 import io.verbs4j.cli.run.LocalOptions;
 import io.verbs4j.cli.run.LocalPeers;
 import io.verbs4j.cli.run.Peers;
 import io.verbs4j.cli.run.Plan;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -59,26 +65,32 @@ abstract class TestCommand implements Callable<Integer> {
 
     abstract Columns columns(Plan plan);
 
+    boolean inGigabits() {
+        return false;
+    }
+
     @Override
     public final Integer call() throws IOException, InterruptedException {
-        Plan plan = checkedPlan();
+        Plan asked = checkedPlan();
         ReportFile report = reportFile == null ? null : ReportFile.checked(reportFile);
         DeviceChoice choice = device.choose(output);
         DeviceInfo info;
         try (Device opened = choice.open()) {
             info = opened.info();
         }
-        Presenter presenter = new Presenter(output, columns(plan), csv);
+        Plan plan = fit(asked, info);
+        Presenter presenter =
+                new Presenter(output, columns(plan), csv, plan, Objects.requireNonNullElse(peer.host, Host.name()));
         String failure = null;
         try {
-            run(plan, choice, presenter);
+            run(plan, choice, peer.control(info), presenter);
         } catch (IOException | RuntimeException e) {
             failure = CommandFailure.describe(e);
             throw e;
         } finally {
             presenter.clearProgress();
             if (report != null && !presenter.rows().isEmpty()) {
-                report.write(Report.page(name(), info, facts(plan), presenter.rows(), failure));
+                report.write(Report.page(name(), info, facts(plan, presenter.rows()), presenter.rows(), failure));
                 output.notice("Wrote " + report);
             }
         }
@@ -100,17 +112,40 @@ abstract class TestCommand implements Callable<Integer> {
         }
     }
 
-    private void run(Plan plan, DeviceChoice choice, Observer observer) throws IOException, InterruptedException {
-        // Ranks that share a core keep each other waiting.
+    /** Fits a plan to the device, and to the cores of this host. */
+    private Plan fit(Plan plan, DeviceInfo info) {
+        Settings settings = plan.settings();
+        boolean onlyByAddress = !info.supports(Capability.CONNECT_BY_ENDPOINT);
+        if (onlyByAddress && peer.tool != null) {
+            throw new CommandFailure(
+                    "--peer exchanges endpoints, and " + info.name() + " connects only through the connection manager");
+        }
+        boolean spinning = peer.isLocal() && settings.bothEndsPoll() && !settings.events();
+        int cores = spinning ? Cores.count() : Integer.MAX_VALUE;
+        boolean crowded = plan.ranks() > cores;
+        if (crowded) {
+            output.notice("The " + plan.ranks() + " ends must share " + (cores == 1 ? "one core" : cores + " cores")
+                    + ", so they sleep on events rather than spin. The figures include the wake-ups.");
+        }
+        return new Plan(
+                settings.with(settings.events() || crowded, settings.rdmaCm() || onlyByAddress),
+                plan.ranks(),
+                plan.warmUp(),
+                spinning && !crowded);
+    }
+
+    private void run(Plan plan, DeviceChoice choice, ControlAddress control, Observer observer)
+            throws IOException, InterruptedException {
+        // Many ranks on few cores answer late, so they get a longer timeout.
         int crowding = Math.max(1, plan.ranks() / (4 * Runtime.getRuntime().availableProcessors()));
         LocalOptions local = new LocalOptions(choice, peer.bind, peer.timeout.multipliedBy(crowding));
         if (peer.tool != null) {
-            tool().run(plan.settings(), choice, peer.control(), observer);
+            tool().run(plan.settings(), choice, control, observer);
         } else if (peer.listen) {
-            Settings served = Agent.serve(peer.control().open(observer), local, observer);
+            Settings served = Agent.serveClient(control.open(observer), local, observer);
             observer.notice("Served a " + served.traffic() + " test; the client has the results.");
         } else if (peer.host != null) {
-            Conductor.run(plan, local, Peers.server(peer.control(), observer), observer);
+            Conductor.run(plan, local, Peers.server(control, observer), observer);
         } else {
             try (LocalPeers peers = new LocalPeers(local, plan.ranks() - 1, peer.inProcess)) {
                 Conductor.run(plan, local, peers, observer);
@@ -118,7 +153,7 @@ abstract class TestCommand implements Callable<Integer> {
         }
     }
 
-    private Map<String, Object> facts(Plan plan) {
+    private Map<String, Object> facts(Plan plan, List<JsonObject> rows) {
         Settings settings = plan.settings();
         Map<String, Object> facts = new LinkedHashMap<>();
         facts.put("test", settings.traffic().toString());
@@ -130,6 +165,10 @@ abstract class TestCommand implements Callable<Integer> {
         facts.put("tx_depth", settings.txDepth());
         facts.put("rx_depth", settings.rxDepth());
         facts.put("post_list", settings.postList());
+        for (String field : List.of("mtu", "inline", "moderation", "warm_up_seconds")) {
+            facts.put(field, rows.get(0).get(field));
+        }
+        facts.put("report_gbits", inGigabits());
         facts.put("bidirectional", settings.bidirectional());
         facts.put("events", settings.events());
         facts.put("rdma_cm", settings.rdmaCm());

@@ -27,7 +27,10 @@ public final class WithSoftCommand implements Callable<Integer> {
             throw new CommandFailure("LD_PRELOAD cannot name a file in \"" + folder
                     + "\"; set -Dverbs4j.tmpdir to a folder without spaces and colons");
         }
-        Path library = Files.createTempFile(folder, "libsoftverbs", ".so");
+        // Only its owner can enter a temporary folder of the JDK's, so nobody can swap the library.
+        Path own = Files.createTempDirectory(folder, "verbs4j");
+        own.toFile().deleteOnExit();
+        Path library = own.resolve("libsoftverbs.so");
         library.toFile().deleteOnExit();
         SoftwareDevice.writeLibrary(library);
         ProcessBuilder builder = new ProcessBuilder(command).inheritIO();

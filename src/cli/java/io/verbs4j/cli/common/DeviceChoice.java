@@ -3,6 +3,9 @@ package io.verbs4j.cli.common;
 import io.verbs4j.Device;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.Rdma;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.PortInfo;
 import java.net.InetAddress;
@@ -34,15 +37,28 @@ public record DeviceChoice(
         return gidIndex == null ? builder : builder.gidIndex(gidIndex);
     }
 
-    /** Returns the IP address that the chosen GID stands for. */
-    public InetAddress address(Device device) {
+    /** Returns the IP address of the chosen GID or else of the port, if there is one. */
+    public Optional<InetAddress> findAddress(Device device) {
         PortInfo chosen = activePort(device);
+        if (gidIndex == null || chosen.linkLayer() != PortInfo.LinkLayer.ETHERNET) {
+            return chosen.address();
+        }
         return gid(chosen)
                 .map(GidEntry::gid)
                 .filter(gid -> gid.isIpv4() || !gid.isLinkLocal())
-                .orElseThrow(() -> new CommandFailure("the GID of port " + chosen.number() + " of " + name
-                        + " is no routable IP address; give the device's address with --bind"))
-                .toInetAddress();
+                .map(Gid::toInetAddress);
+    }
+
+    public InetAddress address(Device device) {
+        return findAddress(device)
+                .orElseThrow(
+                        () -> new CommandFailure("port " + activePort(device).number() + " of " + name
+                                + " has no routable IP address; give the device's address with --bind"));
+    }
+
+    /** Returns the rights that the local target of an RDMA read needs. iWARP delivers the data as a remote write. */
+    public static Access readTargetAccess(Device device) {
+        return device.supports(Capability.CONNECT_BY_ENDPOINT) ? Access.LOCAL_WRITE : Access.REMOTE_WRITE;
     }
 
     private PortInfo activePort(Device device) {

@@ -2,6 +2,7 @@ package io.verbs4j.cli.common;
 
 import io.verbs4j.Device;
 import io.verbs4j.Rdma;
+import io.verbs4j.cli.doctor.Doctor;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.RdmaException;
 import java.util.List;
@@ -11,7 +12,7 @@ import picocli.CommandLine.Option;
 /** The options that pick a device, a port and a GID, as a mixin. */
 public final class DeviceOptions {
     public static final String DEVICE_HELP =
-            "The device. Default: VERBS4J_DEVICE, else the first active hardware device, else soft0.";
+            "The device. Default: VERBS4J_DEVICE, else the first active hardware device, else soft0 if the host has no NIC.";
 
     private static final String FALLBACK = "soft0";
 
@@ -33,7 +34,7 @@ public final class DeviceOptions {
             description = "The local GID. Default: a routable RoCE v2 one, if there is one.")
     private @Nullable Integer gidIndex;
 
-    /** Settles on a device, and says so on stderr if that is the software device by default. */
+    /** Chooses a device, and says so on stderr if that is the software device by default. */
     public DeviceChoice choose(Output output) {
         if (port != null && (port < 1 || port > 255)) {
             throw CommandFailure.usage("--ib-port must be from 1 to 255, not " + port);
@@ -44,17 +45,19 @@ public final class DeviceOptions {
         return new DeviceChoice(name != null ? name : defaultName(output), port, gidIndex);
     }
 
-    /** Returns the device to use when none is named. */
+    /** Returns the device to use when none is named. The software device never stands in for a NIC that is broken. */
     public static String defaultName(Output output) {
         try (Device device = Rdma.open()) {
             return device.name();
         } catch (RdmaException none) {
             String named = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
             List<DeviceInfo> devices = named == null || named.isBlank() ? Rdma.devices() : List.of();
-            if (devices.stream().noneMatch(DeviceInfo::isSoftware)) {
+            if (devices.isEmpty()
+                    || !devices.stream().allMatch(DeviceInfo::isSoftware)
+                    || Doctor.kernelKnowsAdapter()) {
                 throw none;
             }
-            output.notice("No active RDMA hardware (`verbs4j doctor` says why): using the software device " + FALLBACK
+            output.notice("This host has no RDMA hardware: using the software device " + FALLBACK
                     + ", whose figures are not a network's.");
             return FALLBACK;
         }

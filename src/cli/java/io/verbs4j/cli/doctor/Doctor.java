@@ -17,7 +17,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** Follows each device from the kernel's driver to a queue pair, and says where the way ends. Good for one examination. */
+/** Checks each device step by step, from the kernel's driver to a queue pair, up to the first fault. Use an instance once. */
 public final class Doctor {
     private static final String SOFTWARE_DEVICE = "soft0";
     private static final String SOFTWARE_DEVICES = "soft[01]";
@@ -51,6 +51,11 @@ public final class Doctor {
     public static Diagnosis examineThisHost(@Nullable String device) {
         boolean onLinux = System.getProperty("os.name").equals("Linux");
         return new Doctor(onLinux ? new LinuxHost(HostFiles.real()) : null, Library.REAL).examine(device);
+    }
+
+    /** Says whether this host has an RDMA adapter, even one that this process cannot open. */
+    public static boolean kernelKnowsAdapter() {
+        return new LinuxHost(HostFiles.real()).hasAdapter();
     }
 
     Diagnosis examine(@Nullable String only) {
@@ -100,7 +105,7 @@ public final class Doctor {
         return linux == null || note(linux.access(name));
     }
 
-    /** Records findings, and says whether they leave the way open. */
+    /** Records findings, and returns true if none is a problem. */
     private boolean note(List<Finding> more) {
         findings.addAll(more);
         return more.stream().noneMatch(finding -> finding.status() == Status.PROBLEM);
@@ -168,10 +173,8 @@ public final class Doctor {
         if (!device.supports(Capability.CONNECT_BY_ADDRESS)) {
             return Finding.warning(check, device.name(), "it cannot connect by address");
         }
-        InetSocketAddress address = port.preferredGid()
-                .filter(entry -> !entry.gid().isLinkLocal() && entry.gid().isIpv4())
-                .map(entry -> new InetSocketAddress(entry.gid().toInetAddress(), 0))
-                .orElseGet(() -> new InetSocketAddress(0));
+        InetSocketAddress address =
+                port.address().map(ip -> new InetSocketAddress(ip, 0)).orElseGet(() -> new InetSocketAddress(0));
         try {
             device.listen(address).close();
             return Finding.ok(check, device.name(), "it can listen for connections");

@@ -41,6 +41,12 @@ final class LinuxHost {
         return files.list(DEVICES);
     }
 
+    /** Counts an InfiniBand card without its driver, but not an Ethernet card that merely could do RDMA. */
+    boolean hasAdapter() {
+        return !kernelDevices().isEmpty()
+                || drivers().stream().anyMatch(each -> each.status() == Finding.Status.PROBLEM);
+    }
+
     /** Says what the kernel has, and which cards have no RDMA driver. */
     List<Finding> drivers() {
         List<Finding> findings = new ArrayList<>();

@@ -9,7 +9,6 @@ import io.verbs4j.Rdma;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Subprocess;
 import io.verbs4j.model.Access;
-import io.verbs4j.model.SiteUsage;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,6 +31,7 @@ final class Leaker {
 
     /** Takes the device, the number of regions, their size and the ending. */
     public static void main(String[] arguments) throws InterruptedException {
+        Subprocess.adoptProperties();
         Subprocess.exitWithParent();
         try {
             leak(Rdma.open(arguments[0]), Integer.parseInt(arguments[1]), Long.parseLong(arguments[2]));
@@ -66,7 +66,7 @@ final class Leaker {
         state.addProperty("leaked_bytes", PinnedMemory.pinnedBytes());
         state.addProperty("kernel_pinned_bytes", kernelPinnedBytes());
         JsonArray sites = new JsonArray();
-        for (SiteUsage usage : PinnedMemory.sites()) {
+        for (var usage : PinnedMemory.sites()) {
             JsonObject site = new JsonObject();
             site.addProperty("site", usage.site());
             site.addProperty("regions", usage.count());

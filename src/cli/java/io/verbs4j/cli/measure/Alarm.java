@@ -5,8 +5,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The first failure at one end of a test, from whichever thread saw it. Later ones are its consequences. Whatever blocks
- * asks to be woken by it, so the measured loops need no check of their own. Thread-safe.
+ * The first failure at one end of a test, from whichever thread saw it. Later ones are its consequences. Code that blocks
+ * registers an action that unblocks it, so the measured loops need not poll for failure. Thread-safe.
  */
 public final class Alarm {
     private final List<Runnable> wakers = new ArrayList<>();
@@ -22,7 +22,14 @@ public final class Alarm {
             first = failure;
             toWake = List.copyOf(wakers);
         }
-        toWake.forEach(Runnable::run);
+        for (Runnable waker : toWake) {
+            try {
+                waker.run();
+            } catch (RuntimeException consequence) {
+                // A close throws if it lost a send. The other wakers must still run.
+                failure.addSuppressed(consequence);
+            }
+        }
         return failure;
     }
 

@@ -9,24 +9,36 @@ import com.google.gson.JsonObject;
  * @param messagesPerSecond of all queue pairs and both directions
  */
 public record BandwidthResult(
-        ChosenPort chosenPort, Settings settings, int bytes, long iterations, double seconds, double messagesPerSecond)
+        ChosenPort chosenPort,
+        Settings settings,
+        int bytes,
+        long iterations,
+        double seconds,
+        double messagesPerSecond,
+        Compared compared)
         implements Result {
 
     /** Sums up this end's timing and, for traffic both ways, the peer's messages a second. */
     public static BandwidthResult of(
-            ChosenPort chosenPort, Settings settings, int bytes, Timing own, double peerPerSecond) {
+            ChosenPort chosenPort, Settings settings, int bytes, Timing own, double peerPerSecond, Compared compared) {
         return new BandwidthResult(
                 chosenPort,
                 settings,
                 bytes,
                 own.messages() / settings.queuePairs(),
                 own.nanos() / 1e9,
-                own.perSecond() + peerPerSecond);
+                own.perSecond() + peerPerSecond,
+                compared);
     }
 
     @Override
     public boolean verified() {
-        return settings.verify();
+        return compared.covers(iterations * settings.queuePairs() * (settings.bidirectional() ? 2 : 1), bytes);
+    }
+
+    @Override
+    public int moderation() {
+        return settings.moderation(bytes);
     }
 
     public double mebibytesPerSecond() {

@@ -47,7 +47,9 @@ public record ControlAddress(
                         "cannot listen on " + text(address) + ": " + e.getMessage() + "; check --bind and --port", e);
             }
             observer.notice("Listening on " + text(local(server.getLocalPort())));
-            return server.accept();
+            Socket client = server.accept();
+            observer.accepted(client.getInetAddress().getHostAddress());
+            return client;
         }
     }
 

@@ -9,7 +9,7 @@ import java.io.IOException;
  */
 public interface ForeignPeer {
     /**
-     * Runs the test in the role that the control gives. The settings have the tool's defaults filled in and a number of
+     * Runs the test in the role that the address gives. The settings have the tool's defaults filled in and a number of
      * iterations, and never ask to verify or for the connection manager.
      */
     void run(Settings settings, DeviceChoice device, ControlAddress control, Observer observer)

@@ -22,12 +22,12 @@ public record LatencyResult(
         double fastestPair,
         double slowestPair,
         Histogram roundTrips,
-        boolean verified)
+        Compared compared)
         implements Result {
     private static final double NANOS_PER_HALF_MICROSECOND = 2000;
 
     /** Sums up one timing for each pair. */
-    public static LatencyResult of(ChosenPort chosenPort, int bytes, List<Timing> pairs, boolean verified) {
+    public static LatencyResult of(ChosenPort chosenPort, int bytes, List<Timing> pairs, Compared compared) {
         Histogram all = Timing.newHistogram();
         DoubleSummaryStatistics means = new DoubleSummaryStatistics();
         for (Timing pair : pairs) {
@@ -43,7 +43,17 @@ public record LatencyResult(
                 means.getMin(),
                 means.getMax(),
                 all,
-                verified);
+                compared);
+    }
+
+    @Override
+    public int moderation() {
+        return 1;
+    }
+
+    @Override
+    public boolean verified() {
+        return compared.covers(iterations * ranks, bytes);
     }
 
     /** Returns the latency at a percentile from 0 to 100. */
@@ -71,7 +81,7 @@ public record LatencyResult(
         json.addProperty("fastest_pair_us", Figures.round(fastestPair));
         json.addProperty("slowest_pair_us", Figures.round(slowestPair));
         json.addProperty("mb_per_s", Figures.round(megabytesPerSecond()));
-        json.addProperty("verified", verified);
+        json.addProperty("verified", verified());
         return json;
     }
 }

@@ -11,6 +11,6 @@ public interface Loop {
     /** Moves and times the traffic. It allocates nothing between its first request and its last. */
     Timing run(Round round) throws InterruptedException;
 
-    /** Checks what arrived in a verified round. */
-    void check(Round round);
+    /** Checks what arrived in a verified round, and returns what this end has compared in it. */
+    Compared check(Round round) throws InterruptedException;
 }

@@ -2,7 +2,7 @@ package io.verbs4j.cli.measure;
 
 /** Hears how a test goes. */
 public interface Observer {
-    /** For a rank that has nobody to tell. */
+    /** Ignores everything, for a self-started peer. */
     Observer NONE = new Observer() {
         @Override
         public void notice(String line) {}
@@ -16,6 +16,9 @@ public interface Observer {
 
     /** Takes a line for stderr, such as where a server listens. */
     void notice(String line);
+
+    /** Takes the address of the client that a server has accepted. */
+    default void accepted(String client) {}
 
     /** Takes what is going on, about twice a second and from any thread. */
     void progress(String activity, double fraction);

@@ -13,6 +13,8 @@ final class Payload {
     private static final long STEP = 0x9e3779b97f4a7c15L;
 
     private final ByteBuffer memory;
+    private long comparedMessages;
+    private long comparedBytes;
 
     Payload(RegisteredBuffer buffer) {
         memory = buffer.view();
@@ -67,6 +69,16 @@ final class Payload {
                         expected(key, at)));
             }
         }
+        comparedMessages++;
+        comparedBytes += at;
+    }
+
+    /** Returns what {@link #check} has compared since the last call. */
+    Compared takeCompared() {
+        Compared compared = new Compared(comparedMessages, comparedBytes);
+        comparedMessages = 0;
+        comparedBytes = 0;
+        return compared;
     }
 
     static void checkLength(long length, int size) {

@@ -44,11 +44,11 @@ public final class PingPong implements Loop, CompletionHandler {
         this.end = end;
         sends = end.queuePairs().get(0).sends();
         receives = end.queuePairs().get(0).receives();
-        buffer = end.buffer;
+        buffer = end.buffer();
         payload = new Payload(buffer);
         verify = end.settings.verify();
         largestSize = end.settings.largestSize();
-        for (int posted = 0; posted < end.settings.rxDepth(); posted++) {
+        for (int posted = 0; posted < end.receiveDepth(); posted++) {
             receives.receive(RECEIVE, buffer, 0, largestSize);
         }
         receives.submit();
@@ -142,7 +142,9 @@ public final class PingPong implements Loop, CompletionHandler {
 
     /** Each message was checked as it came. */
     @Override
-    public void check(Round done) {}
+    public Compared check(Round done) {
+        return payload.takeCompared();
+    }
 
     @Override
     public void onSuccess(Completion completion) {

@@ -10,7 +10,13 @@ public sealed interface Result permits LatencyResult, BandwidthResult {
 
     long iterations();
 
-    /** Says whether every byte was checked. A byte that is wrong fails the run, and gives no result. */
+    /** Returns how many requests shared one completion. */
+    int moderation();
+
+    /** Returns what the receiving ends compared. */
+    Compared compared();
+
+    /** Says whether every byte was compared. A byte that is wrong fails the run, and gives no result. */
     boolean verified();
 
     /** Returns the line of {@code --json}: a flat object. */

@@ -13,6 +13,18 @@ public record Round(int size, long iterations, Duration duration, long seed) {
         return new Round(size, iterations, Duration.ZERO, 0);
     }
 
+    /** Throws {@link IllegalArgumentException} if a peer asks for a round that the test cannot have. */
+    public void checkAgainst(Settings settings) {
+        Settings.within("a round's iterations", iterations, 1, Settings.MAX_ITERATIONS);
+        Duration longest = settings.duration().isZero() ? Duration.ZERO : Settings.MAX_DURATION;
+        if (duration == null || duration.isNegative() || duration.compareTo(longest) > 0) {
+            throw new IllegalArgumentException("the test has no round of duration " + duration);
+        }
+        if (!settings.sizes().contains(size)) {
+            throw new IllegalArgumentException("the test has no size " + size);
+        }
+    }
+
     boolean isTimed() {
         return !duration.isZero();
     }

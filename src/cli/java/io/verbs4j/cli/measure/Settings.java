@@ -4,6 +4,7 @@ import io.verbs4j.cli.common.Sizes;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * A test as both of its ends know it. A server gets it from the client, so the constructor checks every limit, and
@@ -41,9 +42,17 @@ public record Settings(
 
     private static final int MAX_DEPTH = 16384;
     private static final int MAX_REQUESTS = 1 << 20;
+
     private static final int MAX_INLINE = 4096;
 
+    /** The most heap and direct memory that the queues of one end may take, by the two estimates below. */
+    private static final int MAX_QUEUE_BYTES = 96 << 20;
+
+    private static final int BYTES_PER_SEND = 256;
+    private static final int BYTES_PER_RECEIVE = 128;
+
     public Settings {
+        Objects.requireNonNull(traffic, "the kind of test is unknown");
         sizes = List.copyOf(sizes);
         within("the number of sizes", sizes.size(), 1, MAX_SIZES);
         for (int size : sizes) {
@@ -63,6 +72,12 @@ public record Settings(
         }
         if (traffic == Traffic.PINGPONG && (bidirectional || !duration.isZero())) {
             throw new IllegalArgumentException("a ping-pong has no direction and no duration");
+        }
+        long sending = (long) queuePairs * txDepth * (BYTES_PER_SEND + Math.max(0, inline));
+        long receiving = traffic == Traffic.SEND ? (long) queuePairs * rxDepth * BYTES_PER_RECEIVE : 0;
+        if ((bidirectional ? sending + receiving : Math.max(sending, receiving)) > MAX_QUEUE_BYTES) {
+            throw new IllegalArgumentException("the queues of this test would take more than "
+                    + Sizes.format(MAX_QUEUE_BYTES) + " at one end; lower --qp, a depth or --inline");
         }
         long bytes = Layout.of(traffic, Collections.max(sizes), queuePairs, bidirectional, verify)
                 .bytes();
@@ -91,12 +106,39 @@ public record Settings(
         return Collections.max(sizes);
     }
 
-    /** By default as in perftest: every 100th request, but each one of a single large size that is polled for. */
+    /** Returns a copy that sleeps on events and connects by address as given. */
+    public Settings with(boolean sleeps, boolean byAddress) {
+        return new Settings(
+                traffic,
+                sizes,
+                iterations,
+                duration,
+                queuePairs,
+                txDepth,
+                rxDepth,
+                postList,
+                moderation,
+                inline,
+                mtu,
+                bidirectional,
+                sleeps,
+                byAddress,
+                verify);
+    }
+
+    /** Says whether the follower polls for completions too, as it does not when it is only written to or read from. */
+    public boolean bothEndsPoll() {
+        return bidirectional || traffic == Traffic.PINGPONG || traffic == Traffic.SEND;
+    }
+
+    /**
+     * Returns how many requests share one completion: whole post lists that fit the send queue. The default is perftest's,
+     * 100, or 1 for a single size above 8 KiB that is polled for.
+     */
     int moderation(int size) {
-        if (moderation != AUTOMATIC) {
-            return moderation;
-        }
-        return postList > 1 || (size > 8192 && sizes.size() == 1 && !events) ? 1 : 100;
+        int automatic = postList > 1 || (size > 8192 && sizes.size() == 1 && !events) ? 1 : 100;
+        int wanted = moderation == AUTOMATIC ? automatic : moderation;
+        return postList * Math.min((wanted + postList - 1) / postList, txDepth / postList);
     }
 
     private static void automaticOrWithin(String what, long value, long least, long most) {

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.measure;
 
+import org.jspecify.annotations.Nullable;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.QueuePair;
@@ -19,7 +20,7 @@ import java.util.List;
  * the time. In a timed round of sends, an empty message tells the receiver that no more will come.
  */
 public final class Streaming implements Loop, CompletionHandler {
-    /** The JIT compiles a method that is called often in full, but a long loop only in passing, and again next time. */
+    /** Keeps {@link #sweep} short and often called, so that the JIT compiles it once, as a method, during the warm-up. */
     private static final int SWEEPS_PER_CALL = 4;
 
     private static final long ENDLESS = Long.MAX_VALUE;
@@ -31,6 +32,7 @@ public final class Streaming implements Loop, CompletionHandler {
     private final RegisteredBuffer buffer;
     private final Payload payload;
     private final Lane[] lanes;
+    private final @Nullable Credits credits;
     private final int txDepth;
     private final int rxDepth;
     private final int postList;
@@ -64,6 +66,7 @@ public final class Streaming implements Loop, CompletionHandler {
         long slot;
         long toReceive;
         int receivesPosted;
+        long receivesEver;
         long receiveSlot;
 
         Lane(int number, QueuePair queuePair, RemoteBuffer target, Layout layout) {
@@ -86,7 +89,8 @@ public final class Streaming implements Loop, CompletionHandler {
         this.end = end;
         settings = end.settings;
         traffic = settings.traffic();
-        buffer = end.buffer;
+        buffer = end.buffer();
+        credits = end.newCredits();
         payload = new Payload(buffer);
         txDepth = settings.txDepth();
         rxDepth = settings.rxDepth();
@@ -120,6 +124,14 @@ public final class Streaming implements Loop, CompletionHandler {
             }
             postReceives(lane);
         }
+        if (writesNeedMarkers() && end.isReached()) {
+            end.markers().expect();
+        }
+    }
+
+    /** A write's completion does not prove that its bytes are in the target's memory; a later send's arrival does. */
+    private boolean writesNeedMarkers() {
+        return verify && traffic == Traffic.WRITE;
     }
 
     @Override
@@ -130,7 +142,7 @@ public final class Streaming implements Loop, CompletionHandler {
         long perLane = timed ? 1 : round.iterations();
         owed = perLane * lanes.length * ((end.posts() ? 1 : 0) + (end.receives() ? 1 : 0));
         end.watchdog.setRunning(true);
-        if (!end.posts() && owed > 0) {
+        while (!end.posts() && owed > 0 && received == 0) {
             // The receiver's clock starts with the first message.
             sweep(1);
         }
@@ -147,11 +159,14 @@ public final class Streaming implements Loop, CompletionHandler {
             sweep(SWEEPS_PER_CALL);
         }
         long nanos = System.nanoTime() - start;
+        while (credits != null && credits.hasGrantsInFlight()) {
+            end.await(this);
+        }
         end.watchdog.setRunning(false);
         if (end.posts()) {
             return new Timing(completed, nanos, null);
         }
-        // Its first poll took some messages in no time, so the rest stand for all.
+        // The messages of the first poll arrived before the clock started, so scale the time of the others up to all.
         return new Timing(received, (long) ((double) nanos * received / Math.max(1, received - early)), null);
     }
 
@@ -169,9 +184,12 @@ public final class Streaming implements Loop, CompletionHandler {
 
     private void postRequests(Lane lane) {
         while (lane.toPost > 0) {
-            int batch = (int) Math.min(postList, lane.toPost);
-            if (lane.inFlight + batch > txDepth) {
+            int batch = (int) Math.min(Math.min(postList, lane.toPost), credit(lane));
+            if (batch == 0 || lane.inFlight + batch > txDepth) {
                 return;
+            }
+            if (credits != null) {
+                credits.spend(lane.number, batch);
             }
             for (int staged = 0; staged < batch; staged++) {
                 stage(lane);
@@ -186,6 +204,10 @@ public final class Streaming implements Loop, CompletionHandler {
                 lane.sends.submitUnsignaled();
             }
         }
+    }
+
+    private long credit(Lane lane) {
+        return credits == null ? ENDLESS : credits.available(lane.number);
     }
 
     /** There is room, so a queue refuses a request only when it is closed, which the next wait reports. */
@@ -211,6 +233,10 @@ public final class Streaming implements Loop, CompletionHandler {
             lane.receives.submit();
             lane.receivesPosted += batch;
             lane.toReceive -= batch;
+            lane.receivesEver += batch;
+        }
+        if (credits != null) {
+            credits.offer(lane.number, lane.receivesEver, lane.toReceive == 0);
         }
     }
 
@@ -220,8 +246,11 @@ public final class Streaming implements Loop, CompletionHandler {
             lane.toPost = 0;
         }
         for (Lane lane : lanes) {
-            while (lane.inFlight == txDepth) {
+            while (lane.inFlight == txDepth || credit(lane) == 0) {
                 sweep(1);
+            }
+            if (credits != null) {
+                credits.spend(lane.number, 1);
             }
             if (traffic == Traffic.SEND) {
                 lane.sends.send(lane.number, buffer, 0, 0);
@@ -243,6 +272,10 @@ public final class Streaming implements Loop, CompletionHandler {
 
     @Override
     public void onSuccess(Completion completion) {
+        if (credits != null && completion.token() >= Credits.FIRST_TOKEN) {
+            credits.completed(completion);
+            return;
+        }
         int token = (int) completion.token();
         if (token >= 0) {
             lanes[token].inFlight--;
@@ -284,7 +317,13 @@ public final class Streaming implements Loop, CompletionHandler {
     }
 
     @Override
-    public void check(Round round) {
+    public Compared check(Round round) throws InterruptedException {
+        if (writesNeedMarkers()) {
+            if (end.posts()) {
+                end.markers().send();
+            }
+            end.markers().await();
+        }
         if (verify && takes()) {
             for (Lane lane : lanes) {
                 for (int message = 0; message < round.iterations(); message++) {
@@ -292,6 +331,7 @@ public final class Streaming implements Loop, CompletionHandler {
                 }
             }
         }
+        return payload.takeCompared();
     }
 
     private long key(Round round, boolean fromLeader, Lane lane, int message) {

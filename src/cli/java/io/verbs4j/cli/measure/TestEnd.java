@@ -20,6 +20,8 @@ import io.verbs4j.model.RemoteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a test: its queue pairs, not yet connected, their completion queue and their buffer. All of it belongs to
@@ -27,7 +29,7 @@ import java.util.List;
  * alarm ends any wait for completions.
  */
 public final class TestEnd {
-    /** Devices state no inline limit, but refuse too much. The first is what perftest gives most of them. */
+    /** Inline sizes to try in turn, since a device states no limit and only refuses. 236 is perftest's usual choice. */
     private static final List<Integer> INLINE_GUESSES = List.of(236, 64, 0);
 
     private static final int CALLBACKS_PER_POLL = 1024;
@@ -36,7 +38,7 @@ public final class TestEnd {
 
     final Settings settings;
     final Layout layout;
-    final RegisteredBuffer buffer;
+
     final Alarm alarm;
     final Watchdog watchdog;
 
@@ -46,46 +48,65 @@ public final class TestEnd {
     private final CompletionQueue completions;
     private final boolean events;
     private final List<QueuePair> queuePairs = new ArrayList<>();
-    private final ChosenPort chosenPort;
+    private final Device device;
+    private final ProtectionDomain domain;
+    private final Markers markers;
+    private final @Nullable QueuePair creditPair;
+    private @Nullable RegisteredBuffer buffer;
+    private boolean yields = true;
 
     /**
      * Sets up one end.
      *
      * @param leads true at the client, which starts a ping-pong and posts a one-way stream
+     * @param stockPeer true if the other end is a stock C tool, which knows no credits
      */
-    public TestEnd(Device device, DeviceChoice choice, Settings settings, boolean leads, Watchdog watchdog) {
+    public TestEnd(
+            Device device,
+            DeviceChoice choice,
+            Settings settings,
+            boolean leads,
+            boolean stockPeer,
+            Watchdog watchdog) {
+        this.device = device;
         this.settings = settings;
         this.leads = leads;
         this.watchdog = watchdog;
         alarm = watchdog.alarm;
         events = settings.events();
         layout = settings.layout();
-        int sendDepth = settings.txDepth();
-        int receiveDepth = receives() ? settings.rxDepth() : 1;
-        int capacity = settings.queuePairs() * (sendDepth + receiveDepth);
+        int sendDepth = posts() ? settings.txDepth() : 1;
+        int receiveDepth = receiveDepth();
+        int creditDepth = settings.traffic() == Traffic.SEND && !stockPeer ? Credits.depth(settings) : 0;
+        int capacity = settings.queuePairs() * (sendDepth + receiveDepth) + 2 * creditDepth;
         checkLimit(device, "--qp", settings.queuePairs(), Limit.QUEUE_PAIRS);
         checkLimit(device, "--tx-depth", sendDepth, Limit.QUEUE_DEPTH);
         checkLimit(device, "--rx-depth", receiveDepth, Limit.QUEUE_DEPTH);
         checkLimit(device, "--qp times both depths", capacity, Limit.COMPLETION_QUEUE_CAPACITY);
 
-        ProtectionDomain domain = device.newProtectionDomain();
+        domain = device.newProtectionDomain();
         completions = device.newCompletionQueue(capacity);
-        buffer = domain.allocate(settings.traffic() + " test", layout.bytes(), rights())
-                .buffer();
+        markers = new Markers(
+                this, domain.allocate("markers", 1, Access.LOCAL_WRITE).buffer());
         QueuePairBuilder builder = choice.applyTo(domain.queuePair(completions))
                 .sendDepth(sendDepth)
                 .receiveDepth(receiveDepth);
         if (settings.mtu() != Settings.AUTOMATIC) {
             builder.mtu(settings.mtu());
         }
-        QueuePair first = buildFirst(builder, settings);
-        queuePairs.add(first);
+        queuePairs.add(posts() ? buildFirst(builder, settings) : builder.build());
         while (queuePairs.size() < settings.queuePairs()) {
             queuePairs.add(builder.build());
         }
-        chosenPort = describe(device, first, settings);
+        creditPair = creditDepth == 0
+                ? null
+                : builder.maxInline(0)
+                        .sendDepth(creditDepth)
+                        .receiveDepth(creditDepth)
+                        .build();
         alarm.onRaised(completions::close);
-        device.onEvent(this::onEvent);
+        int port = queuePairs.get(0).port();
+        device.onEvent(event -> onEvent(event, port));
     }
 
     private static void checkLimit(Device device, String what, int value, Limit limit) {
@@ -95,13 +116,52 @@ public final class TestEnd {
         }
     }
 
-    private Access[] rights() {
-        if (!isTarget()) {
-            return new Access[] {Access.LOCAL_WRITE};
+    /** A ping-pong needs a spare receive, since the reply can arrive before the one that was used is posted again. */
+    int receiveDepth() {
+        return settings.traffic() == Traffic.PINGPONG
+                ? Math.max(2, settings.rxDepth())
+                : receives() ? settings.rxDepth() : 1;
+    }
+
+    /** Returns the buffer of the traffic. The first call allocates it, so a server pins nothing large for a mere request. */
+    public RegisteredBuffer buffer() {
+        if (buffer == null) {
+            buffer = domain.allocate(settings.traffic() + " test", layout.bytes(), rights())
+                    .buffer();
         }
-        return new Access[] {
-            Access.LOCAL_WRITE, settings.traffic() == Traffic.WRITE ? Access.REMOTE_WRITE : Access.REMOTE_READ
-        };
+        return buffer;
+    }
+
+    /** Starts the flow control of a stream of sends, or returns null if this test has none. */
+    @Nullable
+    Credits newCredits() {
+        if (creditPair == null) {
+            return null;
+        }
+        return new Credits(
+                creditPair,
+                domain.allocate("credits", Credits.bytes(settings), Access.LOCAL_WRITE)
+                        .buffer(),
+                settings);
+    }
+
+    public Markers markers() {
+        return markers;
+    }
+
+    /** Has a ping-pong spin without yielding, which suits an end that shares no core with its peer. */
+    public void hasOwnCore() {
+        yields = settings.traffic() != Traffic.PINGPONG;
+    }
+
+    private Access[] rights() {
+        Access own = settings.traffic() == Traffic.READ && posts()
+                ? DeviceChoice.readTargetAccess(device)
+                : Access.LOCAL_WRITE;
+        if (!isTarget()) {
+            return new Access[] {own};
+        }
+        return new Access[] {own, settings.traffic() == Traffic.WRITE ? Access.REMOTE_WRITE : Access.REMOTE_READ};
     }
 
     private static QueuePair buildFirst(QueuePairBuilder builder, Settings settings) {
@@ -119,7 +179,9 @@ public final class TestEnd {
         }
     }
 
-    private static ChosenPort describe(Device device, QueuePair queuePair, Settings settings) {
+    /** Returns the port and the settings in effect. Ask after connecting, which can lower the MTU. */
+    public ChosenPort chosenPort() {
+        QueuePair queuePair = queuePairs.get(0);
         int mtu = device.port(queuePair.port()).mtu();
         return new ChosenPort(
                 device.name(),
@@ -131,21 +193,22 @@ public final class TestEnd {
                 queuePair.maxInline());
     }
 
-    private void onEvent(DeviceEvent event) {
+    private void onEvent(DeviceEvent event, int port) {
         if (event.type() == EventType.DEVICE_REMOVED) {
-            alarm.raise(new CommandFailure(chosenPort.device() + " failed or was removed during the test"));
-        } else if (event.type() == EventType.PORT_DOWN && event.port().orElse(0) == chosenPort.port()) {
-            alarm.raise(new CommandFailure(
-                    "port " + chosenPort.port() + " of " + chosenPort.device() + " went down during the test"));
+            alarm.raise(new CommandFailure(device.name() + " failed or was removed during the test"));
+        } else if (event.type() == EventType.PORT_DOWN && event.port().orElse(0) == port) {
+            alarm.raise(new CommandFailure("port " + port + " of " + device.name() + " went down during the test"));
         }
     }
 
+    /** Returns the queue pairs that carry the traffic. */
     public List<QueuePair> queuePairs() {
         return List.copyOf(queuePairs);
     }
 
-    public ChosenPort chosenPort() {
-        return chosenPort;
+    /** Returns every queue pair that has to be connected: those of the traffic, and last that of the credits. */
+    public List<QueuePair> allQueuePairs() {
+        return Stream.concat(queuePairs.stream(), Stream.ofNullable(creditPair)).toList();
     }
 
     /** Says whether the peer writes to or reads from this end's memory. */
@@ -155,7 +218,7 @@ public final class TestEnd {
 
     /** Returns the memory that a queue pair's peer may reach, if this end {@link #isTarget is a target}. */
     public RemoteBuffer exposed(int queuePair) {
-        return buffer.remote().slice(layout.exposed(queuePair), layout.span());
+        return buffer().remote().slice(layout.exposed(queuePair), layout.span());
     }
 
     /** Returns the bytes that each queue pair reaches of a target: the largest size, or a page if that is more. */
@@ -173,9 +236,9 @@ public final class TestEnd {
         return layout.slots(size);
     }
 
-    /** Says whether this end posts a stream. */
+    /** Says whether this end posts requests. */
     boolean posts() {
-        return leads || settings.bidirectional();
+        return leads || settings.traffic() == Traffic.PINGPONG || settings.bidirectional();
     }
 
     /** Says whether the peer posts a stream. */
@@ -189,13 +252,21 @@ public final class TestEnd {
 
     /** Waits for at least one callback. */
     void await(CompletionHandler handler) throws InterruptedException {
-        int count = events ? sleep(handler) : spin(handler);
+        checkOpen(events ? pollSleeping(handler) : spin(handler));
+    }
+
+    /** Waits for at least one callback, without spinning. */
+    void sleep(CompletionHandler handler) throws InterruptedException {
+        checkOpen(pollSleeping(handler));
+    }
+
+    private void checkOpen(int count) {
         if (count == CompletionQueue.CLOSED) {
-            throw alarm.raise(new CommandFailure(chosenPort.device() + " was closed or removed during the test"));
+            throw alarm.raise(new CommandFailure(device.name() + " was closed or removed during the test"));
         }
     }
 
-    private int sleep(CompletionHandler handler) throws InterruptedException {
+    private int pollSleeping(CompletionHandler handler) throws InterruptedException {
         int count = 0;
         while (count == 0) {
             count = completions.poll(handler, CALLBACKS_PER_POLL, SLEEP);
@@ -211,7 +282,7 @@ public final class TestEnd {
             if (count != 0) {
                 return count;
             }
-            if (spins % SPINS_BEFORE_YIELD == 0) {
+            if (yields && spins % SPINS_BEFORE_YIELD == 0) {
                 Thread.yield();
             }
         }

@@ -2,7 +2,7 @@ package io.verbs4j.cli.measure;
 
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
-import io.verbs4j.cli.common.Threads;
+import io.verbs4j.internal.base.Threads;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -27,10 +27,11 @@ public final class Watchdog implements AutoCloseable {
     public Watchdog(Duration timeout, Observer observer) {
         this.timeout = timeout;
         this.observer = observer;
-        thread = Threads.start("watchdog", this::watch);
+        thread = Threads.daemon(this::watch, "verbs4j-cli-watchdog");
+        thread.start();
     }
 
-    /** Names the rounds that follow, which will take so many messages, or else so long. */
+    /** Names the next rounds for the progress line, with their length as a duration or, if that is zero, in messages. */
     public void announce(String activity, long messages, Duration duration) {
         task = new Task(activity, steps.get(), messages, System.nanoTime(), duration.toNanos());
     }
@@ -46,7 +47,7 @@ public final class Watchdog implements AutoCloseable {
 
     private void watch() {
         long seen = 0;
-        // Ticks rather than the clock, so that a process which was itself suspended does not blame its peer.
+        // Counts its own ticks, not elapsed time, so that a process which was suspended does not blame its peer.
         for (long stillMillis = 0; stillMillis < timeout.toMillis(); ) {
             try {
                 Thread.sleep(TICK_MILLIS);

@@ -2,6 +2,8 @@ package io.verbs4j.cli.report;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import io.verbs4j.cli.common.Host;
+import io.verbs4j.cli.common.Version;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
 import java.io.IOException;
@@ -12,7 +14,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -57,18 +58,14 @@ public final class Report {
 
     private static JsonObject host() {
         JsonObject host = new JsonObject();
-        // Asking the JDK for the name would ask the name service, which can take seconds.
-        firstLine("/proc/sys/kernel/hostname", "")
-                .or(() -> Optional.ofNullable(System.getenv("COMPUTERNAME")))
-                .ifPresent(name -> host.addProperty("name", name));
+        host.addProperty("name", Host.name());
         host.addProperty("system", properties("os.name", "os.version", "os.arch"));
         firstLine("/proc/cpuinfo", "model name")
                 .map(line -> line.substring(line.indexOf(':') + 1).strip())
                 .ifPresent(model -> host.addProperty("processor", model));
         host.addProperty("cores", Runtime.getRuntime().availableProcessors());
         host.addProperty("java", properties("java.vm.name", "java.version"));
-        host.addProperty(
-                "verbs4j", Objects.requireNonNullElse(Report.class.getPackage().getImplementationVersion(), "unknown"));
+        host.addProperty("verbs4j", Version.number());
         return host;
     }
 

@@ -1,17 +1,24 @@
 package io.verbs4j.cli.report;
 
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** A file that is replaced whole or not at all. Immutable. */
+/** The file of a report. It replaces only an earlier report or an empty file, whole or not at all. Immutable. */
 public final class ReportFile {
+    private static final int LARGEST_REPORT = 16 << 20;
+
     private final Path given;
 
     private ReportFile(Path given) {
@@ -45,7 +52,7 @@ public final class ReportFile {
     }
 
     private Path target() throws IOException {
-        if (!Files.exists(given)) {
+        if (!Files.exists(given, LinkOption.NOFOLLOW_LINKS)) {
             return given.toAbsolutePath();
         }
         // A rename would put the page in the place of a device, a pipe or a link.
@@ -55,24 +62,44 @@ public final class ReportFile {
         if (!Files.isWritable(given)) {
             throw new AccessDeniedException(given.toString());
         }
+        if (Files.size(given) > 0 && !isReport(given)) {
+            throw new IOException("it exists and is not a report of verbs4j; delete it or choose another name");
+        }
         return given.toRealPath();
     }
 
-    /** Not a temporary file of the JDK's, which only its owner could read. */
+    private static boolean isReport(Path file) throws IOException {
+        try (InputStream in = Files.newInputStream(file)) {
+            String text = new String(in.readNBytes(LARGEST_REPORT), StandardCharsets.ISO_8859_1);
+            return text.startsWith("<!DOCTYPE html>")
+                    && text.contains("id=\"verbs4j-report\">{\"format\":\"verbs4j-report\"");
+        }
+    }
+
+    /** Writes the text beside the target. The draft has the access rights of the target, or the usual ones if that is new. */
     private static Path draft(Path target, String text) throws IOException {
         Path draft = target.resolveSibling(
                 ".verbs4j-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
-        // This is where a name that is too long shows.
         try {
-            Files.getLastModifiedTime(target);
-        } catch (NoSuchFileException expected) {
-            // The file is new.
-        }
-        try {
-            return Files.writeString(draft, text, StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
+            try {
+                // Also fails for a name that is too long.
+                Files.copy(target, draft, StandardCopyOption.COPY_ATTRIBUTES);
+                keepFromOtherGroup(target, draft);
+            } catch (NoSuchFileException isNew) {
+                Files.createFile(draft);
+            }
+            return Files.writeString(draft, text, StandardOpenOption.TRUNCATE_EXISTING, StandardOpenOption.SYNC);
         } catch (IOException e) {
             draft.toFile().delete();
             throw e;
+        }
+    }
+
+    /** If this user could not give the draft the target's group, another group must not get that group's rights. */
+    private static void keepFromOtherGroup(Path target, Path draft) throws IOException {
+        PosixFileAttributeView view = Files.getFileAttributeView(draft, PosixFileAttributeView.class);
+        if (view != null && !view.readAttributes().group().equals(Files.getAttribute(target, "posix:group"))) {
+            view.setPermissions(PosixFilePermissions.fromString("rw-------"));
         }
     }
 

@@ -1,6 +1,7 @@
 package io.verbs4j.cli.run;
 
 import io.verbs4j.Device;
+import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
@@ -8,7 +9,6 @@ import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Watchdog;
 import java.io.IOException;
 import java.net.Socket;
-import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.function.Function;
 
@@ -25,13 +25,23 @@ public final class Agent {
         this.watchdog = watchdog;
     }
 
-    /** Serves one test over a socket, which it closes, and returns the test's settings. */
-    public static Settings serve(Socket socket, LocalOptions local, Observer observer)
+    /** Serves one test to a stranger over a socket, which it closes, and returns the test's settings. It only ever follows. */
+    public static Settings serveClient(Socket socket, LocalOptions local, Observer observer)
+            throws IOException, InterruptedException {
+        return serve(socket, local, observer, false);
+    }
+
+    /** Serves the process that started this rank, in any role. */
+    static void serveParent(Socket socket, LocalOptions local) throws IOException, InterruptedException {
+        serve(socket, local, Observer.NONE, true);
+    }
+
+    private static Settings serve(Socket socket, LocalOptions local, Observer observer, boolean trusted)
             throws IOException, InterruptedException {
         try (Watchdog watchdog = new Watchdog(local.timeout(), observer);
                 ControlChannel channel = ControlChannel.open(socket, "the client", local.timeout(), watchdog.alarm)) {
             try {
-                return new Agent(channel, local, watchdog).serve();
+                return new Agent(channel, local, watchdog).serve(trusted);
             } catch (RuntimeException e) {
                 RuntimeException first = watchdog.alarm.raise(e);
                 channel.report(first);
@@ -40,12 +50,20 @@ public final class Agent {
         }
     }
 
-    private Settings serve() throws InterruptedException {
-        Wire.Role role = channel.takePromptly(Signal.SET_UP, Wire::role);
-        try (Device device = local.device().open()) {
-            Rank rank = new Rank(device, local, role, watchdog);
-            channel.send(Signal.CONNECT_INFO, Wire.encode(rank.connectInfo()));
-            Loop loop = rank.connect(channel.takePromptly(Signal.CONNECT, Wire::connectInfo));
+    private Settings serve(boolean trusted) throws InterruptedException {
+        Wire.Role role = channel.takePromptly(Signal.SET_UP, Wire.Role.class);
+        if (!trusted && (role.rank() != 1 || role.spreadRanks() != 0)) {
+            throw new CommandFailure(
+                    "the client asked this server to lead or to change cores, and a server only follows");
+        }
+        try (Device device = local.device().open();
+                Rank rank = new Rank(device, local, role, watchdog)) {
+            channel.send(Signal.CONNECT_INFO, rank.connectInfo());
+            rank.connect(channel.takePromptly(Signal.CONNECT, ConnectInfo.class));
+            channel.send(Signal.READY);
+            channel.takePromptly(Signal.GREET);
+            channel.send(Signal.TARGETS, rank.greet());
+            Loop loop = rank.start(channel.takePromptly(Signal.START, Wire.Targets.class));
             channel.send(Signal.READY);
             play(loop, role);
         }
@@ -54,11 +72,12 @@ public final class Agent {
     }
 
     private void play(Loop loop, Wire.Role role) throws InterruptedException {
-        Map<Signal, Function<ByteBuffer, Signal>> requests = Map.of(
+        Map<Signal, Function<byte[], Signal>> requests = Map.of(
                 Signal.FINISH, body -> Signal.FINISH,
                 Signal.PREPARE,
                         body -> {
-                            round = Wire.round(body, role.settings());
+                            round = Wire.decode(body, Round.class);
+                            round.checkAgainst(role.settings());
                             return Signal.PREPARE;
                         });
         while (channel.take(requests) == Signal.PREPARE) {
@@ -67,11 +86,10 @@ public final class Agent {
             if (role.leads()) {
                 channel.take(Signal.GO);
             }
-            channel.send(Signal.TIMING, Wire.encode(loop.run(round), role.leads()));
-            if (role.settings().verifiesAfterwards()) {
+            channel.send(Signal.TIMING, Wire.Measured.of(loop.run(round), role.leads()));
+            if (role.settings().verify()) {
                 channel.take(Signal.CHECK);
-                loop.check(round);
-                channel.send(Signal.READY);
+                channel.send(Signal.COMPARED, loop.check(round));
             }
         }
     }

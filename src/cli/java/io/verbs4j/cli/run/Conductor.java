@@ -1,6 +1,7 @@
 package io.verbs4j.cli.run;
 
 import io.verbs4j.Device;
+import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
@@ -10,7 +11,6 @@ import io.verbs4j.cli.measure.Watchdog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
@@ -19,9 +19,12 @@ import java.util.stream.IntStream;
  */
 public final class Conductor {
     /** What the pairs measured in a round. The follower's timing is that of rank 1. */
-    record Timings(List<Timing> leaders, Timing follower) {
+    record Timings(List<Timing> leaders, Timing follower, Compared compared) {
         Timings plus(Timings other) {
-            return new Timings(List.of(leaders.get(0).plus(other.leaders.get(0))), follower.plus(other.follower));
+            return new Timings(
+                    List.of(leaders.get(0).plus(other.leaders.get(0))),
+                    follower.plus(other.follower),
+                    compared.plus(other.compared));
         }
     }
 
@@ -33,25 +36,38 @@ public final class Conductor {
     private final List<ControlChannel> leaders = new ArrayList<>();
     private final Loop loop;
 
-    private Conductor(Settings settings, Rank own, List<ControlChannel> others) throws InterruptedException {
-        this.settings = settings;
+    private Conductor(Plan plan, Rank own, List<ControlChannel> others) throws InterruptedException {
+        settings = plan.settings();
         this.others = others;
         for (int rank = 1; rank <= others.size(); rank++) {
-            if (rank % 2 == 0) {
+            if (plan.role(rank).leads()) {
                 leaders.add(others.get(rank - 1));
             }
-            others.get(rank - 1).send(Signal.SET_UP, Wire.encode(new Wire.Role(settings, rank % 2 == 0)));
+            others.get(rank - 1).send(Signal.SET_UP, plan.role(rank));
         }
-        List<ConnectInfo> infos = new ArrayList<>(List.of(own.connectInfo()));
+        own.connect(trade(own.connectInfo(), ConnectInfo.class, Signal.CONNECT_INFO, Signal.CONNECT));
+        awaitReady();
+        askAll(Signal.GREET);
+        loop = own.start(trade(own.greet(), Wire.Targets.class, Signal.TARGETS, Signal.START));
+        awaitReady();
+    }
+
+    /** Takes an answer from every rank, sends each the answer of its partner, and returns that of rank 1. */
+    private <T extends Record> T trade(T own, Class<T> type, Signal answer, Signal request)
+            throws InterruptedException {
+        List<T> answers = new ArrayList<>(List.of(own));
         for (ControlChannel channel : others) {
-            infos.add(channel.takePromptly(Signal.CONNECT_INFO, Wire::connectInfo));
+            answers.add(channel.takePromptly(answer, type));
         }
         for (int rank = 1; rank <= others.size(); rank++) {
-            others.get(rank - 1).send(Signal.CONNECT, Wire.encode(infos.get(rank ^ 1)));
+            others.get(rank - 1).send(request, answers.get(rank ^ 1));
         }
-        loop = own.connect(infos.get(1));
+        return answers.get(1);
+    }
+
+    private void awaitReady() throws InterruptedException {
         for (ControlChannel channel : others) {
-            channel.takePromptly(Signal.READY, body -> true);
+            channel.takePromptly(Signal.READY);
         }
     }
 
@@ -61,12 +77,15 @@ public final class Conductor {
         List<ControlChannel> channels = new ArrayList<>();
         try (Watchdog watchdog = new Watchdog(local.timeout(), observer);
                 Device device = local.device().open()) {
-            try {
-                Rank own = new Rank(device, local, new Wire.Role(plan.settings(), true), watchdog);
+            try (Rank own = new Rank(device, local, plan.role(0), watchdog)) {
                 for (int rank = 1; rank < plan.ranks(); rank++) {
                     channels.add(ControlChannel.open(peers.next(), peers.name(rank), local.timeout(), watchdog.alarm));
                 }
-                Conductor conductor = new Conductor(plan.settings(), own, channels);
+                Conductor conductor = new Conductor(plan, own, channels);
+                if (own.mayShareCore()) {
+                    observer.notice(
+                            "The ends cannot be kept on different cores here. If they share one, the figures are too slow; try -e.");
+                }
                 new Schedule(plan, conductor, own.end, watchdog).run(observer);
                 conductor.askAll(Signal.FINISH);
                 conductor.awaitAll(Signal.FINISHED);
@@ -93,22 +112,26 @@ public final class Conductor {
     /** This rank prepares first, since a follower starts as soon as it has answered. */
     Timings play(Round round) throws InterruptedException {
         loop.prepare(round);
-        others.forEach(channel -> channel.send(Signal.PREPARE, Wire.encode(round)));
+        others.forEach(channel -> channel.send(Signal.PREPARE, round));
         awaitAll(Signal.READY);
         leaders.forEach(channel -> channel.send(Signal.GO));
         List<Timing> all = new ArrayList<>(List.of(loop.run(round)));
         for (ControlChannel channel : others) {
-            all.add(channel.take(Map.of(Signal.TIMING, Wire::timing)));
+            all.add(channel.take(Signal.TIMING, Wire.Measured.class).toTiming());
         }
-        if (settings.verifiesAfterwards()) {
+        Compared compared = Compared.NOTHING;
+        if (settings.verify()) {
             askAll(Signal.CHECK);
-            loop.check(round);
-            awaitAll(Signal.READY);
+            compared = loop.check(round);
+            for (ControlChannel channel : others) {
+                compared = compared.plus(channel.take(Signal.COMPARED, Compared.class));
+            }
         }
         return new Timings(
                 IntStream.range(0, all.size() / 2)
                         .mapToObj(pair -> all.get(2 * pair))
                         .toList(),
-                all.get(1));
+                all.get(1),
+                compared);
     }
 }

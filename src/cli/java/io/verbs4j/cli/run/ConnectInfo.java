@@ -1,16 +1,18 @@
 package io.verbs4j.cli.run;
 
 import io.verbs4j.model.Endpoint;
-import io.verbs4j.model.RemoteBuffer;
 import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What a rank's partner needs to reach it.
+ * What a rank's partner needs to connect to it.
  *
  * @param endpoints one for each queue pair, unless they connect by address
- * @param targets one for each queue pair, if the rank's memory is written or read
  * @param listener where the rank listens, if it follows and they connect by address
  */
-record ConnectInfo(List<Endpoint> endpoints, List<RemoteBuffer> targets, Optional<InetSocketAddress> listener) {}
+record ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener) {
+    ConnectInfo {
+        endpoints = List.copyOf(endpoints);
+    }
+}

@@ -3,15 +3,15 @@ package io.verbs4j.cli.run;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.common.Seconds;
-import io.verbs4j.cli.common.Threads;
 import io.verbs4j.cli.measure.Alarm;
+import io.verbs4j.internal.base.Threads;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
-import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -25,24 +25,28 @@ import java.util.function.Function;
 
 /**
  * The TCP connection between the conductor and a rank. It opens with eight fixed bytes, the last of them a version.
- * Each message is a signal's number, a length of four bytes, and a body.
+ * Each message is a signal's number, a length of four bytes, and a body: JSON, the text of a failure, or nothing.
  *
  * <p>Both sides send a beat four times a second, since traffic can outlast any timeout. A peer that fails, leaves or
  * falls silent raises the alarm. Nothing is allocated between two messages.
  */
 final class ControlChannel implements AutoCloseable {
-    static final byte[] OPENING = "verbs4j\1".getBytes(StandardCharsets.US_ASCII);
-    static final int LONGEST_BODY = 1 << 20;
+    static final byte[] OPENING = "verbs4j\2".getBytes(StandardCharsets.US_ASCII);
+
+    /** Enough for the endpoints of the most queue pairs. Only a timing, which no server accepts, may be longer. */
+    static final int LONGEST_BODY = 128 << 10;
+
+    private static final int LONGEST_TIMING = 1 << 20;
 
     private static final Signal[] SIGNALS = Signal.values();
     private static final int HEADER = 5;
     private static final int LONGEST_TEXT = 2000;
     private static final long BEAT_MILLIS = 250;
 
-    /** No rank is ever more than an answer and a timing ahead. */
+    /** A correct peer has at most two messages unread, an answer and a timing. More than this is refused. */
     private static final int MOST_WAITING = 4;
 
-    private record Message(Signal signal, ByteBuffer body) {}
+    private record Message(Signal signal, byte[] body) {}
 
     private final Socket socket;
     private final String peer;
@@ -72,8 +76,8 @@ final class ControlChannel implements AutoCloseable {
             ControlChannel channel = new ControlChannel(socket, peer, timeout, alarm);
             alarm.onRaised(() -> channel.inbox.add(Optional.empty()));
             channel.write(OPENING);
-            Threads.start("reader", channel::read);
-            Threads.start("beat", channel::beat);
+            Threads.daemon(channel::read, "verbs4j-cli-reader").start();
+            Threads.daemon(channel::beat, "verbs4j-cli-beat").start();
             return channel;
         } catch (IOException | RuntimeException e) {
             socket.close();
@@ -82,11 +86,11 @@ final class ControlChannel implements AutoCloseable {
     }
 
     void send(Signal signal) {
-        send(signal, new byte[0]);
+        write(frame(signal, new byte[0]));
     }
 
-    void send(Signal signal, byte[] body) {
-        write(frame(signal, body));
+    void send(Signal signal, Object body) {
+        write(frame(signal, Wire.encode(body)));
     }
 
     @SuppressWarnings("EnumOrdinal") // the opening's version covers the order
@@ -98,7 +102,7 @@ final class ControlChannel implements AutoCloseable {
                 .array();
     }
 
-    /** If this fails so will the reader, which may yet find the peer's own account of why. */
+    /** Returns false on failure and raises no alarm: the reader will, with the peer's own message if one has arrived. */
     private boolean write(byte[] bytes) {
         try {
             synchronized (out) {
@@ -110,41 +114,47 @@ final class ControlChannel implements AutoCloseable {
         }
     }
 
-    /** Waits for a message that is due at once, which beats alone must not put off. */
-    <T> T takePromptly(Signal expected, Function<ByteBuffer, T> decoder) throws InterruptedException {
+    /** Waits at most the timeout for a message, even if beats keep coming. */
+    <T> T takePromptly(Signal expected, Class<T> type) throws InterruptedException {
+        return decode(nextPromptly(), Map.of(expected, body -> Wire.decode(body, type)));
+    }
+
+    void takePromptly(Signal expected) throws InterruptedException {
+        decode(nextPromptly(), Map.of(expected, body -> expected));
+    }
+
+    private Optional<Message> nextPromptly() throws InterruptedException {
         alarm.check();
         Optional<Message> next = inbox.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
         if (next == null) {
             throw alarm.raise(silent());
         }
-        return decode(next, Map.of(expected, decoder));
+        return next;
     }
 
     void take(Signal expected) throws InterruptedException {
         take(Map.of(expected, body -> expected));
     }
 
-    /** Waits for one of some signals, for as long as the peer is alive. Its decoder must use up the body. */
-    <T> T take(Map<Signal, Function<ByteBuffer, T>> decoders) throws InterruptedException {
+    <T> T take(Signal expected, Class<T> type) throws InterruptedException {
+        return take(Map.of(expected, body -> Wire.decode(body, type)));
+    }
+
+    /** Waits for one of some signals, for as long as the peer is alive.  */
+    <T> T take(Map<Signal, Function<byte[], T>> decoders) throws InterruptedException {
         alarm.check();
         return decode(inbox.take(), decoders);
     }
 
-    private <T> T decode(Optional<Message> next, Map<Signal, Function<ByteBuffer, T>> decoders) {
+    private <T> T decode(Optional<Message> next, Map<Signal, Function<byte[], T>> decoders) {
         alarm.check();
         Message message = next.orElseThrow();
-        Function<ByteBuffer, T> decoder = decoders.get(message.signal);
+        Function<byte[], T> decoder = decoders.get(message.signal);
         if (decoder == null) {
             throw garbled("it is out of turn");
         }
         try {
-            T value = decoder.apply(message.body);
-            if (message.body.hasRemaining()) {
-                throw garbled("it is too long");
-            }
-            return value;
-        } catch (BufferUnderflowException e) {
-            throw garbled("it is too short");
+            return decoder.apply(message.body);
         } catch (IllegalArgumentException e) {
             throw garbled(CommandFailure.describe(e));
         }
@@ -183,11 +193,13 @@ final class ControlChannel implements AutoCloseable {
 
     private void readOpening() throws IOException {
         for (int at = 0; at < OPENING.length; at++) {
-            if (in.readByte() != OPENING[at]) {
+            int found = in.readUnsignedByte();
+            if (found != OPENING[at]) {
                 throw new CommandFailure(
                         at < OPENING.length - 1
                                 ? peer + " does not speak the verbs4j handshake; if it is a stock tool, add --peer"
-                                : peer + " is another release of verbs4j, with another handshake");
+                                : peer + " is another release of verbs4j: its handshake has version " + found
+                                        + " and this one's has " + OPENING[at] + "; run the same release at both ends");
             }
         }
     }
@@ -196,15 +208,21 @@ final class ControlChannel implements AutoCloseable {
         in.readFully(header.array());
         int number = header.get(0);
         int length = header.getInt(1);
-        if (number < 0 || number >= SIGNALS.length || length < 0 || length > LONGEST_BODY) {
+        if (number < 0
+                || number >= SIGNALS.length
+                || length < 0
+                || length > (SIGNALS[number] == Signal.TIMING ? LONGEST_TIMING : LONGEST_BODY)) {
             throw garbled("its kind or length is impossible");
         }
         Signal signal = SIGNALS[number];
         if (signal == Signal.BEAT && length == 0) {
             return signal;
         }
-        byte[] body = new byte[length];
-        in.readFully(body);
+        // Allocates as the bytes arrive, not for the length that the peer claims.
+        byte[] body = in.readNBytes(length);
+        if (body.length < length) {
+            throw new EOFException();
+        }
         if (signal == Signal.FAILED) {
             String text = new String(body, 0, Math.min(length, LONGEST_TEXT), StandardCharsets.UTF_8);
             throw new CommandFailure(peer + " failed: " + Output.printable(text));
@@ -212,7 +230,7 @@ final class ControlChannel implements AutoCloseable {
         if (inbox.size() >= MOST_WAITING) {
             throw garbled("it is out of turn");
         }
-        inbox.add(Optional.of(new Message(signal, ByteBuffer.wrap(body))));
+        inbox.add(Optional.of(new Message(signal, body)));
         return signal;
     }
 
@@ -229,7 +247,7 @@ final class ControlChannel implements AutoCloseable {
 
     /** Tells the peer why this side gives up. */
     void report(Throwable failure) {
-        send(Signal.FAILED, CommandFailure.describe(failure).getBytes(StandardCharsets.UTF_8));
+        write(frame(Signal.FAILED, CommandFailure.describe(failure).getBytes(StandardCharsets.UTF_8)));
     }
 
     /** Gives the peer a moment to read the last message, since a close with unread input resets the connection. */

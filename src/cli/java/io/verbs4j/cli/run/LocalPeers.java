@@ -5,8 +5,7 @@ import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Subprocess;
-import io.verbs4j.cli.common.Threads;
-import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.internal.base.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -26,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Ranks on this host, as processes or threads. They call back over loopback with a secret, so that no other user can
- * take a rank's place. Each ends when its connection does, and a close ends those that have not.
+ * take a rank's place. A peer exits when its connection ends; {@link #close} kills any process that lingers.
  */
 public final class LocalPeers implements Peers, AutoCloseable {
     private static final String SECRET_VARIABLE = "VERBS4J_PEER_SECRET";
@@ -57,6 +56,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
 
     /** Runs a peer process. The arguments are those that {@link #startProcess} gives. */
     public static void main(String[] arguments) {
+        Subprocess.adoptProperties();
         System.getProperties().putIfAbsent("verbs4j.monitor", "false");
         DeviceChoice device = new DeviceChoice(arguments[2], number(arguments[3]), number(arguments[4]));
         LocalOptions local =
@@ -72,10 +72,10 @@ public final class LocalPeers implements Peers, AutoCloseable {
     private static boolean serve(int port, byte[] secret, LocalOptions local) {
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
             socket.getOutputStream().write(secret);
-            Agent.serve(socket, local, Observer.NONE);
+            Agent.serveParent(socket, local);
             return true;
         } catch (IOException | InterruptedException | RuntimeException e) {
-            // The conductor has been told, or has gone.
+            // The conductor prints the failure: it was sent the message, unless the connection itself broke.
             return false;
         }
     }
@@ -105,7 +105,9 @@ public final class LocalPeers implements Peers, AutoCloseable {
     public Socket next() throws IOException {
         while (processes.size() + threads.size() < count) {
             if (inProcess) {
-                threads.add(Threads.start("peer", () -> serve(server.getLocalPort(), secret, local)));
+                Thread thread = Threads.daemon(() -> serve(server.getLocalPort(), secret, local), "verbs4j-cli-peer");
+                threads.add(thread);
+                thread.start();
             } else {
                 processes.add(startProcess());
             }

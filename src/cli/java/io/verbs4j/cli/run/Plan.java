@@ -7,5 +7,12 @@ import java.time.Duration;
  * A test as its conductor knows it.
  *
  * @param warmUp how long traffic runs before anything is measured
+ * @param spread whether the ranks divide this host's cores among them
  */
-public record Plan(Settings settings, int ranks, Duration warmUp) {}
+public record Plan(Settings settings, int ranks, Duration warmUp, boolean spread) {
+    public static final int MAX_RANKS = 512;
+
+    Wire.Role role(int rank) {
+        return new Wire.Role(settings, rank, spread ? ranks : 0);
+    }
+}

@@ -14,24 +14,30 @@ import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.ConnectOptions;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.BitSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a pair, from its set-up to its loop. Everything that it makes belongs to the device. */
-final class Rank {
+/** One end of a pair, from its set-up to its loop. What it makes belongs to the device; a close restores the thread's cores. */
+final class Rank implements AutoCloseable {
     final TestEnd end;
 
+    private final Wire.Role role;
     private final Settings settings;
     private final Duration timeout;
     private final @Nullable Listener listener;
+    private @Nullable BitSet formerCores;
 
     /** Sets the rank up. With the connection manager, one that follows listens on {@code bind} or its own address. */
     Rank(Device device, LocalOptions local, Wire.Role role, Watchdog watchdog) {
+        this.role = role;
         settings = role.settings();
         timeout = local.timeout();
-        end = new TestEnd(device, local.device(), settings, role.leads(), watchdog);
+        end = new TestEnd(device, local.device(), settings, role.leads(), false, watchdog);
+        if (!role.leads()) {
+            end.markers().expect();
+        }
         listener = settings.rdmaCm() && !role.leads()
                 ? device.listen(new InetSocketAddress(local.listeningAddress(device), 0))
                 : null;
@@ -41,43 +47,76 @@ final class Rank {
     }
 
     ConnectInfo connectInfo() {
-        List<QueuePair> queuePairs = end.queuePairs();
         return new ConnectInfo(
                 settings.rdmaCm()
                         ? List.of()
-                        : queuePairs.stream().map(QueuePair::endpoint).toList(),
-                IntStream.range(0, end.isTarget() ? queuePairs.size() : 0)
-                        .mapToObj(end::exposed)
-                        .toList(),
-                Optional.ofNullable(listener).map(Listener::localAddress));
+                        : end.allQueuePairs().stream().map(QueuePair::endpoint).toList(),
+                listener == null ? null : listener.localAddress());
     }
 
-    /** Connects every queue pair, and returns the loop. */
-    Loop connect(ConnectInfo partner) throws InterruptedException {
-        check(partner);
-        List<QueuePair> queuePairs = end.queuePairs();
+    /** Connects every queue pair. Only a leader ever connects to an address, and nothing is sent yet. */
+    void connect(ConnectInfo partner) throws InterruptedException {
+        List<QueuePair> queuePairs = end.allQueuePairs();
+        InetSocketAddress address = partner.listener();
+        requireFit(partner.endpoints().size() == (settings.rdmaCm() ? 0 : queuePairs.size())
+                && (address != null) == (settings.rdmaCm() && role.leads()));
         for (int index = 0; index < queuePairs.size(); index++) {
             QueuePair queuePair = queuePairs.get(index);
             if (listener != null) {
                 listener.accept(queuePair, timeout);
-            } else if (settings.rdmaCm()) {
-                queuePair.connect(
-                        partner.listener().orElseThrow(),
-                        ConnectOptions.defaults().withTimeout(timeout));
+            } else if (address != null) {
+                queuePair.connect(address, ConnectOptions.defaults().withTimeout(timeout));
             } else {
                 queuePair.connect(partner.endpoints().get(index));
             }
         }
-        return settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.targets());
     }
 
-    private void check(ConnectInfo partner) {
-        int count = settings.queuePairs();
-        if (partner.endpoints().size() != (settings.rdmaCm() ? 0 : count)
-                || partner.targets().size() != (end.needsTargets() ? count : 0)
-                || partner.listener().isPresent() != (settings.rdmaCm() && listener == null)
-                || partner.targets().stream().anyMatch(target -> target.length() != end.span())) {
+    /**
+     * Has the leader prove that it is at the other end of each queue pair, and returns the memory that the partner may reach.
+     * Until then a follower sends nothing and has no buffer, so a client cannot aim a server at somebody else. It also lets
+     * the connecting side send first, as iWARP demands.
+     */
+    Wire.Targets greet() throws InterruptedException {
+        if (role.leads()) {
+            end.markers().send();
+        }
+        end.markers().await();
+        return new Wire.Targets(IntStream.range(0, end.isTarget() ? settings.queuePairs() : 0)
+                .mapToObj(end::exposed)
+                .toList());
+    }
+
+    /** Returns the loop. This thread runs it, and moves to the rank's cores now, after it has started every other thread. */
+    Loop start(Wire.Targets partner) {
+        requireFit(partner.buffers().size() == (end.needsTargets() ? settings.queuePairs() : 0)
+                && partner.buffers().stream().allMatch(target -> target.length() == end.span()));
+        Loop loop = settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.buffers());
+        if (role.spreadRanks() > 0) {
+            BitSet allowed = Cores.allowed();
+            if (Cores.confine(Cores.share(allowed, role.rank(), role.spreadRanks()))) {
+                formerCores = allowed;
+                end.hasOwnCore();
+            }
+        }
+        return loop;
+    }
+
+    /** Says whether the system refused to keep this rank to cores of its own. */
+    boolean mayShareCore() {
+        return role.spreadRanks() > 0 && formerCores == null;
+    }
+
+    private static void requireFit(boolean fits) {
+        if (!fits) {
             throw new CommandFailure("the peer's addresses do not fit this test");
+        }
+    }
+
+    @Override
+    public void close() {
+        if (formerCores != null) {
+            Cores.confine(formerCores);
         }
     }
 }

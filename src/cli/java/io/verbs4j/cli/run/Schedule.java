@@ -2,6 +2,8 @@ package io.verbs4j.cli.run;
 
 import io.verbs4j.cli.common.Sizes;
 import io.verbs4j.cli.measure.BandwidthResult;
+import io.verbs4j.cli.measure.ChosenPort;
+import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
@@ -25,7 +27,7 @@ final class Schedule {
     private static final int LARGEST_WARM_UP_SIZE = 64 << 10;
     private static final Duration SHORT_ROUND = Duration.ofMillis(30);
 
-    /** Where both ends spin on the only two cores, the compiler runs in these pauses. */
+    /** A pause between warm-up rounds, which gives the JIT a core when both ends spin on the only two. */
     private static final Duration COMPILER_PAUSE = Duration.ofMillis(30);
 
     private static final Duration ONE_SIZE = Duration.ofSeconds(1);
@@ -47,22 +49,24 @@ final class Schedule {
     }
 
     void run(Observer observer) throws InterruptedException {
+        ChosenPort port = end.chosenPort();
         warmUp();
         for (int size : settings.sizes()) {
-            long iterations = settle(size);
+            long iterations = calibrate(size);
             watchdog.announce(Sizes.format(size), iterations * settings.queuePairs(), settings.duration());
             Conductor.Timings timings = play(size, iterations, settings.duration());
             observer.result(
                     settings.traffic() == Traffic.PINGPONG
-                            ? LatencyResult.of(end.chosenPort(), size, timings.leaders(), settings.verify())
+                            ? LatencyResult.of(port, size, timings.leaders(), timings.compared())
                             : BandwidthResult.of(
-                                    end.chosenPort(),
+                                    port,
                                     settings,
                                     size,
                                     timings.leaders().get(0),
                                     settings.bidirectional()
                                             ? timings.follower().perSecond()
-                                            : 0));
+                                            : 0,
+                                    timings.compared()));
         }
     }
 
@@ -94,7 +98,7 @@ final class Schedule {
     }
 
     /** Warms a size up, and returns its iterations: as given, as in IMB, or as many as fit a time. */
-    private long settle(int size) throws InterruptedException {
+    private long calibrate(int size) throws InterruptedException {
         long imb = Math.max(1, Math.min(IMB_REPETITIONS, IMB_BYTES / Math.max(1, size)));
         long tried = Math.max(
                 1, (settings.iterations() == Settings.AUTOMATIC ? imb : Math.min(imb, settings.iterations())) / 10);
@@ -122,7 +126,7 @@ final class Schedule {
         }
         long deadline = System.nanoTime() + duration.toNanos();
         long left = duration.isZero() ? iterations : Long.MAX_VALUE;
-        Conductor.Timings total = new Conductor.Timings(List.of(Timing.NONE), Timing.NONE);
+        Conductor.Timings total = new Conductor.Timings(List.of(Timing.NONE), Timing.NONE, Compared.NOTHING);
         do {
             long part = Math.min(left, end.slots(size));
             total = total.plus(conductor.play(new Round(size, part, Duration.ZERO, seeds.nextLong())));

@@ -1,26 +1,33 @@
 package io.verbs4j.cli.run;
 
-/** The messages of the handshake. The conductor sends a request, and the rank answers it. */
+/** The kinds of message of the handshake. The conductor sends a request, and the rank answers it. */
 enum Signal {
     /** Says only that the sender is alive. */
     BEAT,
     /** Carries the text of the sender's failure, and is its last message. */
     FAILED,
-    /** Carries the settings. The answer is a connectInfo. */
+    /** Carries the rank's role. The answer is {@link #CONNECT_INFO}. */
     SET_UP,
-    /** Carries the partner's connectInfo. */
+    /** Carries the partner's {@link ConnectInfo}. */
     CONNECT,
+    /** Has a leader send a marker on each queue pair, and a follower wait for them. The answer is {@link #TARGETS}. */
+    GREET,
+    /** Carries the partner's targets. */
+    START,
     /** Carries a round. A rank that follows answers, and then runs it at once. */
     PREPARE,
-    /** Has a rank that leads run the round. */
+    /** Has a rank that leads run the round. The answer is {@link #TIMING}, which a follower also sends. */
     GO,
-    /** Has a rank verify what the round brought. */
+    /** Has a rank verify what the round brought. The answer is {@link #COMPARED}. */
     CHECK,
     /** Ends the test. */
     FINISH,
     CONNECT_INFO,
+    TARGETS,
+    /** Answers a request that has no answer of its own. */
     READY,
     TIMING,
+    COMPARED,
     /** Says that the rank has closed its device. */
     FINISHED
 }

@@ -1,165 +1,178 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Round;
+import com.google.gson.FieldNamingPolicy;
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.Strictness;
+import com.google.gson.TypeAdapter;
+import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonWriter;
+import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Timing;
-import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.RemoteBuffer;
+import java.io.IOException;
+import java.io.StringReader;
 import java.net.InetSocketAddress;
-import java.nio.BufferUnderflowException;
-import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
-import java.util.Optional;
+import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 import org.HdrHistogram.HistogramIterationValue;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The bodies of the messages, big-endian. Each decoder checks a count or a size before it allocates for it, and throws
- * {@link IllegalArgumentException} or {@link BufferUnderflowException}.
+ * The bodies of the messages: records as JSON. Their constructors check the values, so a new option is only a new component
+ * of {@link Settings}.
  */
 final class Wire {
-    private static final List<Traffic> TRAFFIC = List.of(Traffic.values());
+    private static final int DEEPEST_NESTING = 4;
+    private static final int LONGEST_REASON = 200;
+    private static final HexFormat HEX = HexFormat.of();
 
-    /** A test, and one rank's side in it. */
-    record Role(Settings settings, boolean leads) {}
+    private static final Gson GSON = new GsonBuilder()
+            .setStrictness(Strictness.STRICT)
+            .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+            .registerTypeAdapter(Duration.class, asText(Duration::toString, Duration::parse))
+            .registerTypeAdapter(
+                    Endpoint.class,
+                    asText(value -> HEX.formatHex(value.toBytes()), text -> Endpoint.fromBytes(HEX.parseHex(text))))
+            .registerTypeAdapter(
+                    RemoteBuffer.class,
+                    asText(value -> HEX.formatHex(value.toBytes()), text -> RemoteBuffer.fromBytes(HEX.parseHex(text))))
+            .registerTypeAdapter(InetSocketAddress.class, asText(Wire::addressText, Wire::address))
+            .create();
+
+    /**
+     * A test, and one rank's part in it. An even rank leads.
+     *
+     * @param spreadRanks how many ranks divide this host's cores among them, or 0 to leave that to the scheduler
+     */
+    record Role(Settings settings, int rank, int spreadRanks) {
+        Role {
+            Objects.requireNonNull(settings, "the settings are missing");
+            Settings.within("the rank", rank, 0, Plan.MAX_RANKS - 1);
+            Settings.within("the number of ranks", spreadRanks, 0, Plan.MAX_RANKS);
+        }
+
+        boolean leads() {
+            return rank % 2 == 0;
+        }
+    }
+
+    /** The memory that a rank's partner writes or reads: one buffer for each queue pair, or none. */
+    record Targets(List<RemoteBuffer> buffers) {
+        Targets {
+            buffers = List.copyOf(buffers);
+        }
+    }
+
+    /** A {@link Timing}, with its histogram as pairs of a value and its count. All its buckets fit one message. */
+    record Measured(long messages, long nanos, List<Long> roundTrips) {
+        Measured {
+            Settings.within("a count of messages", messages, 0, Long.MAX_VALUE / 2);
+            Settings.within("a time", nanos, 0, Long.MAX_VALUE / 2);
+            Settings.within("the numbers left over in a histogram", roundTrips.size() % 2, 0, 0);
+            roundTrips.forEach(number -> Settings.within("a number in a histogram", number, 0, Long.MAX_VALUE >> 16));
+        }
+
+        static Measured of(Timing timing, boolean withRoundTrips) {
+            List<Long> pairs = new ArrayList<>();
+            Histogram histogram = timing.roundTrips();
+            if (withRoundTrips && histogram != null) {
+                for (HistogramIterationValue bucket : histogram.recordedValues()) {
+                    pairs.add(bucket.getValueIteratedTo());
+                    pairs.add(bucket.getCountAtValueIteratedTo());
+                }
+            }
+            return new Measured(timing.messages(), timing.nanos(), pairs);
+        }
+
+        Timing toTiming() {
+            Histogram histogram = roundTrips.isEmpty() ? null : Timing.newHistogram();
+            for (int at = 0; histogram != null && at < roundTrips.size(); at += 2) {
+                histogram.recordValueWithCount(
+                        Math.min(roundTrips.get(at), histogram.getHighestTrackableValue()), roundTrips.get(at + 1));
+            }
+            return new Timing(messages, nanos, histogram);
+        }
+    }
 
     private Wire() {}
 
-    private static byte[] bytes(ByteBuffer out) {
-        return Arrays.copyOf(out.array(), out.position());
+    static byte[] encode(Object value) {
+        return GSON.toJson(value).getBytes(StandardCharsets.UTF_8);
     }
 
-    private static int count(String what, int value, int most) {
-        Settings.within(what, value, 0, most);
-        return value;
-    }
-
-    private static byte[] take(ByteBuffer in, int length) {
-        byte[] bytes = new byte[length];
-        in.get(bytes);
-        return bytes;
-    }
-
-    private static boolean flag(ByteBuffer in) {
-        return count("a flag", in.get(), 1) == 1;
-    }
-
-    static byte[] encode(Role role) {
-        Settings settings = role.settings;
-        ByteBuffer out = ByteBuffer.allocate(1024);
-        out.putInt(TRAFFIC.indexOf(settings.traffic())).putInt(settings.sizes().size());
-        settings.sizes().forEach(out::putInt);
-        out.putLong(settings.iterations()).putLong(settings.duration().toMillis());
-        out.putInt(settings.queuePairs()).putInt(settings.txDepth()).putInt(settings.rxDepth());
-        out.putInt(settings.postList()).putInt(settings.moderation());
-        out.putInt(settings.inline()).putInt(settings.mtu());
-        List.of(settings.bidirectional(), settings.events(), settings.rdmaCm(), settings.verify(), role.leads)
-                .forEach(flag -> out.put((byte) (flag ? 1 : 0)));
-        return bytes(out);
-    }
-
-    static Role role(ByteBuffer in) {
-        Traffic traffic = TRAFFIC.get(count("the kind of test", in.getInt(), TRAFFIC.size() - 1));
-        List<Integer> sizes = Stream.generate(in::getInt)
-                .limit(count("the number of sizes", in.getInt(), Settings.MAX_SIZES))
-                .toList();
-        Settings settings = new Settings(
-                traffic,
-                sizes,
-                in.getLong(),
-                Duration.ofMillis(in.getLong()),
-                in.getInt(),
-                in.getInt(),
-                in.getInt(),
-                in.getInt(),
-                in.getInt(),
-                in.getInt(),
-                in.getInt(),
-                flag(in),
-                flag(in),
-                flag(in),
-                flag(in));
-        return new Role(settings, flag(in));
-    }
-
-    static byte[] encode(ConnectInfo connectInfo) {
-        ByteBuffer out = ByteBuffer.allocate(64
-                + connectInfo.endpoints().size() * Endpoint.BYTES
-                + connectInfo.targets().size() * RemoteBuffer.BYTES);
-        out.putInt(connectInfo.endpoints().size());
-        connectInfo.endpoints().forEach(endpoint -> out.put(endpoint.toBytes()));
-        out.putInt(connectInfo.targets().size());
-        connectInfo.targets().forEach(target -> out.put(target.toBytes()));
-        out.put((byte) (connectInfo.listener().isPresent() ? 1 : 0));
-        connectInfo
-                .listener()
-                .ifPresent(at -> out.put(Gid.of(at.getAddress()).toBytes()).putChar((char) at.getPort()));
-        return bytes(out);
-    }
-
-    static ConnectInfo connectInfo(ByteBuffer in) {
-        List<Endpoint> endpoints = Stream.generate(() -> Endpoint.fromBytes(take(in, Endpoint.BYTES)))
-                .limit(count("the number of endpoints", in.getInt(), Settings.MAX_QUEUE_PAIRS))
-                .toList();
-        List<RemoteBuffer> targets = Stream.generate(() -> RemoteBuffer.fromBytes(take(in, RemoteBuffer.BYTES)))
-                .limit(count("the number of buffers", in.getInt(), Settings.MAX_QUEUE_PAIRS))
-                .toList();
-        Optional<InetSocketAddress> listener = flag(in)
-                ? Optional.of(new InetSocketAddress(Gid.of(take(in, 16)).toInetAddress(), in.getChar()))
-                : Optional.empty();
-        return new ConnectInfo(endpoints, targets, listener);
-    }
-
-    static byte[] encode(Round round) {
-        return bytes(ByteBuffer.allocate(32)
-                .putInt(round.size())
-                .putLong(round.iterations())
-                .putLong(round.duration().toMillis())
-                .putLong(round.seed()));
-    }
-
-    static Round round(ByteBuffer in, Settings settings) {
-        Round round = new Round(in.getInt(), in.getLong(), Duration.ofMillis(in.getLong()), in.getLong());
-        Settings.within("a round's iterations", round.iterations(), 1, Settings.MAX_ITERATIONS);
-        Duration longest = settings.duration().isZero() ? Duration.ZERO : Settings.MAX_DURATION;
-        Settings.within("a round's milliseconds", round.duration().toMillis(), 0, longest.toMillis());
-        if (!settings.sizes().contains(round.size())) {
-            throw new IllegalArgumentException("the test has no size " + round.size());
-        }
-        return round;
-    }
-
-    /** A histogram travels as pairs of a value and its count. It has few enough buckets to fit a message. */
-    static byte[] encode(Timing timing, boolean withRoundTrips) {
-        Histogram roundTrips = withRoundTrips ? timing.roundTrips() : null;
-        ByteBuffer out = ByteBuffer.allocate(roundTrips == null ? 2 * Long.BYTES : ControlChannel.LONGEST_BODY);
-        out.putLong(timing.messages()).putLong(timing.nanos());
-        if (roundTrips != null) {
-            for (HistogramIterationValue bucket : roundTrips.recordedValues()) {
-                out.putLong(bucket.getValueIteratedTo()).putLong(bucket.getCountAtValueIteratedTo());
+    /**
+     * Reads a value that must encode to the same JSON again. So a field that is unknown, missing or of the wrong type is
+     * refused, where Gson alone would drop it, make it 0 or convert it.
+     *
+     * @throws IllegalArgumentException with the reason, as one line of printable text
+     */
+    static <T> T decode(byte[] body, Class<T> type) {
+        try (JsonReader reader = GSON.newJsonReader(new StringReader(new String(body, StandardCharsets.UTF_8)))) {
+            reader.setNestingLimit(DEEPEST_NESTING);
+            JsonElement sent = GSON.getAdapter(JsonElement.class).read(reader);
+            // In strict mode this throws if anything follows the value.
+            reader.peek();
+            T value = Objects.requireNonNull(GSON.fromJson(sent, type), "it is null");
+            requireSame("body", sent, GSON.toJsonTree(value));
+            return value;
+        } catch (IOException | RuntimeException e) {
+            Throwable cause = e;
+            while (cause.getCause() != null) {
+                cause = cause.getCause();
             }
+            String reason = Objects.requireNonNullElse(cause.getMessage(), "a value is missing")
+                    .replaceFirst("(?s)\n.*", "");
+            throw new IllegalArgumentException(
+                    Output.printable(reason.substring(0, Math.min(reason.length(), LONGEST_REASON))), e);
         }
-        return bytes(out);
     }
 
-    static Timing timing(ByteBuffer in) {
-        long messages = in.getLong();
-        long nanos = in.getLong();
-        Settings.within("a count of messages", messages, 0, Long.MAX_VALUE / 2);
-        Settings.within("a time", nanos, 0, Long.MAX_VALUE / 2);
-        Histogram roundTrips = in.hasRemaining() ? Timing.newHistogram() : null;
-        while (roundTrips != null && in.hasRemaining()) {
-            long value = in.getLong();
-            long count = in.getLong();
-            Settings.within("a round trip", value, 0, Long.MAX_VALUE);
-            Settings.within("a count of round trips", count, 1, Settings.MAX_ITERATIONS);
-            roundTrips.recordValueWithCount(Math.min(value, roundTrips.getHighestTrackableValue()), count);
+    private static void requireSame(String name, @Nullable JsonElement sent, @Nullable JsonElement understood) {
+        if (sent instanceof JsonObject theirs && understood instanceof JsonObject ours) {
+            Stream.concat(theirs.keySet().stream(), ours.keySet().stream())
+                    .forEach(field -> requireSame(field, theirs.get(field), ours.get(field)));
+        } else if (!Objects.equals(sent, understood)) {
+            String fault =
+                    sent == null ? "is missing" : understood == null ? "is unknown to this release" : "has a bad value";
+            throw new IllegalArgumentException("\"" + name + "\" " + fault);
         }
-        return new Timing(messages, nanos, roundTrips);
+    }
+
+    /** An address travels as 32 hexadecimal digits and a port, so that reading it never asks the name service. */
+    private static String addressText(InetSocketAddress address) {
+        return HEX.formatHex(Gid.of(address.getAddress()).toBytes()) + ":" + address.getPort();
+    }
+
+    private static InetSocketAddress address(String text) {
+        int colon = text.indexOf(':');
+        return new InetSocketAddress(
+                Gid.of(HEX.parseHex(text, 0, colon)).toInetAddress(), Integer.parseInt(text.substring(colon + 1)));
+    }
+
+    private static <T> TypeAdapter<T> asText(Function<T, String> format, Function<String, T> parse) {
+        return new TypeAdapter<T>() {
+            @Override
+            public void write(JsonWriter out, T value) throws IOException {
+                out.value(format.apply(value));
+            }
+
+            @Override
+            public T read(JsonReader in) throws IOException {
+                return parse.apply(in.nextString());
+            }
+        }.nullSafe();
     }
 }

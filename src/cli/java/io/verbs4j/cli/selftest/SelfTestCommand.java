@@ -75,7 +75,8 @@ public final class SelfTestCommand implements Callable<Integer> {
             Access[] rights = {
                 Access.REMOTE_READ, Access.REMOTE_WRITE, atomics ? Access.REMOTE_ATOMIC : Access.LOCAL_WRITE
             };
-            RegisteredBuffer local = domain.allocate("selftest", Transfers.BUFFER_BYTES, Access.LOCAL_WRITE)
+            RegisteredBuffer local = domain.allocate(
+                            "selftest", Transfers.BUFFER_BYTES, DeviceChoice.readTargetAccess(device))
                     .buffer();
             RegisteredBuffer remote =
                     domain.allocate("selftest", Transfers.BUFFER_BYTES, rights).buffer();
@@ -88,9 +89,7 @@ public final class SelfTestCommand implements Callable<Integer> {
 
         /** Connects by address, unless the port has none: InfiniBand's GIDs are not IP addresses. */
         private String connect(Device device, QueuePair near, QueuePair far) throws InterruptedException {
-            boolean addressed =
-                    near.gid().filter(entry -> !entry.gid().isLinkLocal()).isPresent();
-            if (!addressed && device.supports(Capability.CONNECT_BY_ENDPOINT)) {
+            if (choice.findAddress(device).isEmpty() && device.supports(Capability.CONNECT_BY_ENDPOINT)) {
                 near.connect(far.endpoint());
                 far.connect(near.endpoint());
                 return "by endpoint, since the port has no IP address";
@@ -108,7 +107,7 @@ public final class SelfTestCommand implements Callable<Integer> {
             }
         }
 
-        /** The connecting side knows best why a handshake failed. */
+        /** Throws the client's failure, which names the cause where the listener only times out. */
         private static void awaitClient(CompletableFuture<Connection> attempt) throws InterruptedException {
             try {
                 attempt.get();

@@ -114,7 +114,7 @@ final class Exchange implements AutoCloseable {
         try {
             socket.close();
         } catch (IOException e) {
-            // Everything has been said.
+            // Nothing more will be sent or read, so a failed close loses nothing.
         }
     }
 }

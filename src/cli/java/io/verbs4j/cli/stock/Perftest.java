@@ -4,6 +4,7 @@ import io.verbs4j.Device;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Sizes;
 import io.verbs4j.cli.measure.BandwidthResult;
+import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.Loop;
@@ -26,7 +27,7 @@ public final class Perftest implements ForeignPeer {
             throws IOException, InterruptedException {
         try (Watchdog watchdog = new Watchdog(control.timeout(), observer);
                 Device device = choice.open()) {
-            TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), watchdog);
+            TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), true, watchdog);
             boolean withGid = choice.gidIndex() != null
                     || device.port(end.chosenPort().port()).linkLayer() == PortInfo.LinkLayer.ETHERNET;
             String tool = "ib_" + settings.traffic() + "_bw";
@@ -68,7 +69,8 @@ public final class Perftest implements ForeignPeer {
                         (int) theirs.size(),
                         theirs.iterations() / settings.queuePairs(),
                         theirs.iterations() / rate,
-                        rate));
+                        rate,
+                        Compared.NOTHING));
             }
         }
 
@@ -77,7 +79,8 @@ public final class Perftest implements ForeignPeer {
             watchdog.announce(Sizes.format(size), round.iterations() * settings.queuePairs(), Duration.ZERO);
             loop.prepare(round);
             barrier.run();
-            BandwidthResult result = BandwidthResult.of(end.chosenPort(), settings, size, loop.run(round), 0);
+            BandwidthResult result =
+                    BandwidthResult.of(end.chosenPort(), settings, size, loop.run(round), 0, Compared.NOTHING);
             barrier.run();
             observer.result(result);
             return result;

@@ -5,6 +5,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.LatencyResult;
@@ -35,7 +36,7 @@ public final class RcPingPong implements ForeignPeer {
     private static final Pattern FORM =
             Pattern.compile("(\\p{XDigit}{4}):(\\p{XDigit}{6}):(\\p{XDigit}{6}):(\\p{XDigit}{32})\\x00");
 
-    /** The tool has no last word, and its last send still needs our acknowledgement. */
+    /** The tool sends no closing message, so stay connected long enough to acknowledge its last send. */
     private static final long LINGER_MILLIS = 100;
 
     @Override
@@ -43,7 +44,7 @@ public final class RcPingPong implements ForeignPeer {
             throws IOException, InterruptedException {
         try (Watchdog watchdog = new Watchdog(control.timeout(), observer);
                 Device device = choice.open()) {
-            TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), watchdog);
+            TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), true, watchdog);
             Loop loop = new PingPong(end);
             try (Exchange exchange = new Exchange(control, "ibv_rc_pingpong", observer, watchdog.alarm)) {
                 connect(end, exchange);
@@ -52,12 +53,12 @@ public final class RcPingPong implements ForeignPeer {
             watchdog.announce(Sizes.format(round.size()), round.iterations(), Duration.ZERO);
             loop.prepare(round);
             Timing timed = loop.run(round);
-            // A server cannot time the first round trip, so the rest stand for all.
+            // A server cannot time the first round trip, so scale the time of the others up to all.
             Timing all = new Timing(
                     round.iterations(),
                     (long) ((double) timed.nanos() * round.iterations() / timed.messages()),
                     timed.roundTrips());
-            observer.result(LatencyResult.of(end.chosenPort(), round.size(), List.of(all), false));
+            observer.result(LatencyResult.of(end.chosenPort(), round.size(), List.of(all), Compared.NOTHING));
             Thread.sleep(LINGER_MILLIS);
         }
     }

@@ -1,6 +1,6 @@
 'use strict';
 (() => {
-  const rows = JSON.parse(document.getElementById('verbs4j-report').textContent).results;
+  const { results: rows, settings } = JSON.parse(document.getElementById('verbs4j-report').textContent);
   const FONT = '12px system-ui, sans-serif';
   const HEIGHT = 300;
   const PERCENTILES = [['p50', 'p50_us'], ['p99', 'p99_us'], ['p99.9', 'p999_us'], ['max', 'max_us']];
@@ -125,10 +125,11 @@
 
   function bandwidth() {
     const label = rows.length > 1 ? name => `Highest ${name.toLowerCase()}` : name => name;
-    headline(label('Bandwidth'), best('mib_per_s', 1), 'mib_per_s', 'MiB/s');
+    const [field, unit] = settings.report_gbits ? ['gbit_per_s', 'Gbit/s'] : ['mib_per_s', 'MiB/s'];
+    headline(label('Bandwidth'), best(field, 1), field, unit);
     headline(label('Message rate'), best('mpps', 1), 'mpps', 'million/s');
     return [
-      bySize('Bandwidth by size', 'From the first post to the last completion', 'MiB/s', [['Bandwidth', row => row.mib_per_s]]),
+      bySize('Bandwidth by size', 'From the first post to the last completion', unit, [['Bandwidth', row => row[field]]]),
       bySize('Message rate by size', 'Millions of messages a second', 'million/s', [['Rate', row => row.mpps]]),
     ];
   }

@@ -2,13 +2,14 @@ package io.verbs4j.cli.run;
 
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.google.gson.JsonElement;
+import com.google.gson.JsonParser;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.cli.Main;
+import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Timing;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.RemoteBuffer;
@@ -19,25 +20,23 @@ import io.verbs4j.support.Damage;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.HdrHistogram.Histogram;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -45,8 +44,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 final class HandshakeTest {
     private static final Settings SETTINGS = new Settings(
             Traffic.WRITE, List.of(8, 64), 10, Duration.ZERO, 1, 8, 8, 1, -1, -1, -1, false, false, false, false);
-    private static final ConnectInfo CONNECT_INFO = new ConnectInfo(
-            List.of(Endpoint.builder(5).build()), List.of(RemoteBuffer.of(4096, 4096, 1)), Optional.empty());
+    private static final ConnectInfo CONNECT_INFO =
+            new ConnectInfo(List.of(Endpoint.builder(5).build()), null);
     private static final String GID = "00:00:00:00:00:00:00:00:00:00:ff:ff:7f:00:00:01:";
 
     /** Returns what a peer of each kind sends first, with addresses that lead nowhere. */
@@ -59,7 +58,7 @@ final class HandshakeTest {
                     + "0000:0001:000005:000001:00000001:0000000000001000:" + GID + "00000000:\0");
         }
         byte[] first = words.contains("--listen")
-                ? ControlChannel.frame(Signal.SET_UP, Wire.encode(new Wire.Role(SETTINGS, false)))
+                ? ControlChannel.frame(Signal.SET_UP, Wire.encode(new Wire.Role(SETTINGS, 1, 0)))
                 : ControlChannel.frame(Signal.CONNECT_INFO, Wire.encode(CONNECT_INFO));
         return ByteBuffer.allocate(ControlChannel.OPENING.length + first.length)
                 .put(ControlChannel.OPENING)
@@ -150,36 +149,68 @@ final class HandshakeTest {
         assertThat(against("bw", bytes, false)).isEqualTo("verbs4j: the server failed: no [2J room");
     }
 
-    @Test
-    void aServerChecksASizeBeforeItAllocates() throws Exception {
-        byte[] bytes = goodStart("bw --listen");
-        ByteBuffer.wrap(bytes).putInt(8 + 5 + 8, Integer.MAX_VALUE);
-        PinnedMemory.resetPeak();
+    private static byte[] setUp(String json) {
+        byte[] frame = ControlChannel.frame(Signal.SET_UP, latin(json));
+        return ByteBuffer.allocate(8 + frame.length)
+                .put(ControlChannel.OPENING)
+                .put(frame)
+                .array();
+    }
 
-        assertThat(against("bw --listen", bytes, true)).contains("--size must be");
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            [8,64]           | [2147483647]               | --size must be
+            "rank":1         | "rank":0                   | a server only follows
+            "spread_ranks":0 | "spread_ranks":2           | a server only follows
+            "verify":false   | "verify":false,"turbo":1   | "turbo" is unknown to this release
+            ,"verify":false  | ''                         | "verify" is missing
+            "tx_depth":8     | "tx_depth":4294967304      | bad message
+            "WRITE"          | "JUMP"                     | the kind of test is unknown
+            [8,64]           | [[[[[[8]]]]]]              | Nesting limit
+            "spread_ranks":0 | "spread_ranks":0}{         | bad message
+            "queue_pairs":1,"tx_depth":8 | "queue_pairs":1024,"tx_depth":1000 | the queues of this test would take
+            """)
+    void aServerChecksTheSetUpBeforeItAllocates(String good, String bad, String message) throws Exception {
+        String json = new String(Wire.encode(new Wire.Role(SETTINGS, 1, 0)), StandardCharsets.UTF_8);
+        assertThat(json).contains(good);
+        PinnedMemory.resetPeak();
+        assertThat(against("bw --listen", setUp(json.replace(good, bad)), true)).contains(message);
         assertThat(PinnedMemory.peakPinnedBytes()).isZero();
     }
 
-    @Test
-    void eachDecoderRefusesDamageOrReadsItExactly() {
-        Histogram roundTrips = Timing.newHistogram();
-        roundTrips.recordValueWithCount(1000, 3);
-        damage(Wire.encode(new Wire.Role(SETTINGS, true)), in -> Wire.encode(Wire.role(in)));
-        damage(Wire.encode(CONNECT_INFO), in -> Wire.encode(Wire.connectInfo(in)));
-        damage(Wire.encode(Round.counted(8, 3)), in -> Wire.encode(Wire.round(in, SETTINGS)));
-        damage(Wire.encode(new Timing(3, 3000, roundTrips), true), in -> Wire.encode(Wire.timing(in), false));
+    @ParameterizedTest
+    @ValueSource(strings = {"bw", "bw --listen"})
+    void anotherReleaseIsRefusedByItsVersion(String words) throws Exception {
+        assertThat(against(words, latin("verbs4j\1"), true)).contains("another release", "version 1");
     }
 
-    private static void damage(byte[] good, Function<ByteBuffer, byte[]> thereAndBack) {
-        assertThat(good).startsWith(thereAndBack.apply(ByteBuffer.wrap(good)));
-        Random random = new Random(good.length);
-        for (int draw = 0; draw < 1000; draw++) {
-            byte[] bytes = Damage.of(good, random);
-            Throwable refusal =
-                    catchThrowable(() -> assertThat(bytes).startsWith(thereAndBack.apply(ByteBuffer.wrap(bytes))));
-            if (refusal != null) {
-                assertThat(refusal).isInstanceOfAny(IllegalArgumentException.class, BufferUnderflowException.class);
+    @Test
+    void eachMessageIsReadExactlyOrRefusedInOneLine() {
+        List<Record> messages = List.of(
+                new Wire.Role(SETTINGS, 2, 4),
+                CONNECT_INFO,
+                new ConnectInfo(List.of(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 7)),
+                new Wire.Targets(List.of(RemoteBuffer.of(4096, 4096, 1))),
+                new Round(8, 3, Duration.ofMillis(30), Long.MIN_VALUE + 1),
+                new Wire.Measured(3, 3000, List.of(1000L, 3L)),
+                new Compared(3, 24));
+        for (Record message : messages) {
+            byte[] good = Wire.encode(message);
+            assertThat(Wire.decode(good, message.getClass())).isEqualTo(message);
+            Random random = new Random(good.length);
+            for (int draw = 0; draw < 500; draw++) {
+                byte[] bytes = Damage.of(good, random);
+                try {
+                    assertThat(parse(Wire.encode(Wire.decode(bytes, message.getClass()))))
+                            .isEqualTo(parse(bytes));
+                } catch (IllegalArgumentException refusal) {
+                    assertThat(refusal.getMessage()).isNotBlank().doesNotContainPattern("\\p{Cc}");
+                }
             }
         }
+    }
+
+    private static JsonElement parse(byte[] json) {
+        return JsonParser.parseString(new String(json, StandardCharsets.UTF_8));
     }
 }
