@@ -7,6 +7,7 @@
 #include <rdma/rdma_cma.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>

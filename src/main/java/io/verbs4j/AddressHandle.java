@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.concurrent.DeferredWork;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Endpoint;
@@ -22,6 +23,15 @@ public final class AddressHandle extends Resource {
 
     /** {@link #CLOSED}, plus the number of requests that hold it. */
     private final AtomicInteger state = new AtomicInteger();
+
+    /** The last callback must not wait for the device's lock, so the event thread frees the handle. */
+    private final DeferredWork.Task lastClose = new DeferredWork.Task() {
+        @Override
+        protected int run() {
+            end(Ending.CLOSED);
+            return DeferredWork.DONE;
+        }
+    };
 
     AddressHandle(ProtectionDomain domain, AddressVector path, Endpoint peer) {
         super(domain.context, Kind.ADDRESS_HANDLE);
@@ -51,7 +61,7 @@ public final class AddressHandle extends Resource {
 
     @Override
     public void close() {
-        if (state.getAndUpdate(holds -> holds | CLOSED) == 0) {
+        if (state.getAndUpdate(holds -> holds | CLOSED) == 0 || state.get() == CLOSED) {
             super.close();
         }
     }
@@ -67,7 +77,7 @@ public final class AddressHandle extends Resource {
 
     void letGo() {
         if (state.decrementAndGet() == CLOSED) {
-            super.close();
+            context.deferred.schedule(lastClose);
         }
     }
 
@@ -75,7 +85,7 @@ public final class AddressHandle extends Resource {
     @Override
     void release(Ending why) {
         state.getAndUpdate(holds -> holds | CLOSED);
-        destroy(address);
+        destroyOnce(address);
     }
 
     @Override

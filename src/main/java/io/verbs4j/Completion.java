@@ -4,33 +4,40 @@ import io.verbs4j.model.Gid;
 import io.verbs4j.model.Operation;
 import org.jspecify.annotations.Nullable;
 
-/** The outcome of one request ({@code ibv_wc}). It is a flyweight, valid only during the callback and on its thread. */
+/**
+ * The outcome of one request ({@code ibv_wc}). It is a flyweight: after its callback, or on another thread, its methods
+ * throw {@link IllegalStateException}. Copy out what you need for later.
+ */
 public final class Completion {
-    private final RequestRing queue;
     private final Poller poller;
+    private final int turn;
 
-    /** The request's place in its queue's ring. */
-    int slot;
-
-    /** For a receive: its place in the poller's batch, or -1 if the device reported nothing. */
-    int index = -1;
-
-    /** True for a receive that succeeded. */
-    boolean received;
-
-    Completion(RequestRing queue, Poller poller) {
-        this.queue = queue;
+    Completion(Poller poller, int turn) {
         this.poller = poller;
+        this.turn = turn;
+    }
+
+    private boolean isCurrent() {
+        return poller.activeTurn == turn && poller.isOwner();
+    }
+
+    /** Returns the poller, whose fields describe this completion for as long as its callback runs. */
+    private Poller current() {
+        if (!isCurrent()) {
+            throw new IllegalStateException(
+                    "a Completion is valid only during its callback, and on its thread; copy out what you need");
+        }
+        return poller;
     }
 
     /** Returns the token that the request was posted with. */
     public long token() {
-        return queue.token(slot);
+        return current().token;
     }
 
     /** Returns what the request asked for. */
     public Operation operation() {
-        return queue.operation(slot);
+        return current().currentQueue().operation(poller.slot);
     }
 
     /**
@@ -38,9 +45,13 @@ public final class Completion {
      * or the length of the RDMA write that used it up.
      */
     public long length() {
-        return received
-                ? Integer.toUnsignedLong(poller.batch.length(index)) - queue.headerBytes()
-                : queue.requestLength(slot);
+        WorkQueue queue = current().currentQueue();
+        if (queue instanceof ReceiveQueue receives) {
+            return poller.received
+                    ? Integer.toUnsignedLong(poller.batch.length(poller.index)) - receives.headerBytes()
+                    : 0;
+        }
+        return queue.ring[2 * poller.slot + 1] >>> WorkQueue.VALUE_SHIFT;
     }
 
     /**
@@ -50,11 +61,11 @@ public final class Completion {
      * @throws IllegalStateException if the request had none
      */
     public RegisteredBuffer buffer() {
-        RegisteredBuffer buffer = queue.buffer(slot);
-        if (buffer == null) {
+        WorkQueue queue = current().currentQueue();
+        if (queue.bufferCount(poller.slot) == 0) {
             throw new IllegalStateException("this request had no buffer");
         }
-        return buffer;
+        return queue.buffer(poller.slot, 0);
     }
 
     /**
@@ -75,22 +86,18 @@ public final class Completion {
         return findQueuePair() != null;
     }
 
-    @Nullable
-    QueuePair findQueuePair() {
-        if (queue.queuePair != null || index < 0) {
-            return queue.queuePair;
-        }
-        return poller.table.sharer(poller.batch.queuePairTag(index));
+    private @Nullable QueuePair findQueuePair() {
+        return current().queuePairOf(poller.currentQueue());
     }
 
     /** Says whether a receive came with immediate data. */
     public boolean hasImmediate() {
-        return received && poller.batch.hasImmediate(index);
+        return current().received && poller.batch.hasImmediate(poller.index);
     }
 
     /** Returns the immediate data, unsigned, or 0 if there is none. */
     public int immediate() {
-        return hasImmediate() ? poller.batch.immediate(index) : 0;
+        return hasImmediate() ? poller.batch.immediate(poller.index) : 0;
     }
 
     /**
@@ -98,35 +105,35 @@ public final class Completion {
      * WinVerbs drivers cannot tell, and always say no.
      */
     public boolean isRemoteWrite() {
-        return received && poller.batch.isRemoteWrite(index);
+        return current().received && poller.batch.isRemoteWrite(poller.index);
     }
 
     /** Says whether the message invalidated one of our memory windows. */
     public boolean hasInvalidatedKey() {
-        return received && poller.batch.hasInvalidatedKey(index);
+        return current().received && poller.batch.hasInvalidatedKey(poller.index);
     }
 
     /** Returns the key that the message invalidated, unsigned, or 0 if there is none. */
     public int invalidatedKey() {
-        return hasInvalidatedKey() ? poller.batch.invalidatedKey(index) : 0;
+        return hasInvalidatedKey() ? poller.batch.invalidatedKey(poller.index) : 0;
     }
 
     /** Returns the number of the queue pair that sent a datagram. */
     public int senderNumber() {
         headers();
-        return poller.batch.senderNumber(index);
+        return poller.batch.senderNumber(poller.index);
     }
 
     /** Returns the LID that sent a datagram, which is 0 on Ethernet. */
     public int senderLid() {
         headers();
-        return poller.batch.senderLid(index);
+        return poller.batch.senderLid(poller.index);
     }
 
     /** Returns the GID that sent a datagram, or {@link Gid#NONE} if it came without a global route. */
     public Gid senderGid() {
         DatagramHeaders headers = headers();
-        return poller.batch.hasGlobalRoute(index) ? headers.sender(slot) : Gid.NONE;
+        return poller.batch.hasGlobalRoute(poller.index) ? headers.sender(poller.slot) : Gid.NONE;
     }
 
     /**
@@ -135,11 +142,11 @@ public final class Completion {
      */
     public AddressHandle newReplyHandle() {
         Gid gid = senderGid();
-        return queuePair().newReplyHandle(gid, senderLid(), poller.batch.serviceLevel(index), senderNumber());
+        return queuePair().newReplyHandle(gid, senderLid(), poller.batch.serviceLevel(poller.index), senderNumber());
     }
 
     private DatagramHeaders headers() {
-        if (received && queue instanceof ReceiveQueue receives && receives.headers != null) {
+        if (current().received && poller.currentQueue() instanceof ReceiveQueue receives && receives.headers != null) {
             return receives.headers;
         }
         throw new IllegalStateException("only a received datagram has a sender");
@@ -147,6 +154,6 @@ public final class Completion {
 
     @Override
     public String toString() {
-        return operation() + " with token " + token();
+        return isCurrent() ? operation() + " with token " + token() : "a completion whose callback has ended";
     }
 }

@@ -1,19 +1,24 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Headroom;
+import io.verbs4j.internal.concurrent.CompletionWait;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.RdmaException;
 import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where requests complete ({@code ibv_cq}). It belongs to its device. Closing it closes the queue pairs and shared
- * receive queues that use it, and drops the callbacks that are still owed.
+ * receive queues that use it, and drops the callbacks that are still owed. If one of those would have reported a lost send
+ * or write, the close throws.
  *
- * <p>Thread-safe. Callbacks run on the polling thread and never overlap: a poll that meets another finds nothing.
- * Polling
- * allocates nothing unless a request failed. A close does not wait for a poll on another thread, which may still make
- * the callbacks of its batch.
+ * <p>Thread-safe. Callbacks run on the polling thread and never overlap: a poll that meets another finds nothing. Polling
+ * allocates nothing unless a request failed. Any number of threads may wait, and a virtual thread gives up its carrier. A
+ * close does not wait for a poll on another thread, which may still be in a callback.
  */
 public final class CompletionQueue extends Resource {
     /** What a poll returns once the queue is closed, or its device is gone and every callback has been made. */
@@ -22,7 +27,7 @@ public final class CompletionQueue extends Resource {
     final NativeCompletionQueue queue;
     final Poller poller;
 
-    private final CompletionWait wait;
+    final CompletionWait wait;
     private volatile int capacity;
     private int reserved;
 
@@ -60,7 +65,7 @@ public final class CompletionQueue extends Resource {
      * Makes up to {@code limit} callbacks, sleeping until there is one to make ({@code ibv_req_notify_cq}, {@code
      * ibv_get_cq_event}).
      *
-     * @return the number of callbacks, 0 if the time ran out, or {@link #CLOSED}, which a close brings at once
+     * @return the number of callbacks, 0 if the time ran out or {@link #wakeup} was called, or {@link #CLOSED}, which a close brings at once
      */
     public int poll(CompletionHandler handler, int limit, Duration timeout) throws InterruptedException {
         return pollWaiting(handler, limit, timeout, false);
@@ -76,24 +81,67 @@ public final class CompletionQueue extends Resource {
 
     private int pollWaiting(CompletionHandler handler, int limit, Duration timeout, boolean solicitedOnly)
             throws InterruptedException {
-        long deadline = Deadline.after(timeout);
-        for (int attempt = 0; ; ) {
-            if (Thread.interrupted()) {
-                throw new InterruptedException("interrupted while waiting on " + this);
-            }
-            int count = poller.poll(handler, limit);
-            if (count > 0 || count == CLOSED) {
-                return count;
-            }
-            if (Deadline.nanosLeft(deadline) <= 0) {
-                return 0;
-            }
-            if (count == Poller.BUSY) {
-                Deadline.backOff(attempt++);
-            } else {
-                wait.sleep(deadline, solicitedOnly);
-            }
+        long nanos = Deadline.nanos(timeout);
+        int count = pollUnlessInterrupted(handler, limit);
+        if (count > 0 || count == CLOSED || nanos == 0) {
+            return count == Poller.BUSY ? 0 : count;
         }
+        long deadline = System.nanoTime() + nanos;
+        Headroom.requireStack();
+        int ticket = wait.join(solicitedOnly);
+        try {
+            for (int attempt = 0; ; ) {
+                boolean leader = wait.armIfLeader();
+                count = leader ? pollUnlessInterrupted(handler, limit) : 0;
+                if (count == 0 && !wait.wasWoken(ticket)) {
+                    wait.sleep(leader, deadline);
+                    count = pollUnlessInterrupted(handler, limit);
+                }
+                if (count > 0 || count == CLOSED) {
+                    return count;
+                }
+                if (wait.wasWoken(ticket) || Deadline.nanosLeft(deadline) <= 0) {
+                    return 0;
+                }
+                if (count == Poller.BUSY) {
+                    Deadline.backOff(attempt++);
+                }
+            }
+        } finally {
+            wait.leave(solicitedOnly);
+        }
+    }
+
+    private int pollUnlessInterrupted(CompletionHandler handler, int limit) throws InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException("interrupted while waiting on " + this);
+        }
+        return poller.poll(handler, limit);
+    }
+
+    /** Ends the timed polls that are waiting, or if there is none the next one that would wait. It never blocks. */
+    public void wakeup() {
+        Headroom.requireStack();
+        wait.wakeup();
+    }
+
+    /**
+     * Runs a callback once, when a poll may find something: a completion, one that is there already, or the close. It is
+     * for event loops, and never blocks. The callback runs on a thread of the library that serves all queues, so it must
+     * not block; let it hand the poll to your own thread.
+     */
+    public void whenReady(Runnable callback) {
+        Objects.requireNonNull(callback);
+        Headroom.requireStack();
+        if (addCallback(callback)) {
+            wait.signal();
+        }
+    }
+
+    /** Says whether the queue is ready already, in which case no event may come for the callback. */
+    boolean addCallback(Runnable callback) {
+        wait.addCallback(callback);
+        return poller.mayHaveWork();
     }
 
     /** Returns how many outstanding requests the queue has room for. */
@@ -134,12 +182,41 @@ public final class CompletionQueue extends Resource {
         context.subjects.remove(queue.handle());
         poller.end();
         wait.close();
-        destroy(queue);
+        destroyOnce(queue);
     }
 
     @Override
     void discard() {
+        RdmaException loss = wasRemoved() ? null : describeLoss();
         poller.stop();
+        if (loss != null) {
+            throw loss;
+        }
+    }
+
+    /** An application that has had a failure callback from a queue pair knows that its later requests fail too. */
+    private @Nullable RdmaException describeLoss() {
+        int lost = 0;
+        QueuePair example = null;
+        for (WorkQueue member : poller.table.all()) {
+            if (member instanceof SendQueue sends
+                    && sends.queuePair != null
+                    && !sends.queuePair.health.failureDelivered) {
+                int count = sends.countLost();
+                lost += count;
+                example = count > 0 ? sends.queuePair : example;
+            }
+        }
+        if (example == null) {
+            return null;
+        }
+        Failure cause = example.health.firstFailure();
+        return new RdmaException(
+                RdmaException.Reason.REQUEST_FAILED,
+                "closed " + this + ", but " + (lost == 1 ? "1 send or write" : lost + " sends or writes") + " of "
+                        + example + " had not completed, and may be lost"
+                        + (cause == null ? "" : " (" + cause.message() + ")")
+                        + ". Poll for the callbacks before the close, or raise -D" + Linger.PROPERTY);
     }
 
     @Override

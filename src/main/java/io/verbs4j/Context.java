@@ -1,5 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.concurrent.DeferredWork;
+import io.verbs4j.internal.concurrent.DeviceLock;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeListener;
@@ -9,16 +12,26 @@ import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.PortInfo;
 import io.verbs4j.model.RdmaException;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /** What all objects of one open device share. Every control call runs under its lock; posting and polling do not. */
 final class Context {
-    final ReentrantLock lock = new ReentrantLock();
+    /** How often the event thread looks for batches whose thread has died. */
+    private static final Duration RESCUE_INTERVAL = Duration.ofMillis(500);
+
+    private static final int RECHECK_MILLIS = 50;
+
+    final ReentrantLock lock = new DeviceLock();
     final NativeDevice device;
 
     /** As of opening: good for the name, limits and capabilities, but not for the ports' state. */
@@ -35,10 +48,30 @@ final class Context {
     /** The connections whose handshake is under way. */
     final Set<Connection> handshakes = new LinkedHashSet<>();
 
+    /** The send and receive queues that the device has. */
+    final Set<WorkQueue> queues = new LinkedHashSet<>();
+
+    /** The objects whose close was cut short by an error of the JVM are found from here. */
+    @Nullable
+    Resource root;
+
+    final DeferredWork deferred;
+
+    final DeferredWork.Task finishCloses = new DeferredWork.Task() {
+        @Override
+        protected int run() {
+            Objects.requireNonNull(root).finishCloses();
+            return DeferredWork.DONE;
+        }
+    };
+
+    private long nextRescue = System.nanoTime();
+
     Context(NativeDevice device) {
         this.device = device;
         info = device.query();
         traits = device.traits();
+        deferred = new DeferredWork(device::wake);
     }
 
     /**
@@ -46,7 +79,11 @@ final class Context {
      * it wakes. Returns how many milliseconds it may sleep.
      */
     int runDeferred() {
-        return Integer.MAX_VALUE;
+        if (Deadline.nanosLeft(nextRescue) <= 0) {
+            nextRescue = Deadline.after(RESCUE_INTERVAL);
+            queues.forEach(SlowPosting::rescue);
+        }
+        return deferred.runAll();
     }
 
     /**
@@ -54,7 +91,31 @@ final class Context {
      * providers copy small messages into their buffers inside the poll. The caller holds the lock.
      */
     void afterLastRequest(MemoryRegion region, Runnable step) {
-        step.run();
+        List<WorkQueue> users = new ArrayList<>();
+        for (WorkQueue queue : queues) {
+            if (region.writable && queue.domain == region.domain && names(queue, region)) {
+                users.add(queue);
+            }
+        }
+        if (users.isEmpty()) {
+            step.run();
+            return;
+        }
+        deferred.schedule(new DeferredWork.Task() {
+            @Override
+            protected int run() {
+                users.removeIf(queue -> !queues.contains(queue) || !names(queue, region));
+                if (!users.isEmpty()) {
+                    return RECHECK_MILLIS;
+                }
+                step.run();
+                return DeferredWork.DONE;
+            }
+        });
+    }
+
+    private static boolean names(WorkQueue queue, MemoryRegion region) {
+        return queue.anyOutstanding(slot -> queue.names(slot, region));
     }
 
     void locked(Runnable action) {

@@ -19,7 +19,7 @@ final class DatagramHeaders {
 
     /** The memory is the collector's, so completions that are delivered after the queue's close can still read it. */
     DatagramHeaders(ProtectionDomain domain, Resource owner, int depth) {
-        bytes = ByteBuffer.allocateDirect(RequestRing.slotsFor(depth) * BYTES);
+        bytes = ByteBuffer.allocateDirect(WorkQueue.slotsFor(depth) * BYTES);
         MemoryRegion region = domain.register("datagram headers", bytes, Access.LOCAL_WRITE);
         region.dependOn(owner);
         buffer = region.buffer();

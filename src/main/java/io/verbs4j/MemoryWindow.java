@@ -88,7 +88,7 @@ public final class MemoryWindow extends Resource {
             throw new IllegalArgumentException(buffer + " cannot take a window; register it with WINDOW_BIND");
         }
         if (rights.contains(Access.REMOTE_WRITE) || rights.contains(Access.REMOTE_ATOMIC)) {
-            RequestRing.checkWritable(buffer);
+            WorkQueue.checkWritable(buffer);
         }
     }
 

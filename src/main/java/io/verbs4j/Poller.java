@@ -1,150 +1,148 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.base.Deadline;
-import io.verbs4j.internal.base.Handles;
+import io.verbs4j.internal.base.Headroom;
+import io.verbs4j.internal.concurrent.AsymmetricFence;
+import io.verbs4j.internal.concurrent.CompletionWait;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.model.RdmaException;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Turns a completion queue's entries into callbacks.
  *
- * <p>The gate admits one polling thread, and shows whether it is in the native call. A control call raises {@link
- * #attention} and waits for that call to end; a poller that comes later sees the flag and stays out of the device. So
- * nobody ever waits for a handler.
- *
- * <p>The backlog holds what must be delivered before anything newer from the device: entries that a control call took
- * out, and the settlements of requests that the device will never complete.
+ * <p>The gate admits one polling thread. A control call raises {@link #attention} and waits for the native poll to end; a
+ * poller that comes later sees the flag, and turns to the {@link Backlog} instead of the device.
  */
-final class Poller {
+final class Poller extends Gate {
     /** Another thread is polling, or a control call has the queue. */
     static final int BUSY = -2;
 
-    private static final int AGAIN = -3;
     private static final int BATCH_CAPACITY = 64;
 
-    private static final int FREE = 0;
-    private static final int NATIVE = 1;
-    private static final int DELIVERING = 2;
-    private static final VarHandle GATE = Handles.field(MethodHandles.lookup(), "gate", int.class);
+    /**
+     * Callbacks take turns with this many flyweights, so that one which was kept also throws during later callbacks. It is
+     * a prime, so that it does not match the depth of an application's own ring.
+     */
+    private static final int FLYWEIGHTS = 13;
 
-    private record Collected(CompletionBatch batch, int count) {}
+    private static final int NO_CALLBACK = -1;
 
-    final QueueTable table = new QueueTable();
-
-    /** The entries being delivered, from {@link #next} to {@link #count}. Only the gate's holder touches these. */
+    /** The entries being delivered, from {@link #next} to {@link #count}. */
     CompletionBatch batch;
 
     private int next;
     private int count;
-    private long deliveringThread;
 
-    private volatile int gate;
+    // The callback under way. Its queue is kept as a place in the table, since a store of a reference is not cheap.
+
+    private int place;
+    private int turn;
+    int activeTurn = NO_CALLBACK;
+    int slot;
+    long token;
+
+    /** The callback's entry in the batch, or -1 if the device reported nothing. */
+    int index;
+
+    /** Whether the callback is for a receive that succeeded. */
+    boolean received;
+
     private volatile boolean attention;
 
-    /** Set by a close. Read without synchronisation between callbacks, where only a handler's own close must show. */
-    boolean stopped;
+    /** Set by a close, after which no callback starts. */
+    volatile boolean stopped;
+
+    final QueueTable table = new QueueTable();
+    private final Completion[] flyweights = new Completion[FLYWEIGHTS];
+    private @Nullable WorkQueue settling;
 
     private final CompletionQueue owner;
     private final NativeCompletionQueue queue;
     private final CompletionWait wait;
 
-    /** Holds {@link Collected} entries, {@link Settlement}s and closed sharers. It also locks the two flags below. */
-    private final Deque<Object> backlog = new ArrayDeque<>();
+    /** Its monitor also guards the fields below, and every change of {@link #batch}. */
+    private final Backlog backlog = new Backlog();
 
+    private int collectedBatches;
     private boolean excluded;
     private boolean ended;
-    private @Nullable CompletionBatch spare;
+    private Backlog.@Nullable Collected spare;
 
     Poller(CompletionQueue owner, NativeCompletionQueue queue, CompletionWait wait) {
         this.owner = owner;
         this.queue = queue;
         this.wait = wait;
+        for (int at = 0; at < FLYWEIGHTS; at++) {
+            flyweights[at] = new Completion(this, at);
+        }
         batch = queue.newBatch(BATCH_CAPACITY);
     }
 
     /** Returns the number of callbacks, {@link CompletionQueue#CLOSED} or {@link #BUSY}. */
     int poll(CompletionHandler handler, int limit) {
+        Headroom.requireStack();
         Objects.requireNonNull(handler, "handler");
         if (limit < 1) {
             throw new IllegalArgumentException("the limit of a poll must be at least 1, not " + limit);
         }
-        int result = pollOnce(handler, limit);
-        return result == AGAIN ? pollAgain(handler, limit) : result;
-    }
-
-    private int pollAgain(CompletionHandler handler, int limit) {
-        int result = AGAIN;
-        while (result == AGAIN) {
-            result = pollOnce(handler, limit);
-        }
-        return result;
-    }
-
-    private int pollOnce(CompletionHandler handler, int limit) {
-        if (!GATE.compareAndSet(this, FREE, NATIVE)) {
+        if (!tryEnter()) {
             return contended();
         }
-        boolean left = false;
         try {
-            boolean slow = attention;
-            if (!slow && next == count) {
-                int polled = batch.poll(Math.min(limit, BATCH_CAPACITY));
-                if (polled == 0) {
-                    GATE.setRelease(this, FREE);
-                    left = true;
-                    return 0;
-                }
-                accept(polled);
+            if (next == count && !fetch(limit)) {
+                return attention ? pollSlowly(handler, limit) : 0;
             }
-            deliveringThread = Thread.currentThread().getId();
-            GATE.setRelease(this, DELIVERING);
-            int delivered;
-            if (slow) {
-                delivered = deliverBacklog(handler, limit);
-            } else {
-                // Setting up the loop costs as much as a callback, and latency is a matter of lone entries.
-                delivered = count - next == 1 ? deliverNext(handler, limit) : deliver(handler, limit);
-            }
-            return delivered == 0 ? AGAIN : delivered;
+            // Setting up a loop costs as much as a callback, and latency is a matter of lone entries.
+            int delivered = count - next == 1 && !stopped ? deliverNext(handler, limit) : deliver(handler, limit);
+            return delivered > 0 ? delivered : pollSlowly(handler, limit);
         } finally {
-            if (!left) {
-                leave();
+            activeTurn = NO_CALLBACK;
+            leaveGate();
+        }
+    }
+
+    /** Polls the device, unless a control call wants attention, and says whether there are entries. */
+    private boolean fetch(int limit) {
+        int polled = 0;
+        beginCall();
+        try {
+            if (!attention) {
+                polled = batch.poll(limit < BATCH_CAPACITY ? limit : BATCH_CAPACITY);
+                if (polled > 0) {
+                    next = 0;
+                    count = polled;
+                    return true;
+                }
             }
+        } finally {
+            endCall();
         }
-    }
-
-    private void accept(int polled) {
         if (polled < 0) {
-            throw new RdmaException(
-                    RdmaException.Reason.OTHER,
-                    "polling " + owner + " failed with code " + polled + "; see the kernel log, and close the queue");
+            throw pollFailed(polled);
         }
-        next = 0;
-        count = polled;
+        return false;
     }
 
-    private boolean isDelivering() {
-        return gate == DELIVERING && deliveringThread == Thread.currentThread().getId();
+    private RdmaException pollFailed(int code) {
+        return new RdmaException(
+                RdmaException.Reason.OTHER,
+                "polling " + owner + " failed with code " + code + "; see the kernel log, and close the queue");
     }
 
     private int contended() {
-        if (isDelivering()) {
+        if (isOwner()) {
             throw new IllegalStateException("a handler must not poll the queue that called it: " + owner);
         }
-        return attention && stopped ? CompletionQueue.CLOSED : BUSY;
+        return stopped ? CompletionQueue.CLOSED : BUSY;
     }
 
-    /** A close that found the gate taken leaves the clearing up to its holder, after a {@link Rendezvous}. */
-    private void leave() {
-        GATE.setRelease(this, FREE);
-        if (attention && stopped) {
+    /** Leaves the gate. If the queue was closed meanwhile, drops the backlog, which the closing thread could not do. */
+    private void leaveGate() {
+        leave();
+        AsymmetricFence.light();
+        if (stopped) {
             discard();
         }
     }
@@ -158,13 +156,17 @@ final class Poller {
     }
 
     private int deliverNext(CompletionHandler handler, int limit) {
-        long id = batch.id(next);
+        int at = next;
+        long id = batch.id(at);
         WorkQueue target = table.find(id);
         if (target == null) {
-            next++;
+            next = at + 1;
             return 0;
         }
-        return target.complete((int) id, next, handler, limit);
+        place = QueueTable.placeOf(id);
+        index = at;
+        received = false;
+        return target.complete((int) id, at, handler, limit);
     }
 
     /** A queue calls this just before an entry's last callback, so that a handler which throws is not called twice. */
@@ -172,104 +174,233 @@ final class Poller {
         next++;
     }
 
+    /** Returns the flyweight for a request's callback. */
+    Completion nextCompletion(int requestSlot, long requestToken) {
+        int now = turn;
+        turn = now == FLYWEIGHTS - 1 ? 0 : now + 1;
+        activeTurn = now;
+        slot = requestSlot;
+        token = requestToken;
+        return flyweights[now];
+    }
+
+    /** Returns the queue of the callback under way. */
+    WorkQueue currentQueue() {
+        return Objects.requireNonNull(place < 0 ? settling : table.at(place));
+    }
+
+    /** Returns the queue pair of the request being delivered. That of a shared receive is known only from its entry. */
+    @Nullable
+    QueuePair queuePairOf(WorkQueue target) {
+        return target.queuePair != null || index < 0 ? target.queuePair : table.sharer(batch.queuePairTag(index));
+    }
+
+    /** Goes through the entries that are left, the backlog and the device, until one of them gives a callback. */
+    private int pollSlowly(CompletionHandler handler, int limit) {
+        while (!stopped) {
+            int delivered;
+            if (next < count || fetch(limit)) {
+                delivered = deliver(handler, limit);
+            } else if (attention) {
+                delivered = deliverBacklog(handler, limit);
+            } else {
+                return 0;
+            }
+            if (delivered != 0) {
+                return delivered;
+            }
+        }
+        return CompletionQueue.CLOSED;
+    }
+
+    /** Works on the first item. Returns as {@link #poll} does, but 0 means that the caller should go on. */
     private int deliverBacklog(CompletionHandler handler, int limit) {
-        Object item;
+        Backlog.Item item;
         synchronized (backlog) {
-            item = backlog.peek();
-            if (stopped || (ended && item == null && next == count)) {
-                return CompletionQueue.CLOSED;
+            item = backlog.first();
+            if (item == null) {
+                attention = excluded || ended;
+                return ended ? CompletionQueue.CLOSED : excluded ? BUSY : 0;
             }
-            if (item == null && next == count) {
-                attention = excluded;
-                return excluded ? BUSY : 0;
-            }
-            if (next == count && item instanceof QueuePair sharer) {
-                backlog.remove();
-                table.removeSharer(sharer);
-            } else if (next == count && item instanceof Collected collected) {
-                backlog.remove();
-                batch = collected.batch;
-                accept(collected.count);
+            if (item instanceof Backlog.Collected collected) {
+                backlog.remove(item);
+                takeEntries(collected);
+                return 0;
             }
         }
-        if (next < count || !(item instanceof Settlement settlement)) {
-            return deliver(handler, limit);
+        int delivered = 0;
+        if (item instanceof Backlog.ClosedSharer closed) {
+            table.removeSharer(closed.queuePair);
+        } else if (item instanceof Backlog.Settlement settlement) {
+            settling = settlement.queue;
+            place = -1;
+            index = -1;
+            received = false;
+            delivered = settlement.queue.settle(settlement, handler, limit);
+            settling = null;
+            if (stopped || (delivered == limit && settlement.queue.outstanding() > 0)) {
+                return delivered;
+            }
+            if (settlement.isLast()) {
+                table.remove(settlement.queue);
+            }
         }
-        int delivered = settlement.queue().settle(settlement, handler, limit);
-        if (delivered < limit && !stopped) {
-            synchronized (backlog) {
-                backlog.remove();
-            }
-            if (settlement.last()) {
-                table.remove(settlement.queue());
-            }
+        synchronized (backlog) {
+            backlog.remove(item);
         }
         return delivered;
     }
 
-    /** Runs a control call while no thread is in the native poll. The caller holds the device's lock. */
+    /** Swaps the batch for a collected one, and keeps the old one for the next collection. Under the monitor. */
+    private void takeEntries(Backlog.Collected collected) {
+        CompletionBatch used = batch;
+        batch = collected.batch;
+        next = 0;
+        count = collected.count;
+        collectedBatches--;
+        collected.batch = used;
+        keepAsSpare(collected);
+    }
+
+    private void keepAsSpare(Backlog.Collected unused) {
+        if (spare == null) {
+            spare = unused;
+        } else {
+            unused.batch.free();
+        }
+    }
+
+    /** Says whether a poll may find something, and takes nothing away from it. */
+    boolean mayHaveWork() {
+        Headroom.requireStack();
+        if (!tryEnter()) {
+            return true;
+        }
+        try {
+            return stopped || next < count || fetch(BATCH_CAPACITY) || (attention && hasBacklog());
+        } finally {
+            leaveGate();
+        }
+    }
+
+    private boolean hasBacklog() {
+        synchronized (backlog) {
+            attention = backlog.first() != null || excluded || ended;
+            return attention || fetch(BATCH_CAPACITY);
+        }
+    }
+
+    /** Runs a query from inside a poll, unless the device is being closed. A close waits for it. */
+    void queryDevice(Runnable query) {
+        beginCall();
+        try {
+            synchronized (backlog) {
+                if (ended) {
+                    return;
+                }
+            }
+            query.run();
+        } finally {
+            endCall();
+        }
+    }
+
+    // Control calls, under the device's lock
+
+    /** Runs a call while no thread is in the native poll. */
     void excluding(Runnable call) {
         synchronized (backlog) {
             excluded = true;
             attention = true;
         }
         try {
-            awaitNativePoll();
+            awaitCall();
             call.run();
         } finally {
             synchronized (backlog) {
                 excluded = false;
             }
-            wait.wake();
+            wait.signal();
         }
     }
 
-    private void awaitNativePoll() {
-        for (int attempt = 0; gate == NATIVE; attempt++) {
-            Deadline.backOff(attempt);
-        }
-    }
-
-    /** Moves what the device has completed so far into the backlog. The caller holds the device's lock. */
+    /** Moves what the device has completed so far into the backlog, and lets the send queues see it. */
     void collect() {
         excluding(() -> {
+            synchronized (backlog) {
+                table.preview(batch, count);
+            }
             int polled = BATCH_CAPACITY;
             // Other queues may keep completing, but nothing from before this call lies beyond one capacity.
             for (int total = 0; polled == BATCH_CAPACITY && total < owner.capacity(); total += polled) {
-                CompletionBatch target = spare != null ? spare : queue.newBatch(BATCH_CAPACITY);
-                polled = target.poll(BATCH_CAPACITY);
-                spare = polled > 0 ? null : target;
-                if (polled > 0) {
-                    append(new Collected(target, polled));
-                }
+                polled = collectBatch();
             }
         });
     }
 
-    void settle(Settlement settlement) {
-        append(settlement);
-        wait.wake();
-        if (stopped) {
-            discardOrHandOver();
-        }
-    }
-
-    /** Completions that are still to be delivered must find a closed queue pair that took from a shared queue. */
-    void forgetSharer(QueuePair queuePair) {
+    /** The room comes first, so that a shortage of memory loses no entry. */
+    private int collectBatch() {
         synchronized (backlog) {
-            if (backlog.isEmpty() && gate == FREE && next == count) {
-                table.removeSharer(queuePair);
-            } else {
-                append(queuePair);
+            Backlog.Collected room = spare != null ? spare : new Backlog.Collected(queue.newBatch(BATCH_CAPACITY));
+            spare = room;
+            room.count = room.batch.poll(BATCH_CAPACITY);
+            if (room.count > 0) {
+                spare = null;
+                backlog.add(room);
+                collectedBatches++;
+                table.preview(room.batch, room.count);
             }
+            return room.count;
         }
     }
 
-    private void append(Object item) {
+    /** Adds to the backlog. Any thread may call it, also without the device's lock. */
+    void append(Backlog.Item item) {
         synchronized (backlog) {
             backlog.add(item);
             attention = true;
         }
+        if (stopped) {
+            synchronizeWithOwner();
+            discard();
+        }
+        wait.signal();
+    }
+
+    /** Fails what is left on a queue that the device no longer has. Its buffers are let go now, unless a poll is about to. */
+    void queueClosed(WorkQueue closed) {
+        boolean entered = tryEnter();
+        try {
+            if (entered && closed.outstanding() == 0) {
+                table.remove(closed);
+            } else {
+                append(Backlog.Settlement.ofClosed(closed));
+                if (isOwner()) {
+                    closed.releaseAllHolds();
+                }
+            }
+        } finally {
+            if (entered) {
+                leaveGate();
+            }
+        }
+    }
+
+    /** Forgets a queue pair that took from a shared receive queue, once no entry can name it. */
+    void sharerClosed(QueuePair queuePair) {
+        if (tryEnter()) {
+            try {
+                synchronized (backlog) {
+                    if (next == count && collectedBatches == 0) {
+                        table.removeSharer(queuePair);
+                        return;
+                    }
+                }
+            } finally {
+                leaveGate();
+            }
+        }
+        append(new Backlog.ClosedSharer(queuePair));
     }
 
     /** Keeps pollers out of the device for good. They still get the backlog. */
@@ -278,42 +409,54 @@ final class Poller {
             ended = true;
             attention = true;
         }
-        awaitNativePoll();
+        awaitCall();
     }
 
     /** Drops the callbacks that are still owed. Follows {@link #end}. */
     void stop() {
-        synchronized (backlog) {
-            stopped = true;
-            attention = true;
-        }
-        discardOrHandOver();
-    }
-
-    private void discardOrHandOver() {
-        Rendezvous.with(() -> gate == FREE || isDelivering());
+        stopped = true;
+        synchronizeWithOwner();
         discard();
     }
 
+    /** Does nothing if another thread is inside, since that one comes here when it leaves. */
     private void discard() {
         boolean more = true;
-        while (more && GATE.compareAndSet(this, FREE, DELIVERING)) {
-            deliveringThread = 0;
-            for (Object item = take(); item != null; item = take()) {
-                if (item instanceof Settlement settlement) {
-                    settlement.queue().dropHolds();
-                }
+        while (more && tryEnter()) {
+            try {
+                while (discardFirst()) {}
+            } finally {
+                leave();
             }
-            gate = FREE;
             synchronized (backlog) {
-                more = !backlog.isEmpty();
+                more = backlog.first() != null;
             }
         }
     }
 
-    private @Nullable Object take() {
+    private boolean discardFirst() {
+        Backlog.Item item;
         synchronized (backlog) {
-            return backlog.poll();
+            item = backlog.first();
+            if (item == null) {
+                next = 0;
+                count = 0;
+                batch.free();
+                if (spare != null) {
+                    spare.batch.free();
+                }
+                return false;
+            }
         }
+        if (item instanceof Backlog.Settlement settlement) {
+            settlement.queue.dropCallbacks();
+            table.remove(settlement.queue);
+        } else if (item instanceof Backlog.Collected collected) {
+            collected.batch.free();
+        }
+        synchronized (backlog) {
+            backlog.remove(item);
+        }
+        return true;
     }
 }

@@ -1,79 +1,114 @@
 package io.verbs4j;
 
-import java.util.ArrayDeque;
+import io.verbs4j.internal.spi.CompletionBatch;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
-import java.util.Queue;
-import java.util.TreeMap;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the queue that a completion belongs to. Look-ups take no lock and allocate nothing. */
+/** Finds the queue that a completion belongs to. Look-ups and removals allocate nothing, and look-ups take no lock. */
 final class QueueTable {
     /** A request's id is a key and the request's number, 32 bits each. A key is a generation and a place here. */
     private static final int PLACE_BITS = 20;
 
     private static final int PLACE_MASK = (1 << PLACE_BITS) - 1;
 
-    /** The queue pairs that take receives from shared queues, sorted by tag. */
-    @SuppressWarnings("ArrayRecordComponent") // never compared
-    private record Sharers(long[] tags, QueuePair[] queuePairs) {}
+    /** A queue pair's tag as a key of a map. Look-ups share one that is changed, so that they box nothing. */
+    private static final class Tag {
+        long value;
+
+        Tag(long value) {
+            this.value = value;
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Tag tag && tag.value == value;
+        }
+
+        @Override
+        public int hashCode() {
+            return Long.hashCode(value);
+        }
+    }
 
     private volatile @Nullable WorkQueue[] queues = new WorkQueue[4];
-    private volatile Sharers sharers = new Sharers(new long[0], new QueuePair[0]);
-    private final Map<Long, QueuePair> sharersByTag = new TreeMap<>();
-    private final Queue<Integer> freeKeys = new ArrayDeque<>();
+    private int[] freeKeys = new int[4];
+    private int free;
     private int used;
 
+    /** The queue pairs that take receives from shared queues. */
+    private final Map<Tag, QueuePair> sharers = new ConcurrentHashMap<>();
+
+    /** Used only by the owner of the poller's gate. */
+    private final Tag wanted = new Tag(0);
+
     synchronized void add(WorkQueue queue) {
-        Integer free = freeKeys.poll();
-        int key = free == null ? used++ : free + (1 << PLACE_BITS);
         @Nullable WorkQueue[] table = queues;
-        if (used > table.length) {
-            table = Arrays.copyOf(table, table.length * 2);
+        if (free == 0 && used == table.length) {
+            freeKeys = new int[2 * used];
+            table = Arrays.copyOf(table, 2 * used);
         }
+        int key = free == 0 ? used++ : freeKeys[--free] + (1 << PLACE_BITS);
         queue.idBase = (long) key << Integer.SIZE;
         table[key & PLACE_MASK] = queue;
         queues = table;
     }
 
     synchronized void remove(WorkQueue queue) {
-        int key = (int) (queue.idBase >>> Integer.SIZE);
-        if (queues[key & PLACE_MASK] == queue) {
-            queues[key & PLACE_MASK] = null;
-            freeKeys.add(key);
+        int place = placeOf(queue.idBase);
+        if (queues[place] == queue) {
+            queues[place] = null;
+            freeKeys[free++] = (int) (queue.idBase >>> Integer.SIZE);
         }
+    }
+
+    static int placeOf(long id) {
+        return (int) (id >>> Integer.SIZE) & PLACE_MASK;
+    }
+
+    @Nullable
+    WorkQueue at(int place) {
+        return queues[place];
     }
 
     /** Returns null for a late completion of a queue that has gone. */
     @Nullable
     WorkQueue find(long id) {
         @Nullable WorkQueue[] table = queues;
-        int place = (int) (id >>> Integer.SIZE) & PLACE_MASK;
+        int place = placeOf(id);
         WorkQueue queue = place < table.length ? table[place] : null;
         return queue != null && (id ^ queue.idBase) >>> Integer.SIZE == 0 ? queue : null;
     }
 
-    synchronized void addSharer(QueuePair queuePair) {
-        sharersByTag.put(queuePair.pair.tag(), queuePair);
-        publishSharers();
+    List<WorkQueue> all() {
+        return Arrays.stream(queues).filter(Objects::nonNull).toList();
     }
 
-    synchronized void removeSharer(QueuePair queuePair) {
-        if (sharersByTag.remove(queuePair.pair.tag(), queuePair)) {
-            publishSharers();
+    /** Tells the send queues of entries whose callbacks have not been made yet. */
+    void preview(CompletionBatch batch, int count) {
+        for (int index = 0; index < count; index++) {
+            long id = batch.id(index);
+            if (find(id) instanceof SendQueue sends) {
+                sends.outcomes.preview((int) id, batch.succeeded(index));
+            }
         }
     }
 
-    private void publishSharers() {
-        sharers = new Sharers(
-                sharersByTag.keySet().stream().mapToLong(Long::longValue).toArray(),
-                sharersByTag.values().toArray(new QueuePair[0]));
+    void addSharer(QueuePair queuePair) {
+        sharers.put(new Tag(queuePair.pair.tag()), queuePair);
+    }
+
+    void removeSharer(QueuePair queuePair) {
+        wanted.value = queuePair.pair.tag();
+        sharers.remove(wanted, queuePair);
     }
 
     @Nullable
     QueuePair sharer(long tag) {
-        Sharers current = sharers;
-        int found = Arrays.binarySearch(current.tags, tag);
-        return found < 0 ? null : current.queuePairs[found];
+        wanted.value = tag;
+        return sharers.get(wanted);
     }
 }

@@ -1,14 +1,12 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.spi.Chain;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.internal.spi.ReceiveChain;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.Status;
-import java.util.ArrayDeque;
-import java.util.Comparator;
-import java.util.List;
 import java.util.Objects;
-import java.util.Queue;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,9 +33,6 @@ public final class ReceiveQueue extends WorkQueue {
 
     /** The slot for each request number. A shared queue completes out of order, and returns its slots so. */
     private final int[] slots;
-
-    /** What is left of the settlement that the poller is working on. */
-    private final Queue<Integer> unsettled = new ArrayDeque<>(1);
 
     ReceiveQueue(
             Resource owner,
@@ -66,18 +61,18 @@ public final class ReceiveQueue extends WorkQueue {
             return false;
         }
         int slot = slots[(int) staged & mask];
-        int holds = enter(slot, target);
-        if (holds < 0) {
+        int details = enterBuffer(slot, target);
+        if (details < 0) {
             return false;
         }
         chain.segment(batchSize(), firstPart, target.address + offset, (int) length, target.localKey);
-        return commit(slot, token, holds, length == 0 ? 0 : 1);
+        return commit(slot, token, details, length == 0 ? 0 : 1);
     }
 
     /** Stages a receive that scatters. With no segments it can take only an empty message, or a write's immediate. */
     public boolean receive(long token, Segments targets) {
         int count = targets.count();
-        checkSegmentCount(count, maxSegments, queuePair == null ? "segments" : "receiveSegments");
+        checkSegmentCount(count, queuePair == null ? "segments" : "receiveSegments");
         if (!begin()) {
             return false;
         }
@@ -90,12 +85,12 @@ public final class ReceiveQueue extends WorkQueue {
                 long offset = targets.offset(part);
                 long length = targets.length(part);
                 checkRange(buffer, offset, length);
-                if (!enter(slot, part, buffer)) {
+                if (!addBuffer(slot, buffer)) {
                     return false;
                 }
                 chain.segment(batchSize(), firstPart + part, buffer.address + offset, (int) length, buffer.localKey);
             }
-            accepted = commit(slot, token, HOLDS, count);
+            accepted = commit(slot, token, (int) ring[2 * slot + 1], count);
             return true;
         } finally {
             if (!accepted) {
@@ -113,13 +108,18 @@ public final class ReceiveQueue extends WorkQueue {
         }
     }
 
-    private boolean commit(int slot, long token, int holds, int segments) {
+    private boolean commit(int slot, long token, int details, int segments) {
         if (headers != null) {
             headers.stage(chain, batchSize(), slot);
         }
-        chain.receive(batchSize(), idBase | slot, firstPart + segments);
-        commit(slot, token, RECEIVE | holds | (staged << VALUE_SHIFT));
+        chain.receive(batchSize(), idBase | Integer.toUnsignedLong(id(staged, slot)), firstPart + segments);
+        commit(slot, token, RECEIVE | details | (staged << VALUE_SHIFT));
         return true;
+    }
+
+    /** An id holds the slot and some of the number, so that a late entry is not taken for the slot's next receive. */
+    private int id(long number, int slot) {
+        return (int) number * (mask + 1) + slot;
     }
 
     /**
@@ -128,97 +128,113 @@ public final class ReceiveQueue extends WorkQueue {
      * @return the number of receives in the batch
      */
     public int submit() {
-        int count = ownBatchSize();
-        if (count > 0) {
-            flush(count);
-        }
-        return count;
+        return postBatch(true);
     }
 
     @Override
-    int post(int count) {
+    Chain chain() {
+        return chain;
+    }
+
+    @Override
+    boolean post(int count, boolean signal) {
         return chain.post(count);
     }
 
+    /** Each receive has an entry of its own, so none can be mistaken for posted, and none depends on a later one. */
     @Override
-    void refuse(long first) {
-        refusal = chain.lastError();
-        if (first < 0 && queuePair != null) {
-            giveUp(queuePair);
-        } else if (first >= 0) {
-            poller.settle(new Settlement(this, first, staged, Status.NOT_POSTED, false));
-        }
+    void markUnposted(long from, Status status) {}
+
+    @Override
+    boolean ensureCompletion(long refused) {
+        return true;
     }
 
     @Override
-    int complete(int slot, int index, CompletionHandler handler, int limit) {
-        poller.entryDone();
-        if (stagedSoFar() == retired || (slot & ~mask) != 0 || (ring[2 * slot + 1] & OUTSTANDING) == 0) {
+    int complete(int id, int index, CompletionHandler handler, int limit) {
+        int slot = id & mask;
+        if (stagedSoFar() == retired || !isOutstanding(slot) || id(number(slot), slot) != id) {
+            poller.entryDone();
             return 0;
         }
         CompletionBatch batch = poller.batch;
-        retire(slot, index, batch.succeeded(index));
-        if (completion.received) {
+        Failure failure =
+                batch.succeeded(index) ? null : Failure.of(this, slot, batch.status(index), batch.vendorCode(index));
+        poller.entryDone();
+        giveBack(slot);
+        if (failure == null) {
+            poller.received = true;
             succeed(slot, handler);
         } else {
-            fail(slot, batch.status(index), batch.vendorCode(index), handler);
+            fail(slot, failure, handler);
         }
         return 1;
     }
 
-    private void retire(int slot, int index, boolean received) {
-        completion.index = index;
-        completion.received = received;
-        ring[2 * slot + 1] &= ~OUTSTANDING;
-        slots[(int) retired & mask] = slot;
-        retire();
+    private boolean isOutstanding(int slot) {
+        return (ring[2 * slot + 1] & OUTSTANDING) != 0;
     }
 
+    /** Frees the slot of the receive that retires next. */
+    private void giveBack(int slot) {
+        ring[2 * slot + 1] &= ~OUTSTANDING;
+        slots[(int) retired & mask] = slot;
+    }
+
+    /** Goes once round the ring from the oldest receive, which is their order unless the queue is shared. */
     @Override
-    int settle(Settlement settlement, CompletionHandler handler, int limit) {
+    int settle(Backlog.Settlement settlement, CompletionHandler handler, int limit) {
+        if (settlement.slot < 0) {
+            settlement.slot = oldestSlot(settlement);
+            settlement.slotsLeft = mask + 1;
+        }
+        long end = stagedSoFar();
         int delivered = 0;
-        while (delivered < limit && !poller.stopped) {
-            if (unsettled.isEmpty() && !unsettled.addAll(outstandingSlots(settlement.from(), settlement.to()))) {
-                break;
+        while (settlement.slotsLeft > 0 && retired < end && delivered < limit && !poller.stopped) {
+            int slot = settlement.slot;
+            boolean due = isOutstanding(slot) && number(slot) < end && settlement.covers(number(slot));
+            Failure failure = due ? Failure.of(this, slot, settlement.status, 0) : null;
+            settlement.slot = (slot + 1) & mask;
+            settlement.slotsLeft--;
+            if (failure != null) {
+                delivered++;
+                giveBack(slot);
+                fail(slot, failure, handler);
             }
-            int slot = unsettled.remove();
-            retire(slot, -1, false);
-            delivered++;
-            fail(slot, settlement.status(), 0, handler);
         }
         return delivered;
     }
 
-    /** Returns the slots of the outstanding receives with numbers in a range, oldest first. */
-    private List<Integer> outstandingSlots(long from, long to) {
-        long end = Math.min(to, stagedSoFar());
-        return IntStream.rangeClosed(0, mask)
-                .filter(slot -> (ring[2 * slot + 1] & OUTSTANDING) != 0 && number(slot) >= from && number(slot) < end)
-                .boxed()
-                .sorted(Comparator.comparingLong(this::number))
-                .toList();
+    private int oldestSlot(Backlog.Settlement settlement) {
+        int oldest = 0;
+        long lowest = Long.MAX_VALUE;
+        for (int slot = 0; slot <= mask; slot++) {
+            if (isOutstanding(slot) && settlement.covers(number(slot)) && number(slot) < lowest) {
+                oldest = slot;
+                lowest = number(slot);
+            }
+        }
+        return oldest;
     }
 
-    private long number(int slot) {
+    @Override
+    boolean anyOutstanding(IntPredicate test) {
+        long end = stagedSoFar();
+        if (end > retiredSoFar()) {
+            for (int slot = 0; slot <= mask; slot++) {
+                if (isOutstanding(slot) && number(slot) < end && test.test(slot)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    @Override
+    long number(int slot) {
         return ring[2 * slot + 1] >>> VALUE_SHIFT;
     }
 
-    @Override
-    void dropHolds() {
-        for (int slot : outstandingSlots(0, Long.MAX_VALUE)) {
-            retire(slot, -1, false);
-            if ((ring[2 * slot + 1] & HOLDS) != 0) {
-                releaseHolds(slot);
-            }
-        }
-    }
-
-    @Override
-    long requestLength(int slot) {
-        return 0;
-    }
-
-    @Override
     int headerBytes() {
         return firstPart * DatagramHeaders.BYTES;
     }

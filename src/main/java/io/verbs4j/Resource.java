@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.CheckedMode;
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.Status;
@@ -8,7 +9,9 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +45,8 @@ public abstract class Resource implements AutoCloseable {
         EXIT
     }
 
+    private static final Comparator<Resource> BY_KIND = Comparator.comparing(resource -> resource.kind);
+
     final Context context;
     final Kind kind;
 
@@ -49,18 +54,39 @@ public abstract class Resource implements AutoCloseable {
     private final Set<Resource> children = new LinkedHashSet<>();
     private volatile @Nullable Ending ending;
     private volatile @Nullable Throwable closedAt;
+
+    /** Whether the application has closed it, or something that it depends on. */
+    private boolean closed;
+
+    /** The family that a call of {@link #end} further up this thread's stack is releasing it with. */
+    private @Nullable List<Resource> claimedBy;
+
+    private boolean destroyed;
+    private boolean released;
     private boolean discarded;
+    private volatile boolean lingered;
 
     Resource(Context context, Kind kind) {
         this.context = context;
         this.kind = kind;
+        if (kind == Kind.DEVICE) {
+            context.root = this;
+        }
     }
 
-    /** Frees what is native. Runs once, under the lock, after everything that depends on the object. */
+    /**
+     * Frees what is native. Runs under the lock, after everything that depends on the object. It runs once, or again if it
+     * threw an {@link Error}.
+     */
     abstract void release(Ending why);
 
-    /** Runs once, under the lock, after {@link #release}, when the application closes the object. */
+    /** Runs as {@link #release} does and after it, when the application closes the object. */
     void discard() {}
+
+    /** Returns the object that {@link #close} really closes. */
+    Resource closedAs() {
+        return this;
+    }
 
     /** Says whether the object is usable: not closed, and its device neither removed nor released at exit. */
     public boolean isOpen() {
@@ -69,21 +95,59 @@ public abstract class Resource implements AutoCloseable {
 
     /**
      * Closes the object and everything that depends on it, in a safe order. Any thread may call it, at any time and
-     * more than once.
+     * more than once. It first waits up to a second for the sends and writes that were submitted, and that it would cut off.
      *
-     * @throws RdmaException if the device refused to free something, after closing all the rest
+     * <p>If the JVM runs out of heap or stack on the way, the close throws that error, and the library finishes it later.
+     *
+     * @throws RdmaException after closing all the rest, if the device refused to free something; or with {@code
+     *     REQUEST_FAILED} if it closed a completion queue that still had a lost send or write to report
      */
     @Override
     public void close() {
-        end(Ending.CLOSED);
+        try {
+            awaitSends();
+        } finally {
+            end(Ending.CLOSED);
+        }
     }
 
+    /** Closes as {@link #close} does, without blocking. The future completes on a thread of the library. */
+    public CompletableFuture<Void> closeAsync() {
+        CompletableFuture<Void> result = new CompletableFuture<>();
+        Resource target = closedAs();
+        Linger.thenRun(target, () -> {
+            try {
+                lingered = true;
+                target.lingered = true;
+                close();
+                result.complete(null);
+            } catch (RuntimeException | Error e) {
+                result.completeExceptionally(e);
+            }
+        });
+        return result;
+    }
+
+    /** The wait that comes before a close. It needs the event thread, so a caller that holds the lock does without. */
+    final void awaitSends() {
+        if (ending == null && !lingered && !context.lock.isHeldByCurrentThread()) {
+            Linger.await(this);
+            lingered = true;
+        }
+    }
+
+    /** Ends the object and its family without waiting for traffic. Every step can be repeated after an error. */
     final void end(Ending why) {
         context.lock.lock();
         try {
             if (!discarded) {
+                closed |= why == Ending.CLOSED;
+                ending = ending == null ? why : ending;
                 endAll(family(), why);
             }
+        } catch (Error e) {
+            context.deferred.schedule(context.finishCloses);
+            throw e;
         } finally {
             context.lock.unlock();
         }
@@ -91,34 +155,100 @@ public abstract class Resource implements AutoCloseable {
 
     private static void endAll(List<Resource> family, Ending why) {
         Throwable site = CheckedMode.site("closed here");
-        List<Resource> open =
-                family.stream().filter(resource -> resource.ending == null).toList();
-        for (Resource resource : open) {
-            resource.closedAt = site;
-            resource.ending = why;
-        }
-        List<RuntimeException> failures = new ArrayList<>();
-        for (Resource resource : open) {
-            attempt(() -> resource.release(why), failures);
-        }
-        for (Resource resource : family) {
-            if (why == Ending.CLOSED && !resource.discarded) {
-                resource.discarded = true;
-                resource.parents.forEach(parent -> parent.children.remove(resource));
-                attempt(resource::discard, failures);
+        RuntimeException failure = null;
+        try {
+            for (int at = 0; at < family.size(); at++) {
+                family.get(at).claim(family, why, site);
+            }
+            for (int at = 0; at < family.size(); at++) {
+                try {
+                    family.get(at).releaseWith(family);
+                } catch (RuntimeException e) {
+                    failure = join(failure, e);
+                }
+            }
+        } finally {
+            for (int at = 0; at < family.size(); at++) {
+                Resource member = family.get(at);
+                member.claimedBy = member.claimedBy == family ? null : member.claimedBy;
             }
         }
-        if (!failures.isEmpty()) {
-            failures.subList(1, failures.size()).forEach(failures.get(0)::addSuppressed);
-            throw failures.get(0);
+        for (int at = 0; at < family.size(); at++) {
+            try {
+                family.get(at).discardIfClosed();
+            } catch (RuntimeException e) {
+                failure = join(failure, e);
+            }
+        }
+        if (failure != null) {
+            throw failure;
         }
     }
 
-    private static void attempt(Runnable step, List<RuntimeException> failures) {
+    private void claim(List<Resource> family, Ending why, @Nullable Throwable site) {
+        closed |= why == Ending.CLOSED;
+        closedAt = closedAt == null ? site : closedAt;
+        ending = ending == null ? why : ending;
+        claimedBy = claimedBy == null ? family : claimedBy;
+    }
+
+    /** An object that the device refuses to free counts as released: it is leaked and reported, and never tried again. */
+    private void releaseWith(List<Resource> family) {
+        if (claimedBy != family || released) {
+            return;
+        }
+        if (kind == Kind.DEVICE) {
+            // What was waiting for the device's other objects can finish now, and nothing may wake its thread
+            // afterwards.
+            context.deferred.stop();
+            context.deferred.runAll();
+        }
         try {
-            step.run();
+            release(Objects.requireNonNull(ending));
+            released = true;
         } catch (RuntimeException e) {
-            failures.add(e);
+            released = true;
+            throw e;
+        }
+    }
+
+    private void discardIfClosed() {
+        if (!closed || !released || discarded) {
+            return;
+        }
+        try {
+            discard();
+        } catch (RuntimeException e) {
+            leaveParents();
+            throw e;
+        }
+        leaveParents();
+    }
+
+    private void leaveParents() {
+        for (int at = 0; at < parents.size(); at++) {
+            parents.get(at).children.remove(this);
+        }
+        discarded = true;
+    }
+
+    private static RuntimeException join(@Nullable RuntimeException first, RuntimeException next) {
+        if (first == null) {
+            return next;
+        }
+        first.addSuppressed(next);
+        return first;
+    }
+
+    /** Finishes the closes in this object's family that an error has cut short. The caller holds the lock. */
+    final void finishCloses() {
+        List<Resource> family = family();
+        for (int at = family.size() - 1; at >= 0; at--) {
+            Resource member = family.get(at);
+            Ending why = member.closed ? Ending.CLOSED : member.ending;
+            if (why != null && (member.closed ? !member.discarded : !member.released)) {
+                member.end(why);
+            }
         }
     }
 
@@ -127,21 +257,24 @@ public abstract class Resource implements AutoCloseable {
         Set<Resource> found = new LinkedHashSet<>();
         gather(found);
         List<Resource> family = new ArrayList<>(found);
-        family.sort(Comparator.comparing(resource -> resource.kind));
+        family.sort(BY_KIND);
         return family;
     }
 
     private void gather(Set<Resource> found) {
         if (found.add(this)) {
-            children.forEach(child -> child.gather(found));
+            for (Resource child : children) {
+                child.gather(found);
+            }
         }
     }
 
     /** Makes the other object's close include this one. The caller holds the lock. */
     final void dependOn(Resource parent) {
-        if (parent.children.add(this)) {
+        if (!parents.contains(parent)) {
             parents.add(parent);
         }
+        parent.children.add(this);
     }
 
     final void stopDependingOn(Resource parent) {
@@ -168,6 +301,9 @@ public abstract class Resource implements AutoCloseable {
         context.lock.lock();
         try {
             checkOpen();
+            if (context.lock.getHoldCount() == 1) {
+                Headroom.requireHeap();
+            }
             return call.get();
         } finally {
             context.lock.unlock();
@@ -195,6 +331,10 @@ public abstract class Resource implements AutoCloseable {
         other.checkOpen();
     }
 
+    final boolean wasRemoved() {
+        return ending == Ending.REMOVED;
+    }
+
     final RuntimeException notOpen() {
         if (ending == Ending.REMOVED) {
             return endedException();
@@ -210,9 +350,21 @@ public abstract class Resource implements AutoCloseable {
                 : new RdmaException(RdmaException.Reason.CLOSED, this + " was closed", closedAt);
     }
 
+    /** Destroys the object's own native part, unless an earlier {@link #release} has. */
+    final void destroyOnce(NativeObject object) {
+        if (!destroyed) {
+            destroy(object);
+            destroyed = true;
+        }
+    }
+
     /** A failed destroy leaves the object alive, so one more try is safe, and gets past a passing shortage. */
     static void destroy(NativeObject object) {
-        retryOnce(object::destroy);
+        try {
+            object.destroy();
+        } catch (RdmaException first) {
+            object.destroy();
+        }
     }
 
     static void retryOnce(Runnable step) {

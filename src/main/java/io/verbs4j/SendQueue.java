@@ -1,12 +1,20 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.rules.SendRules;
+import io.verbs4j.internal.spi.Chain;
+import io.verbs4j.internal.spi.ProviderTraits;
+import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.internal.spi.SendChain;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Operation;
+import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.model.Status;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.function.IntPredicate;
 
 /**
  * The sending half of a queue pair ({@code ibv_post_send}). Stage requests, then {@link #submit()} them in one native
@@ -17,23 +25,62 @@ import org.jspecify.annotations.Nullable;
  * stage it, and leave it alone until the callback.
  *
  * <p>Thread-safe, one batch at a time. The thread that stages a request must submit it, in a {@code finally} if it
- * may throw, and before it polls for room. Until then other threads wait, and they throw if the batch stands still for
- * two seconds. The queue is closed with its queue pair.
+ * may throw, and before it polls for room. Until then other threads wait; they throw if they are interrupted, or if the
+ * batch stands still for two seconds. The batch of a thread that dies is submitted for it. The queue is closed with its
+ * queue pair.
  */
-public final class SendQueue extends SendRing {
-    private final SendRules rules;
+public final class SendQueue extends WorkQueue {
+    /** The requests before this number will be reported without a further signal. */
+    private long signaledUpTo;
+
+    /** Until this request retires, an entry that succeeded does not simply prove all earlier requests. */
+    private volatile long irregularUntil;
 
     /** The rules' longest messages, copied here to spare each request a cache line. */
     private final int longestSend;
 
     private final int longestWrite;
-    private final int longestRead;
+    private int longestRead;
+    private final int maxInline;
 
-    SendQueue(QueuePair queuePair, CompletionQueue completions, QueuePairSettings settings) {
-        super(queuePair, completions, settings.shape());
-        rules = new SendRules(queuePair, settings);
+    final SendChain chain;
+    final SendRules rules;
+    final SendOutcomes outcomes;
+    private final RequestWriter writer;
+    private final ProviderTraits traits;
+
+    /** Inline data is copied here when it is staged, so the device's own copy never reads memory that has gone. */
+    private final NativeBlock inlineBlock;
+
+    private final ByteBuffer inlineBytes;
+    private final long inlineAddress;
+
+    /** What had been posted, and signaled, when the queue was closed. */
+    private long postedAtClose;
+
+    private long signaledAtClose;
+
+    SendQueue(QueuePair queuePair, CompletionQueue completions, QueuePairShape shape, long maxMessage) {
+        super(queuePair, queuePair.domain(), completions, shape.sendDepth(), shape.sendSegments());
+        traits = queuePair.context.traits;
+        maxInline = shape.maxInline();
+        rules = new SendRules(
+                queuePair.toString(), shape.type(), queuePair.context.info, traits, maxMessage, maxInline);
         longestSend = rules.longest(Operation.SEND);
         longestWrite = rules.longest(Operation.WRITE);
+        longestRead = rules.longest(Operation.READ);
+        irregularUntil = traits.completesInOrder() ? 0 : Long.MAX_VALUE;
+        chain = queuePair.pair.newSendChain();
+        outcomes = new SendOutcomes(this);
+        writer = new RequestWriter(this, shape.type());
+        inlineBlock = new NativeBlock((long) depth * maxInline);
+        inlineBytes = inlineBlock.bytes();
+        inlineAddress = inlineBlock.address();
+    }
+
+    /** Takes the number of reads and atomics that can be under way. With 0, the device would hold one for ever. */
+    void setReadDepth(int readDepth) {
+        rules.setReadDepth(readDepth);
         longestRead = rules.longest(Operation.READ);
     }
 
@@ -49,12 +96,12 @@ public final class SendQueue extends SendRing {
             checkLocal(source, offset, length);
         }
         boolean inline = length <= maxInline && length > 0;
-        int holds = begin(source, offset, length, inline);
-        if (holds < 0) {
+        int details = begin(source, offset, length, inline);
+        if (details < 0) {
             return false;
         }
         chain.send(batchSize(), id(), Long.signum(length), inline ? SendChain.INLINE : 0, 0);
-        return commit(token, Operation.SEND, holds, length);
+        return commit(token, Operation.SEND, details, length);
     }
 
     /** Stages an RDMA write to a peer's memory. It goes inline if it fits the queue pair's {@code maxInline}. */
@@ -67,12 +114,12 @@ public final class SendQueue extends SendRing {
         }
         long address = target.address() + targetOffset;
         boolean inline = length <= maxInline && length > 0;
-        int holds = begin(source, offset, length, inline);
-        if (holds < 0) {
+        int details = begin(source, offset, length, inline);
+        if (details < 0) {
             return false;
         }
         chain.write(batchSize(), id(), Long.signum(length), inline ? SendChain.INLINE : 0, 0, address, target.key());
-        return commit(token, Operation.WRITE, holds, length);
+        return commit(token, Operation.WRITE, details, length);
     }
 
     /** Stages an RDMA read from a peer's memory. */
@@ -80,17 +127,20 @@ public final class SendQueue extends SendRing {
             long token, RegisteredBuffer target, long offset, long length, RemoteBuffer source, long sourceOffset) {
         long slack = slack(offset, length, target.length) | slack(sourceOffset, length, source.length());
         if ((slack | (longestRead - length)) < 0 || !source.allows(Access.REMOTE_READ)) {
-            rules.checkRead(source, sourceOffset, length);
+            rules.checkRead(source, sourceOffset, length, 1);
+            if (length > 0) {
+                rules.checkReadTarget(target.region.access());
+            }
             checkLocal(target, offset, length);
         }
         checkWritable(target);
         long address = source.address() + sourceOffset;
-        int holds = begin(target, offset, length, false);
-        if (holds < 0) {
+        int details = begin(target, offset, length, false);
+        if (details < 0) {
             return false;
         }
-        chain.read(batchSize(), id(), Long.signum(length), 0, address, source.key());
-        return commit(token, Operation.READ, holds, length);
+        chain.read(batchSize(), id(), length > 0 ? 1 : segmentsOfEmptyRead(), 0, address, source.key());
+        return commit(token, Operation.READ, details | signalUnlessOrdered(), length);
     }
 
     /** Stages an atomic compare-and-swap of 8 aligned bytes. The value that was there arrives in {@code result}. */
@@ -105,12 +155,12 @@ public final class SendQueue extends SendRing {
         long address = rules.checkAtomic(Operation.COMPARE_AND_SWAP, target, targetOffset, Long.BYTES);
         checkLocal(result, offset, Long.BYTES);
         checkWritable(result);
-        int holds = begin(result, offset, Long.BYTES, false);
-        if (holds < 0) {
+        int details = begin(result, offset, Long.BYTES, false);
+        if (details < 0) {
             return false;
         }
         chain.compareAndSwap(batchSize(), id(), 0, address, target.key(), expected, newValue);
-        return commit(token, Operation.COMPARE_AND_SWAP, holds, Long.BYTES);
+        return commit(token, Operation.COMPARE_AND_SWAP, details | signalUnlessOrdered(), Long.BYTES);
     }
 
     /** Stages an atomic addition to 8 aligned bytes. The value that was there arrives in {@code result}. */
@@ -119,17 +169,17 @@ public final class SendQueue extends SendRing {
         long address = rules.checkAtomic(Operation.FETCH_AND_ADD, target, targetOffset, Long.BYTES);
         checkLocal(result, offset, Long.BYTES);
         checkWritable(result);
-        int holds = begin(result, offset, Long.BYTES, false);
-        if (holds < 0) {
+        int details = begin(result, offset, Long.BYTES, false);
+        if (details < 0) {
             return false;
         }
         chain.fetchAndAdd(batchSize(), id(), 0, address, target.key(), addend);
-        return commit(token, Operation.FETCH_AND_ADD, holds, Long.BYTES);
+        return commit(token, Operation.FETCH_AND_ADD, details | signalUnlessOrdered(), Long.BYTES);
     }
 
     /**
-     * Returns a negative number unless a range lies within a size. Joined into one branch, a request's checks leave its
-     * method small enough for the compiler to inline; only a request that fails is checked rule by rule, for the message.
+     * Returns a negative number unless a range lies within a size. This joins a request's checks into one branch. Only a
+     * request that fails is then checked rule by rule, for the message.
      */
     private static long slack(long offset, long length, long size) {
         return offset | length | (size - length) | (size - length - offset);
@@ -140,121 +190,84 @@ public final class SendQueue extends SendRing {
         rules.checkLength(length);
     }
 
-    /** Begins a request of one segment. Returns its flags for the ring, or -1 if the queue is full or closed. */
+    /** Begins a request of one segment. Returns its details for the ring, or -1 if the queue is full or closed. */
     private int begin(RegisteredBuffer buffer, long offset, long length, boolean inline) {
-        int holds = begin() ? enter(slot(), buffer) : -1;
-        if (holds >= 0) {
-            if (inline) {
-                copyInlineOrUndo(buffer, offset, (int) length, holds);
-            } else {
-                chain.segment(batchSize(), 0, buffer.address + offset, (int) length, buffer.localKey);
+        int details = begin() ? enterBuffer(slot(), buffer) : -1;
+        if (details < 0) {
+            return -1;
+        }
+        if (inline) {
+            return copyInlineOrUndo(buffer, offset, (int) length, details);
+        }
+        chain.segment(batchSize(), 0, buffer.address + offset, (int) length, buffer.localKey);
+        return details;
+    }
+
+    private int copyInlineOrUndo(RegisteredBuffer buffer, long offset, int length, int details) {
+        boolean copied = false;
+        try {
+            copied = copyInline(buffer, offset, 0, length);
+            return copied ? details : -1;
+        } finally {
+            if (!copied) {
+                if ((details & HOLDS) != 0) {
+                    buffer.release();
+                }
+                abandon();
             }
         }
-        return holds;
     }
 
-    /** The copy throws if a caller's own buffer has been freed by its arena. */
-    private void copyInlineOrUndo(RegisteredBuffer buffer, long offset, int length, int holds) {
+    /** Appends to the inline data of the request being staged, which then has one segment. False if the queue is closed. */
+    boolean copyInline(RegisteredBuffer source, long offset, int copied, int length) {
+        int at = batchSize() * maxInline;
         try {
-            copyInline(buffer, offset, 0, length);
-        } catch (RuntimeException e) {
-            undo(holds != 0);
-            throw e;
+            source.copyTo(offset, inlineBytes, at + copied, length);
+        } catch (IllegalStateException | RdmaException bufferClosed) {
+            if (owner.isOpen()) {
+                throw bufferClosed;
+            }
+            return false;
         }
+        chain.segment(batchSize(), 0, inlineAddress + at, copied + length, source.localKey);
+        return true;
     }
 
-    private void undo(boolean holds) {
-        if (holds) {
-            releaseHolds(slot());
-        }
-        abandon();
+    /** Returns the slot of the request being staged. */
+    int slot() {
+        return (int) staged & mask;
+    }
+
+    long id() {
+        return idBase | Integer.toUnsignedLong((int) staged);
+    }
+
+    /** Has the device report the request being staged, and returns the flag for its details. */
+    int signal() {
+        chain.signal(batchSize());
+        return SIGNALED;
+    }
+
+    /** Where later requests can complete before a read or an atomic, only its own entry proves it. */
+    int signalUnlessOrdered() {
+        return traits.completesInOrder() ? 0 : signal();
+    }
+
+    /** Returns the number of segments for an empty read. An iWARP driver may use the first one even if there is none. */
+    int segmentsOfEmptyRead() {
+        chain.segment(batchSize(), 0, 0, 0, 0);
+        return traits.completesInOrder() ? 0 : 1;
+    }
+
+    @SuppressWarnings("EnumOrdinal") // only ever an index into values()
+    boolean commit(long token, Operation operation, int details, long length) {
+        commit(slot(), token, operation.ordinal() | details | (length << VALUE_SHIFT));
+        return true;
     }
 
     /** Stages a request with any options: several segments, immediate data, a UD address, flags. */
     public boolean stage(long token, SendRequest request) {
-        Operation operation = request.operation;
-        int flags = request.flags;
-        int count = request.segments.count();
-        AddressHandle destination = request.destination;
-        rules.checkFlags(operation, flags);
-        if (operation == Operation.SEND || destination != null) {
-            rules.checkSend(destination != null);
-        }
-        checkSegmentCount(count, maxSegments, "sendSegments");
-        if (!begin()) {
-            return false;
-        }
-        boolean accepted = false;
-        enterNoBuffer(slot());
-        try {
-            long length = gather(request.segments, count, operation, (flags & SendChain.INLINE) != 0);
-            if (length >= 0 && (destination == null || enter(destination))) {
-                describe(request, operation, flags, count, length, destination);
-                accepted = commit(token, operation, HOLDS, length);
-            }
-            return accepted;
-        } finally {
-            if (!accepted) {
-                undo(true);
-            }
-        }
-    }
-
-    /** Returns the total length, or -1 if the queue is closed. */
-    private long gather(Segments segments, int count, Operation operation, boolean inline) {
-        long total = 0;
-        for (int part = 0; part < count; part++) {
-            RegisteredBuffer buffer = segments.buffer(part);
-            long length = segments.length(part);
-            long offset = Objects.checkFromIndexSize(segments.offset(part), length, buffer.length);
-            rules.checkLength(total + length);
-            if (operation != Operation.SEND && operation != Operation.WRITE) {
-                checkWritable(buffer);
-            }
-            if (!enter(slot(), part, buffer)) {
-                return -1;
-            }
-            if (inline) {
-                rules.checkInline(total + length);
-                copyInline(buffer, offset, (int) total, (int) length);
-            } else {
-                chain.segment(batchSize(), part, buffer.address + offset, (int) length, buffer.localKey);
-            }
-            total += length;
-        }
-        return total;
-    }
-
-    private void describe(
-            SendRequest request, Operation operation, int flags, int count, long length, @Nullable AddressHandle to) {
-        int index = batchSize();
-        int segments = (flags & SendChain.INLINE) != 0 ? Math.min(count, 1) : count;
-        if (operation == Operation.SEND) {
-            chain.send(index, id(), segments, flags, request.extra);
-            if (to != null) {
-                chain.destination(index, to.handle, to.peerNumber, to.queueKey);
-            }
-        } else {
-            RemoteBuffer remote = Objects.requireNonNull(request.remote);
-            long offset = request.remoteOffset;
-            if (operation == Operation.WRITE) {
-                long address = rules.checkWrite(remote, offset, length);
-                chain.write(index, id(), segments, flags, request.extra, address, remote.key());
-            } else if (operation == Operation.READ) {
-                chain.read(index, id(), segments, flags, rules.checkRead(remote, offset, length), remote.key());
-            } else {
-                long address = rules.checkAtomic(operation, remote, offset, count == 1 ? length : 0);
-                if (operation == Operation.FETCH_AND_ADD) {
-                    chain.fetchAndAdd(index, id(), flags, address, remote.key(), request.operand);
-                } else {
-                    chain.compareAndSwap(
-                            index, id(), flags, address, remote.key(), request.operand, request.replacement);
-                }
-            }
-        }
-        if (request.signaled) {
-            chain.signal(index);
-        }
+        return writer.stage(token, request);
     }
 
     /**
@@ -271,9 +284,8 @@ public final class SendQueue extends SendRing {
         // The post reads the window and the region through pointers, so neither may be closed before it.
         owner.context.lock.lock();
         try {
-            int holds = owner.isOpen() ? enterBound(window, buffer) : -1;
-            if (holds < 0) {
-                undo(false);
+            int details = enterBound(window, buffer);
+            if (details < 0) {
                 return false;
             }
             int key = window.bind(owner, buffer, offset, length, access);
@@ -286,7 +298,7 @@ public final class SendQueue extends SendRing {
                     buffer.address + offset,
                     length,
                     access);
-            commit(token, Operation.BIND, holds, 0);
+            commit(token, Operation.BIND, details, 0);
             submit();
             return true;
         } finally {
@@ -295,11 +307,14 @@ public final class SendQueue extends SendRing {
     }
 
     private int enterBound(MemoryWindow window, RegisteredBuffer buffer) {
-        if (!window.isOpen()) {
+        if (!window.isOpen() || !owner.isOpen()) {
             abandon();
-            throw window.notOpen();
+            if (owner.isOpen()) {
+                throw window.notOpen();
+            }
+            return -1;
         }
-        return enter(slot(), buffer);
+        return enterBuffer(slot(), buffer);
     }
 
     /** Stages the invalidation of a window's key, after which the window can be bound again. */
@@ -309,7 +324,6 @@ public final class SendQueue extends SendRing {
         if (!begin()) {
             return false;
         }
-        enterNoBuffer(slot());
         window.invalidated();
         chain.invalidate(batchSize(), id(), key);
         return commit(token, Operation.INVALIDATE, 0, 0);
@@ -322,7 +336,7 @@ public final class SendQueue extends SendRing {
      * @return the number of requests in the batch
      */
     public int submit() {
-        return submit(true);
+        return postBatch(true);
     }
 
     /**
@@ -333,7 +347,126 @@ public final class SendQueue extends SendRing {
      * @return the number of requests in the batch
      */
     public int submitUnsignaled() {
-        return submit(false);
+        return postBatch(false);
+    }
+
+    @Override
+    Chain chain() {
+        return chain;
+    }
+
+    /** Signals in any case at half the depth: a slot is freed only by a completion, so the queue would stay full. */
+    @Override
+    boolean post(int count, boolean signal) {
+        if (!signal && 2 * (staged - signaledUpTo) < depth) {
+            return chain.post(count);
+        }
+        chain.signal(count - 1);
+        if (!chain.post(count)) {
+            return false;
+        }
+        signaledUpTo = staged;
+        return true;
+    }
+
+    @Override
+    void markUnposted(long from, Status status) {
+        outcomes.markUnposted(from, staged, status);
+        irregularUntil = Math.max(irregularUntil, staged);
+        if (mode != READY || from == signaledUpTo) {
+            signaledUpTo = staged;
+        }
+    }
+
+    /**
+     * The signal was on a request that the device refused. An empty write can take its place: it touches no memory. It
+     * does need the peer's queue pair to allow writes, so it is posted only behind a write of the application's.
+     */
+    @Override
+    boolean ensureCompletion(long refused) {
+        long first = Math.max(signaledUpTo, retiredSoFar());
+        signaledUpTo = staged;
+        if (first >= refused || (ring[2 * ((int) (refused - 1) & mask) + 1] & SIGNALED) != 0) {
+            return true;
+        }
+        for (long number = first; number < refused; number++) {
+            if (operation((int) number & mask) == Operation.WRITE) {
+                chain.write(0, idBase | Integer.toUnsignedLong((int) refused - 1), 0, 0, 0, 0, 0);
+                chain.signal(0);
+                return chain.post(1) || chain.accepted() == 1;
+            }
+        }
+        return false;
+    }
+
+    @Override
+    int complete(int id, int index, CompletionHandler handler, int limit) {
+        long first = retired;
+        int earlier = id - (int) first;
+        if (earlier < 0
+                || earlier >= stagedSoFar() - first
+                || first < irregularUntil
+                || !poller.batch.succeeded(index)) {
+            return outcomes.complete(id, index, handler, limit);
+        }
+        int delivered = 0;
+        while (delivered < earlier) {
+            succeed((int) retired & mask, handler);
+            if (++delivered == limit || poller.stopped) {
+                return delivered;
+            }
+        }
+        poller.entryDone();
+        succeed(id & mask, handler);
+        return delivered + 1;
+    }
+
+    @Override
+    int settle(Backlog.Settlement settlement, CompletionHandler handler, int limit) {
+        return outcomes.settle(settlement, handler, limit);
+    }
+
+    @Override
+    boolean anyOutstanding(IntPredicate test) {
+        for (long number = retiredSoFar(), end = stagedSoFar(); number < end; number++) {
+            if (test.test((int) number & mask)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    @Override
+    long number(int slot) {
+        return retired + ((slot - retired) & mask);
+    }
+
+    @Override
+    void releaseHolds(int slot) {
+        super.releaseHolds(slot);
+        writer.releaseDestination(slot);
+    }
+
+    @Override
+    void freeStaging() {
+        super.freeStaging();
+        inlineBlock.free();
+    }
+
+    /** Returns the number up to which the device will report requests without a further signal. */
+    long signaledUpTo() {
+        return signaledUpTo;
+    }
+
+    /** Notes what had been submitted, once no more is posted. */
+    void noteClosed() {
+        postedAtClose = posted;
+        signaledAtClose = Math.min(signaledUpTo, posted);
+    }
+
+    /** Counts the sends and writes that were submitted before the close, did not complete, and have had no callback. */
+    int countLost() {
+        return outcomes.countLost(postedAtClose, signaledAtClose);
     }
 
     @Override

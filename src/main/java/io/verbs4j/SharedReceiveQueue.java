@@ -4,6 +4,7 @@ import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.RdmaException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -33,8 +34,8 @@ public final class SharedReceiveQueue extends Resource {
     private void start(int depth, int segments) {
         DatagramHeaders headers = forDatagrams ? new DatagramHeaders(domain, this, depth) : null;
         receives = new ReceiveQueue(this, domain, completions, queue.newReceiveChain(), depth, segments, headers);
-        receives.join();
-        receives.shut(WorkQueue.READY);
+        QueueLife.attach(receives);
+        QueueLife.changeMode(receives, WorkQueue.READY);
     }
 
     /** Returns the queue to post receives on. */
@@ -67,15 +68,17 @@ public final class SharedReceiveQueue extends Resource {
     void release(Ending why) {
         context.subjects.remove(queue.handle());
         if (receives == null) {
-            destroy(queue);
+            destroyOnce(queue);
             return;
         }
-        receives.shut(WorkQueue.CLOSED);
+        QueueLife.changeMode(receives, WorkQueue.CLOSED);
         try {
-            destroy(queue);
-        } finally {
-            receives.leave();
+            destroyOnce(queue);
+        } catch (RdmaException leaked) {
+            QueueLife.detach(receives);
+            throw leaked;
         }
+        QueueLife.detach(receives);
     }
 
     @Override

@@ -1,69 +1,143 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.Handles;
-import io.verbs4j.model.QueuePairState;
-import io.verbs4j.model.RdmaException;
+import io.verbs4j.internal.base.Headroom;
+import io.verbs4j.internal.spi.Chain;
+import io.verbs4j.model.Operation;
 import io.verbs4j.model.Status;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.time.Duration;
+import java.util.Arrays;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /** What a {@link SendQueue} and a {@link ReceiveQueue} have in common. Thread-safe. */
-public abstract class WorkQueue extends RequestRing {
-    // This is the batch with its owner, and the gate around the native post. A thread owns the batch from its first
-    // request until it submits. Staging touches only memory that the collector manages, so it needs no gate.
+public abstract class WorkQueue extends Gate {
+    // Requests are numbered from 0, and pass three counters: staged, posted and retired. A thread owns the gate from
+    // the
+    // first request of its batch until it submits, and advances the first two. The poller advances the third.
+    //
+    // The ring maps a request to its token and buffers. It has more slots than the queue is deep, so a slot stays
+    // untouched during its own callback, even though the handler may already post again.
 
-    /** Posting takes the fast path. */
+    /** Requests are posted. */
     static final int READY = 0;
 
-    /** The queue pair's last known state takes no requests, or is being changed. */
+    /** The queue pair's last known state takes no requests. */
     static final int NOT_READY = 1;
 
-    /** The queue pair is in the error state: requests are taken, and flushed. */
-    static final int BROKEN = 2;
+    /** The queue pair is being reset. */
+    static final int RESETTING = 2;
 
-    static final int CLOSED = 3;
+    /** The queue pair is in the error state. Requests are accepted, and fail without being posted. */
+    static final int BROKEN = 3;
 
-    private static final Duration BATCH_PATIENCE = Duration.ofSeconds(2);
-    private static final VarHandle OWNER = Handles.field(MethodHandles.lookup(), "batchOwner", long.class);
-    private static final VarHandle POSTING = Handles.field(MethodHandles.lookup(), "posting", boolean.class);
+    static final int CLOSED = 4;
+
+    /** A slot's details are its operation, flags, number of buffers, and a send's length or a receive's number. */
+    private static final int OPERATION_MASK = 0xf;
+
+    /** The request keeps its buffers from being lent again. */
+    static final int HOLDS = 0x10;
+
+    /** The device reports this request by itself, and not only through a later one. */
+    static final int SIGNALED = 0x20;
+
+    /** A receive that has not been retired. */
+    static final int OUTSTANDING = 0x40;
+
+    static final int BUFFERS_SHIFT = 8;
+    static final int ONE_BUFFER = 1 << BUFFERS_SHIFT;
+    static final int VALUE_SHIFT = 20;
+    static final int MOST_BUFFERS = (1 << (VALUE_SHIFT - BUFFERS_SHIFT)) - 1;
+
+    private static final Operation[] OPERATIONS = Operation.values();
+    private static final VarHandle MODE = Handles.field(MethodHandles.lookup(), "mode", int.class);
     private static final VarHandle STAGED = Handles.field(MethodHandles.lookup(), "staged", long.class);
     private static final VarHandle RETIRED = Handles.field(MethodHandles.lookup(), "retired", long.class);
 
-    private final CompletionQueue completions;
-
-    long idBase;
-    volatile int mode = NOT_READY;
-
-    /** Counts of requests. The batch's owner advances the first two, and the poller the third. */
     long staged;
-
     long posted;
     long retired;
 
-    /** The id of the thread that owns the batch, or 0. */
-    private long batchOwner;
+    /** The upper half of each request's id, by which the poller finds this queue. */
+    long idBase;
 
-    /** The gate. It is raised without a fence; see {@link Rendezvous}. */
-    private volatile boolean posting;
+    volatile int mode = NOT_READY;
+
+    /** Set while it is unknown what the device took. A later completion could be mistaken for proof, so nothing is posted. */
+    volatile boolean halted;
+
+    /** The depth, or 0 once a close is waiting for the last requests. */
+    volatile int room;
+
+    final int depth;
+    final int mask;
+    final int maxSegments;
+    final ProtectionDomain domain;
+    final Poller poller;
+
+    /** Two values a slot: the token and the details. */
+    final long[] ring;
+
+    /** Each slot's first buffer. It is overwritten but not cleared, as a store of a reference is not cheap. */
+    private final @Nullable RegisteredBuffer[] buffers;
+
+    private final @Nullable RegisteredBuffer[] moreBuffers;
+
+    final Resource owner;
+    final @Nullable QueuePair queuePair;
+    final CompletionQueue completions;
+
+    /** What the device said when it last refused a batch. */
+    volatile String refusal = "";
+
+    /** The number of the first request since the last reset. */
+    volatile long firstSinceReset;
 
     WorkQueue(Resource owner, ProtectionDomain domain, CompletionQueue completions, int depth, int maxSegments) {
-        super(owner, domain, completions.poller, depth, maxSegments);
+        this.owner = owner;
+        this.domain = domain;
         this.completions = completions;
+        this.depth = depth;
+        room = depth;
+        this.maxSegments = Math.min(maxSegments, MOST_BUFFERS);
+        poller = completions.poller;
+        queuePair = owner instanceof QueuePair pair ? pair : null;
+        mask = slotsFor(depth) - 1;
+        ring = new long[2 * (mask + 1)];
+        buffers = new RegisteredBuffer[mask + 1];
+        moreBuffers = new RegisteredBuffer[(mask + 1) * (this.maxSegments - 1)];
+        // This links both kinds of access now, while there is heap and stack for it.
+        RETIRED.setRelease(this, (long) STAGED.getAcquire(this));
     }
 
-    /** Hands the batch to the device, and returns how many requests it took, or -1. */
-    abstract int post(int count);
+    static int slotsFor(int depth) {
+        return Integer.highestOneBit(depth) * 2;
+    }
 
-    /** Reports the requests from {@code first} on as not posted, or gives up on all if {@code first} is -1. */
-    abstract void refuse(long first);
+    abstract Chain chain();
+
+    /** Hands the batch to the device, and says whether it took all of it. */
+    abstract boolean post(int count, boolean signal);
+
+    /** Notes that the staged requests from a number on will never be posted. Must not allocate. */
+    abstract void markUnposted(long from, Status status);
+
+    /** Makes sure that the requests before a number will complete, though the rest were refused. False if it cannot. */
+    abstract boolean ensureCompletion(long refused);
 
     /** Makes up to {@code limit} callbacks for the entry at an index of the poller's batch, and returns how many. */
-    abstract int complete(int number, int index, CompletionHandler handler, int limit);
+    abstract int complete(int id, int index, CompletionHandler handler, int limit);
 
     /** Makes up to {@code limit} callbacks; fewer mean that the settlement is done. */
-    abstract int settle(Settlement settlement, CompletionHandler handler, int limit);
+    abstract int settle(Backlog.Settlement settlement, CompletionHandler handler, int limit);
+
+    /** Says whether a test holds for the slot of any outstanding request. */
+    abstract boolean anyOutstanding(IntPredicate test);
+
+    /** Returns the number of the outstanding request in a slot. */
+    abstract long number(int slot);
 
     /** Returns the most requests that can be outstanding. */
     public int depth() {
@@ -72,82 +146,67 @@ public abstract class WorkQueue extends RequestRing {
 
     /** Returns the number of requests that were accepted and have not yet had their callback. */
     public int outstanding() {
-        long done = (long) RETIRED.getAcquire(this);
-        return (int) Math.min(depth, (long) STAGED.getAcquire(this) - done);
+        long done = retiredSoFar();
+        return (int) Math.min(depth, stagedSoFar() - done);
     }
 
     /** Says whether the queue takes requests at all, which tells a full queue from a closed one. */
     public boolean isOpen() {
-        return mode != CLOSED;
+        return mode != CLOSED && room > 0;
+    }
+
+    final long stagedSoFar() {
+        return (long) STAGED.getAcquire(this);
+    }
+
+    final long retiredSoFar() {
+        return (long) RETIRED.getAcquire(this);
+    }
+
+    /** Marks the queue as ready, unless a control call has changed its mode. */
+    final void becomeReady() {
+        MODE.compareAndSet(this, NOT_READY, READY);
     }
 
     // Staging
 
     /** Makes this thread the batch's owner, unless the queue is full or closed. */
     final boolean begin() {
-        if (mode != READY && !takesRequests()) {
+        Headroom.requireStack();
+        if (!isOwner() && !enterAsResident() && !SlowPosting.enter(this)) {
             return false;
         }
-        long thread = Thread.currentThread().getId();
-        if (batchOwner != thread && !OWNER.compareAndSet(this, 0L, thread) && !awaitBatch(thread)) {
-            return false;
-        }
-        if (staged - (long) RETIRED.getAcquire(this) < depth) {
-            return true;
-        }
-        abandon();
-        return false;
+        return (mode == READY && hasRoom()) || SlowPosting.begin(this);
     }
 
-    private boolean takesRequests() {
-        if (mode == NOT_READY && queuePair != null) {
-            QueuePairState state = queuePair.health.refresh();
-            if (mode == NOT_READY) {
-                throw new IllegalStateException(
-                        this + " takes no requests in the state " + state + "; connect it first");
-            }
-        }
-        return mode != CLOSED;
-    }
-
-    /** Returns false if the queue is closed first. */
-    private boolean awaitBatch(long thread) {
-        long deadline = Deadline.after(BATCH_PATIENCE);
-        long seen = (long) STAGED.getAcquire(this);
-        for (int attempt = 0; !OWNER.compareAndSet(this, 0L, thread); attempt++) {
-            long now = (long) STAGED.getAcquire(this);
-            if (mode == CLOSED) {
-                return false;
-            } else if (now != seen) {
-                seen = now;
-                deadline = Deadline.after(BATCH_PATIENCE);
-            } else if (Deadline.nanosLeft(deadline) < 0) {
-                throw new IllegalStateException("thread " + OWNER.getAcquire(this) + " staged requests on " + this
-                        + " and has not submitted them; the thread that starts a batch must submit it");
-            }
-            Deadline.backOff(attempt);
-        }
-        return true;
+    final boolean hasRoom() {
+        return staged - retiredSoFar() < room;
     }
 
     /** Undoes {@link #begin} when no request follows. */
     final void abandon() {
         if (staged == posted) {
-            OWNER.setRelease(this, 0L);
+            leave();
         }
     }
 
-    /** Enters a request's only buffer. Returns its flags, or -1 after undoing {@link #begin} on a closed queue. */
-    final int enter(int slot, RegisteredBuffer buffer) {
-        int flags = 0;
+    final int batchSize() {
+        return (int) (staged - posted);
+    }
+
+    /** Enters a request's only buffer. Returns its details, or -1 after undoing {@link #begin} on a closed queue. */
+    final int enterBuffer(int slot, RegisteredBuffer buffer) {
+        int details = ONE_BUFFER;
         if (buffer.postableIn != domain) {
             if (!holdOrAbandon(buffer)) {
                 return -1;
             }
-            flags = HOLDS;
+            details |= HOLDS;
         }
-        setBuffer(slot, buffer);
-        return flags;
+        if (buffers[slot] != buffer) {
+            buffers[slot] = buffer;
+        }
+        return details;
     }
 
     private boolean holdOrAbandon(RegisteredBuffer buffer) {
@@ -162,133 +221,179 @@ public abstract class WorkQueue extends RequestRing {
         }
     }
 
-    final int batchSize() {
-        return (int) (staged - posted);
+    /** Holds the buffer for a request. If it is closed, throws; or returns false if the queue is closed too. */
+    private boolean hold(RegisteredBuffer buffer) {
+        if (buffer.region.domain != domain) {
+            throw new IllegalArgumentException(buffer + " belongs to another protection domain than " + this);
+        }
+        if (buffer.hold()) {
+            return true;
+        }
+        if (!owner.isOpen()) {
+            return false;
+        }
+        throw buffer.notOpen();
     }
 
+    /** Starts a request of any number of buffers, which {@link #addBuffer} then enters. */
+    final void enterNoBuffer(int slot) {
+        ring[2 * slot + 1] = HOLDS;
+    }
+
+    /** Holds one more buffer for the request being staged. False if the queue is closed. */
+    final boolean addBuffer(int slot, RegisteredBuffer buffer) {
+        int part = bufferCount(slot);
+        if (part == 0) {
+            buffers[slot] = buffer;
+        } else {
+            moreBuffers[slot * (maxSegments - 1) + part - 1] = buffer;
+        }
+        if (!hold(buffer)) {
+            return false;
+        }
+        ring[2 * slot + 1] += ONE_BUFFER;
+        return true;
+    }
+
+    static void checkWritable(RegisteredBuffer buffer) {
+        if (!buffer.writable) {
+            throw new IllegalArgumentException(buffer + " cannot take data; register it with LOCAL_WRITE");
+        }
+    }
+
+    final void checkSegmentCount(int count, String setting) {
+        if (count > maxSegments) {
+            throw new IllegalArgumentException(count + " segments are too many for " + this + ", which takes "
+                    + maxSegments + "; raise " + setting);
+        }
+    }
+
+    /** Accepts the request being staged. */
     final void commit(int slot, long token, long details) {
         ring[2 * slot] = token;
         ring[2 * slot + 1] = details;
         STAGED.setRelease(this, staged + 1);
     }
 
-    // Submitting
-
-    /** Returns the size of this thread's batch. */
-    final int ownBatchSize() {
-        return batchOwner == Thread.currentThread().getId() ? batchSize() : 0;
-    }
-
-    /** Posts this thread's batch, and gives it up. */
-    final void flush(int count) {
-        try {
-            int accepted = 0;
-            boolean ready;
-            POSTING.setOpaque(this, true);
-            try {
-                ready = mode == READY;
-                if (ready) {
-                    accepted = post(count);
-                    posted = staged;
-                }
-            } finally {
-                POSTING.setRelease(this, false);
-            }
-            if (accepted != count) {
-                flushSlowly(count, ready, accepted);
-            }
-        } finally {
-            posted = staged;
-            OWNER.setRelease(this, 0L);
+    /** Posts this thread's batch, and gives up the gate. If it throws before the post, the batch is still staged. */
+    final int postBatch(boolean signal) {
+        Headroom.requireStack();
+        if (!isOwner()) {
+            return 0;
         }
-    }
-
-    /** The device's lock keeps a close out just as the gate does. */
-    private void flushSlowly(int count, boolean tried, int acceptedBefore) {
-        owner.context.lock.lock();
+        int count = batchSize();
+        beginCall();
         try {
-            if (mode == CLOSED) {
-                // The close may not have seen the last of these.
-                poller.settle(new Settlement(this, 0, staged, closedStatus(), false));
-            } else if (!tried && mode == NOT_READY) {
-                poller.settle(new Settlement(this, 0, staged, Status.CANCELLED, false));
+            if (mode != READY || halted || count == 0) {
+                SlowPosting.failUnposted(this);
+            } else if (post(count, signal)) {
+                posted = staged;
             } else {
-                int accepted = tried ? acceptedBefore : post(count);
-                if (accepted != count) {
-                    refuse(accepted < 0 ? -1 : staged - count + accepted);
-                } else if (queuePair != null && mode == BROKEN) {
-                    queuePair.health.flushAgain();
-                }
+                SlowPosting.failRefused(this);
             }
         } finally {
-            owner.context.lock.unlock();
+            endCall();
+            abandon();
         }
+        return count;
     }
 
-    /** The last resort when it is unknown what the device will complete. */
-    final void giveUp(QueuePair broken) {
-        broken.health.fail(refusal);
-        poller.collect();
-        poller.settle(new Settlement(this, 0, staged, Status.NOT_POSTED, false));
+    /** Frees the memory for staging. Only the gate's owner calls it, once the queue is closed. */
+    void freeStaging() {
+        chain().free();
     }
 
-    // Control calls, under the device's lock
+    // Retiring, by the owner of the poller's gate
 
-    final void join() {
-        completions.reserve(depth);
-        poller.table.add(this);
+    /** Retires a request and makes its callback. Retiring comes first, so that the handler has room to post. */
+    final void succeed(int slot, CompletionHandler handler) {
+        handler.onSuccess(retire(slot));
     }
 
-    /** Changes the mode, and returns once no thread is in the native post. */
-    final void shut(int newMode) {
-        if (mode == newMode) {
-            return;
+    final void fail(int slot, Failure failure, CompletionHandler handler) {
+        Completion completion = retire(slot);
+        if (queuePair != null) {
+            queuePair.health.failureDelivered = true;
         }
-        mode = newMode;
-        long self = Thread.currentThread().getId();
-        Rendezvous.with(() -> {
-            long thread = (long) OWNER.getVolatile(this);
-            return thread == 0 || thread == self;
-        });
-        for (int attempt = 0; posting; attempt++) {
-            Deadline.backOff(attempt);
+        handler.onFailure(completion, failure);
+    }
+
+    private Completion retire(int slot) {
+        if ((ring[2 * slot + 1] & HOLDS) != 0) {
+            releaseHolds(slot);
         }
-    }
-
-    /** Fails what was posted before a reset, which empties the device's queue without completions. */
-    final void afterReset() {
-        poller.collect();
-        poller.settle(new Settlement(this, 0, posted, Status.CANCELLED, false));
-    }
-
-    /** Fails what is left after the native queue is gone. */
-    final void leave() {
-        completions.reserve(-depth);
-        if (outstanding() == 0) {
-            poller.table.remove(this);
-        } else {
-            poller.collect();
-            poller.settle(new Settlement(this, 0, Long.MAX_VALUE, closedStatus(), true));
-        }
-    }
-
-    private Status closedStatus() {
-        return owner.endedException().reason() == RdmaException.Reason.DEVICE_REMOVED
-                ? Status.DEVICE_REMOVED
-                : Status.CANCELLED;
-    }
-
-    // Retiring, by the poller
-
-    final long stagedSoFar() {
-        return (long) STAGED.getAcquire(this);
-    }
-
-    /** Makes room before the callback, so that the handler can post at once. */
-    final void retire() {
+        Completion completion = poller.nextCompletion(slot, ring[2 * slot]);
         RETIRED.setRelease(this, retired + 1);
+        return completion;
+    }
+
+    void releaseHolds(int slot) {
+        ring[2 * slot + 1] &= ~HOLDS;
+        for (int part = bufferCount(slot) - 1; part >= 0; part--) {
+            buffer(slot, part).release();
+        }
+    }
+
+    /** Lets go of the buffers of every outstanding request, once the device no longer has the queue. */
+    final void releaseAllHolds() {
+        anyOutstanding(slot -> {
+            if ((ring[2 * slot + 1] & HOLDS) != 0) {
+                releaseHolds(slot);
+            }
+            return false;
+        });
     }
 
     /** Retires everything without callbacks, when the completion queue is closed first. */
-    abstract void dropHolds();
+    void dropCallbacks() {
+        long end = stagedSoFar();
+        anyOutstanding(slot -> {
+            if ((ring[2 * slot + 1] & HOLDS) != 0) {
+                releaseHolds(slot);
+            }
+            for (int part = 0; part < bufferCount(slot); part++) {
+                RegisteredBuffer buffer = buffer(slot, part);
+                if (buffer.hold()) {
+                    buffer.releaseWithoutCallback();
+                }
+            }
+            ring[2 * slot + 1] = 0;
+            return false;
+        });
+        RETIRED.setRelease(this, end);
+        if (tryEnter()) {
+            // A pool takes back a buffer that nothing refers to. A thread that is still staging needs its entries.
+            if (staged == end) {
+                Arrays.fill(buffers, null);
+                Arrays.fill(moreBuffers, null);
+            }
+            leave();
+        }
+    }
+
+    // What the ring knows of a request
+
+    final Operation operation(int slot) {
+        return OPERATIONS[(int) ring[2 * slot + 1] & OPERATION_MASK];
+    }
+
+    final int bufferCount(int slot) {
+        return ((int) ring[2 * slot + 1] >>> BUFFERS_SHIFT) & MOST_BUFFERS;
+    }
+
+    @SuppressWarnings("NullAway") // a slot has as many buffers as its details say
+    final RegisteredBuffer buffer(int slot, int part) {
+        return part == 0 ? buffers[slot] : moreBuffers[slot * (maxSegments - 1) + part - 1];
+    }
+
+    /** Says whether a request has a buffer in a region. Any thread may ask, though the slot may then be reused. */
+    final boolean names(int slot, MemoryRegion region) {
+        for (int part = bufferCount(slot) - 1; part >= 0; part--) {
+            RegisteredBuffer buffer = buffer(slot, part);
+            if (buffer != null && buffer.region == region) {
+                return true;
+            }
+        }
+        return false;
+    }
 }

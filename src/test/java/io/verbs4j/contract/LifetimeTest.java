@@ -49,6 +49,7 @@ final class LifetimeTest {
             RegisteredBuffer pooled = pool.allocate(100);
             rig.near.receives().receive(1, buffer);
             rig.near.receives().submit();
+            rig.receive(3, buffer, 0, 100);
             rig.near.sends().send(2, pooled);
             rig.near.sends().submit();
             List<AutoCloseable> all = new ArrayList<>(List.of(

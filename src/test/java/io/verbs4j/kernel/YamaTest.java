@@ -107,7 +107,8 @@ class YamaTest {
                     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
                 ProtectionDomain domain = device.newProtectionDomain();
                 CompletionQueue completions = device.newCompletionQueue(1024);
-                RegisteredBuffer buffer = domain.allocate(16, Access.LOCAL_WRITE, Access.REMOTE_READ).buffer();
+                RegisteredBuffer buffer = domain.allocate(16, Access.LOCAL_WRITE, Access.REMOTE_READ)
+                        .buffer();
                 buffer.putLong(0, ProcessHandle.current().pid());
                 Deque<QueuePair> pairs = new ArrayDeque<>();
                 for (String line = in.readLine(); line != null; line = in.readLine()) {
@@ -124,7 +125,9 @@ class YamaTest {
                         case "close" -> pairs.pop().close();
                         case "read" -> {
                             buffer.putLong(8, 0);
-                            pairs.getFirst().sends().read(0, buffer, 8, 8, RemoteBuffer.fromBytes(HEX.parseHex(words[2])), 0);
+                            pairs.getFirst()
+                                    .sends()
+                                    .read(0, buffer, 8, 8, RemoteBuffer.fromBytes(HEX.parseHex(words[2])), 0);
                             pairs.getFirst().sends().submit();
                             completions.poll(CompletionHandler.throwing(done -> {}), 1, Duration.ofSeconds(60));
                             answer = Long.toString(buffer.getLong(8));

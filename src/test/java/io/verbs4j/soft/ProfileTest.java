@@ -48,7 +48,8 @@ final class ProfileTest {
             try (Device device = Rdma.open("soft0")) {
                 Profile profile = SoftwareDevice.profile();
                 System.out.println(profile + " " + device.info().limit(Limit.SEGMENTS));
-                assertThatThrownBy(() -> SoftwareDevice.setProfile(profile == Profile.MLX5 ? Profile.MANA : Profile.MLX5))
+                assertThatThrownBy(
+                                () -> SoftwareDevice.setProfile(profile == Profile.MLX5 ? Profile.MANA : Profile.MLX5))
                         .isInstanceOf(IllegalStateException.class);
             }
         }

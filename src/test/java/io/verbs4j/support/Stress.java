@@ -11,7 +11,9 @@ import io.verbs4j.Connection;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.Resource;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
 import io.verbs4j.support.ConnectionRig.Ends;
@@ -45,6 +47,7 @@ public final class Stress {
             failure.printStackTrace();
             Runtime.getRuntime().halt(1);
         });
+        System.setProperty("verbs4j.linger", "2");
         long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(Long.parseLong(arguments[1]));
         AtomicReferenceArray<World> worlds = new AtomicReferenceArray<>(WORLDS);
         for (int at = 0; at < WORLDS; at++) {
@@ -106,8 +109,8 @@ public final class Stress {
                 case 1 -> end.close();
                 case 2 -> buffer.close();
                 case 3 -> pool.close();
-                case 4 -> (random.nextBoolean() ? completions : rig.domain).close();
-                case 5 -> rig.device.close();
+                case 4 -> closeUnderTraffic(random.nextBoolean() ? completions : rig.domain);
+                case 5 -> closeUnderTraffic(rig.device);
                 default -> {
                     if (choice < 60) {
                         completions.poll(this, 8, Duration.ofMillis(1));
@@ -117,6 +120,15 @@ public final class Stress {
                         post(end.queuePair(), random);
                     }
                 }
+            }
+        }
+
+        /** Sends that find no receive are cut off, and the close says so. */
+        private static void closeUnderTraffic(Resource resource) {
+            try {
+                resource.close();
+            } catch (RdmaException lost) {
+                assertThat(lost.reason()).isEqualTo(RdmaException.Reason.REQUEST_FAILED);
             }
         }
 
@@ -155,7 +167,7 @@ public final class Stress {
             Eventually.holds(
                     "the callbacks of " + owed,
                     () -> completions.poll(this, 64) == CompletionQueue.CLOSED || owed.isEmpty());
-            rig.close();
+            closeUnderTraffic(rig.device);
         }
 
         @Override

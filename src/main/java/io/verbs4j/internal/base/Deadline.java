@@ -39,7 +39,7 @@ public final class Deadline {
         } else if (attempt < 200) {
             Thread.yield();
         } else {
-            LockSupport.parkNanos(50_000);
+            LockSupport.parkNanos(attempt < 400 ? 50_000 : 1_000_000);
         }
     }
 }

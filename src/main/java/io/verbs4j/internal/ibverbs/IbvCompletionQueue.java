@@ -3,13 +3,15 @@ package io.verbs4j.internal.ibverbs;
 import io.verbs4j.internal.ibverbs.Layouts.CompChannel;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.os.DescriptorWait;
+import io.verbs4j.internal.os.Epoll;
 import io.verbs4j.internal.os.Errno;
 import io.verbs4j.internal.os.Libc;
 import io.verbs4j.internal.os.NativeBlock;
 import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
-import java.lang.ref.Reference;
+import io.verbs4j.internal.spi.QueueWatch;
+import java.util.function.Supplier;
 
 /** An {@code ibv_cq} with a completion channel of its own. */
 final class IbvCompletionQueue implements NativeCompletionQueue {
@@ -81,11 +83,53 @@ final class IbvCompletionQueue implements NativeCompletionQueue {
 
     @Override
     public void await(int timeoutMillis) {
-        if (wait.await(descriptor, -1, timeoutMillis)
-                && (int) PointerCall.call(getEvent, channel, results.address(), results.address() + Long.BYTES) == 0) {
+        if (wait.await(descriptor, -1, timeoutMillis)) {
+            takeEvent();
+        }
+    }
+
+    /** A sleeper and a watch may both get here, and {@code ibv_get_cq_event} gives the event to one of them. */
+    @Override
+    public void takeEvent() {
+        if ((int) PointerCall.call(getEvent, channel, results.address(), results.address() + Long.BYTES) == 0) {
             PointerCall.call(acknowledge, handle, 1);
         }
-        Reference.reachabilityFence(results);
+    }
+
+    @Override
+    public Supplier<QueueWatch> watchFactory() {
+        return ChannelWatch.FACTORY;
+    }
+
+    /** Sleeps on the descriptors of completion channels. */
+    private record ChannelWatch(Epoll epoll) implements QueueWatch {
+        static final Supplier<QueueWatch> FACTORY = () -> new ChannelWatch(new Epoll());
+
+        @Override
+        public void add(NativeCompletionQueue queue, int key) {
+            epoll.add(((IbvCompletionQueue) queue).descriptor, key);
+        }
+
+        @Override
+        public void remove(NativeCompletionQueue queue) {
+            epoll.remove(((IbvCompletionQueue) queue).descriptor);
+        }
+
+        @Override
+        public int await() {
+            int key = epoll.await();
+            return key == Epoll.WOKEN ? NONE : key;
+        }
+
+        @Override
+        public void wake() {
+            epoll.wake();
+        }
+
+        @Override
+        public void close() {
+            epoll.close();
+        }
     }
 
     @Override
@@ -104,5 +148,6 @@ final class IbvCompletionQueue implements NativeCompletionQueue {
             channel = 0;
         }
         wait.close();
+        results.free();
     }
 }

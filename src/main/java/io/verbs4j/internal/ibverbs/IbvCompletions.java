@@ -7,7 +7,6 @@ import io.verbs4j.internal.os.NativeBlock;
 import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 
 /** An array of {@code ibv_wc}. */
@@ -18,6 +17,7 @@ final class IbvCompletions implements CompletionBatch {
     private final int invalidatedFlag;
     private final long function;
     private final long queue;
+    private final NativeBlock block;
     private final ByteBuffer bytes;
     private final long address;
 
@@ -25,16 +25,19 @@ final class IbvCompletions implements CompletionBatch {
         invalidatedFlag = softRoce ? KERNELS_WITH_INV : IBV_WC_WITH_INV;
         this.function = function;
         this.queue = queue;
-        NativeBlock block = new NativeBlock((long) capacity * IbvWc.SIZE);
+        block = new NativeBlock((long) capacity * IbvWc.SIZE);
         bytes = block.bytes();
         address = block.address();
     }
 
     @Override
     public int poll(int limit) {
-        int count = (int) PointerCall.call(function, queue, limit, address);
-        Reference.reachabilityFence(this);
-        return count;
+        return (int) PointerCall.call(function, queue, limit, address);
+    }
+
+    @Override
+    public void free() {
+        block.free();
     }
 
     private int field(int index, int offset) {

@@ -94,7 +94,10 @@ public final class Ledger {
     /** Adds what is pinned, by whom, and the system's limit to a device's refusal for lack of pinnable memory. */
     public static RdmaException explain(Pin pin, RdmaException refused) {
         return refused.reason() == Reason.PIN_LIMIT
-                ? refusal(pin, String.valueOf(refused.getMessage()), Pages.system().describePinLimit())
+                ? refusal(
+                        pin,
+                        String.valueOf(refused.getMessage()),
+                        Pages.system().describePinLimit())
                 : refused;
     }
 

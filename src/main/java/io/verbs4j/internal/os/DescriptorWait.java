@@ -1,34 +1,25 @@
 package io.verbs4j.internal.os;
 
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 
 /** Sleeps on up to two Linux descriptors, and can be woken. One thread waits; any may wake. No garbage. */
 public final class DescriptorWait {
     private static final long POLL = Libc.LIBRARY.address("poll");
-    private static final long READ = Libc.LIBRARY.address("read");
-    private static final long WRITE = Libc.LIBRARY.address("write");
 
     private static final int ENTRIES = 3;
     private static final int ENTRY_SIZE = 8;
     private static final int EVENTS = 4;
     private static final int RETURNED_EVENTS = 6;
     private static final short POLLIN = 1;
-    private static final int ONE = ENTRIES * ENTRY_SIZE;
-    private static final int DISCARD = ONE + Long.BYTES;
 
-    private final NativeBlock block = new NativeBlock(DISCARD + Long.BYTES);
-    private final int wakeDescriptor;
+    private final NativeBlock block = new NativeBlock((long) ENTRIES * ENTRY_SIZE);
+    private final EventDescriptor wakeUp = new EventDescriptor();
 
     public DescriptorWait() {
-        wakeDescriptor = Libc.LIBRARY.callInt("eventfd", 0, Libc.O_NONBLOCK | Libc.O_CLOEXEC);
-        if (wakeDescriptor < 0) {
-            throw Errno.failure("eventfd", "a wait", SharedLibrary.errno());
-        }
         for (int entry = 0; entry < ENTRIES; entry++) {
             block.bytes().putShort(entry * ENTRY_SIZE + EVENTS, POLLIN);
         }
-        block.bytes().putInt(2 * ENTRY_SIZE, wakeDescriptor).putLong(ONE, 1);
+        block.bytes().putInt(2 * ENTRY_SIZE, wakeUp.number());
     }
 
     /** Sleeps on two descriptors, of which a negative one is ignored. Says whether either is readable or broken. */
@@ -38,18 +29,18 @@ public final class DescriptorWait {
             return false;
         }
         if (bytes.getShort(2 * ENTRY_SIZE + RETURNED_EVENTS) != 0) {
-            PointerCall.call(READ, wakeDescriptor, block.address() + DISCARD, Long.BYTES);
+            wakeUp.clear();
         }
         return (bytes.getShort(RETURNED_EVENTS) | bytes.getShort(ENTRY_SIZE + RETURNED_EVENTS)) != 0;
     }
 
     public void wake() {
-        PointerCall.call(WRITE, wakeDescriptor, block.address() + ONE, Long.BYTES);
-        Reference.reachabilityFence(block);
+        wakeUp.set();
     }
 
-    /** The caller ensures that nobody waits or wakes, now or later. */
+    /** May be repeated. The caller ensures that nobody waits or wakes, now or later. */
     public void close() {
-        Libc.LIBRARY.callInt("close", wakeDescriptor);
+        wakeUp.close();
+        block.free();
     }
 }

@@ -1,7 +1,5 @@
 package io.verbs4j.internal.os;
 
-import java.lang.ref.Reference;
-
 /**
  * Requests that are linked in advance, and posted in one call that takes the queue, the first request and a place for
  * the one that it refuses. Requests begin alike in libibverbs and WinVerbs: an id, the next request, the segments.
@@ -29,21 +27,27 @@ public abstract class LinkedRequests extends RequestBlock {
         }
     }
 
-    public final int post(int count) {
+    public final boolean post(int count) {
         if (last != count - 1) {
-            put(at(last), NEXT, address + at(last + 1));
-            last = count - 1;
-            put(at(last), NEXT, 0);
+            cutAfter(count - 1);
         }
         int result = (int) PointerCall.call(function, queue, address + FIRST, address);
-        Reference.reachabilityFence(this);
-        return result == 0 ? count : accepted(result, count);
+        if (result == 0) {
+            return true;
+        }
+        lastResult = result;
+        return false;
     }
 
-    private int accepted(int result, int count) {
-        lastResult = result;
+    private void cutAfter(int request) {
+        put(at(last), NEXT, address + at(last + 1));
+        put(at(request), NEXT, 0);
+        last = request;
+    }
+
+    public final int accepted() {
         long refused = get(0, 0) - address - FIRST;
         put(0, 0, 0);
-        return refused >= 0 && refused < (long) count * stride ? (int) (refused / stride) : -1;
+        return refused >= 0 && refused <= (long) last * stride ? (int) (refused / stride) : -1;
     }
 }

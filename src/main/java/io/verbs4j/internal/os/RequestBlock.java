@@ -18,13 +18,18 @@ public abstract class RequestBlock {
     protected final int stride;
 
     private final LongBuffer words;
+    private final NativeBlock block;
 
     protected RequestBlock(int depth, int segments, int requestSize) {
         this.requestSize = requestSize;
         stride = requestSize + segments * SEGMENT_SIZE;
-        NativeBlock block = new NativeBlock(FIRST + (long) depth * stride);
+        block = new NativeBlock(FIRST + (long) depth * stride);
         words = block.bytes().asLongBuffer();
         address = block.address();
+    }
+
+    public final void free() {
+        block.free();
     }
 
     protected final int at(int request) {

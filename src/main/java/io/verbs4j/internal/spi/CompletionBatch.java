@@ -10,6 +10,9 @@ public interface CompletionBatch {
     /** Replaces the contents with at most that many completions, and returns the count, or less than 0 on failure. */
     int poll(int limit);
 
+    /** Frees the batch's memory. Nothing else is called afterwards, but this may be called again. */
+    void free();
+
     long id(int index);
 
     boolean succeeded(int index);

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.spi;
 
+import java.util.function.Supplier;
+
 /** A completion queue with the means to sleep on it. */
 public interface NativeCompletionQueue extends NativeObject {
     /** Makes room for the results of one poll. Several batches may exist. */
@@ -9,14 +11,23 @@ public interface NativeCompletionQueue extends NativeObject {
     void resize(int capacity);
 
     /**
-     * Asks for one wake-up at the next completion. One thread at a time calls this and {@link #await}, without the
-     * device's lock, perhaps during a poll, but never during {@link #destroy}. It may be called again without a wait.
+     * Asks for one event at the next completion. One thread at a time calls it, without the device's lock, perhaps during
+     * a poll or an {@link #await}, but never during {@link #destroy}. It may be called again before the event.
      */
     void arm(boolean solicitedOnly);
 
-    /** Sleeps until the wake-up, a call of {@link #wake}, or the timeout; it may end early. Allocates nothing. */
+    /**
+     * Sleeps until the event, a call of {@link #wake}, or the timeout, and takes the event if there is one. It may end
+     * early. One thread at a time calls it, without the device's lock, and never during {@link #destroy}. No garbage.
+     */
     void await(int timeoutMillis);
 
     /** Ends the current or the next {@link #await}. Any thread calls it, but never during {@link #destroy}. */
     void wake();
+
+    /** Takes the event that a {@link QueueWatch} has reported, if it is still there. Called as {@link #arm} is. */
+    void takeEvent();
+
+    /** Returns what makes a watch for this queue. It is the same object for all queues that can share a watch. */
+    Supplier<QueueWatch> watchFactory();
 }

@@ -4,7 +4,12 @@ import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.os.WindowsEvent;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
+import io.verbs4j.internal.spi.QueueWatch;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 
 /** An {@code IWVCompletionQueue}. A wait is an overlapped {@code Notify}, since a blocking one cannot be cancelled. */
 final class WvCompletionQueue implements NativeCompletionQueue {
@@ -20,6 +25,8 @@ final class WvCompletionQueue implements NativeCompletionQueue {
 
     /** Arming resets the event, and must not lose a wake-up with it. */
     private volatile boolean woken;
+
+    private volatile boolean armed;
 
     WvCompletionQueue(WvDevice device, int capacity) {
         deviceName = device.name;
@@ -59,6 +66,7 @@ final class WvCompletionQueue implements NativeCompletionQueue {
                     notify, queue.pointer, solicitedOnly ? SOLICITED : NEXT_COMPLETION, call.address());
             call.started((int) result, Method.NOTIFY_COMPLETION, deviceName);
         }
+        armed = true;
     }
 
     @Override
@@ -73,6 +81,52 @@ final class WvCompletionQueue implements NativeCompletionQueue {
     public void wake() {
         woken = true;
         event.set();
+    }
+
+    @Override
+    public void takeEvent() {
+        event.await(0);
+        armed = false;
+    }
+
+    @Override
+    public Supplier<QueueWatch> watchFactory() {
+        return PollingWatch.FACTORY;
+    }
+
+    /** Looks at each queue's pending calls once a millisecond. */
+    private static final class PollingWatch implements QueueWatch {
+        static final Supplier<QueueWatch> FACTORY = PollingWatch::new;
+
+        private final Map<WvCompletionQueue, Integer> keys = new ConcurrentHashMap<>();
+
+        @Override
+        public void add(NativeCompletionQueue queue, int key) {
+            keys.put((WvCompletionQueue) queue, key);
+        }
+
+        @Override
+        public void remove(NativeCompletionQueue queue) {
+            keys.remove(queue);
+        }
+
+        @Override
+        public int await() {
+            for (Map.Entry<WvCompletionQueue, Integer> entry : keys.entrySet()) {
+                WvCompletionQueue queue = entry.getKey();
+                if (queue.armed && !queue.forAll.isPending() && !queue.forSolicited.isPending()) {
+                    return entry.getValue();
+                }
+            }
+            LockSupport.parkNanos(1_000_000);
+            return NONE;
+        }
+
+        @Override
+        public void wake() {}
+
+        @Override
+        public void close() {}
     }
 
     @Override

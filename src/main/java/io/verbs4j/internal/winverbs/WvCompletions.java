@@ -4,7 +4,6 @@ import io.verbs4j.internal.os.NativeBlock;
 import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 
 /** An array of {@code WV_COMPLETION}. */
@@ -28,22 +27,26 @@ final class WvCompletions implements CompletionBatch {
 
     private final long function;
     private final long queue;
+    private final NativeBlock block;
     private final ByteBuffer bytes;
     private final long address;
 
     WvCompletions(long function, long queue, int capacity) {
         this.function = function;
         this.queue = queue;
-        NativeBlock block = new NativeBlock((long) capacity * SIZE);
+        block = new NativeBlock((long) capacity * SIZE);
         bytes = block.bytes();
         address = block.address();
     }
 
     @Override
     public int poll(int limit) {
-        int count = (int) PointerCall.call(function, queue, address, limit);
-        Reference.reachabilityFence(this);
-        return count;
+        return (int) PointerCall.call(function, queue, address, limit);
+    }
+
+    @Override
+    public void free() {
+        block.free();
     }
 
     private int intAt(int index, int offset) {

@@ -3,7 +3,6 @@ package io.verbs4j.internal.winverbs;
 import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.os.RequestBlock;
 import io.verbs4j.internal.spi.ReceiveChain;
-import java.lang.ref.Reference;
 
 /** Staged receives. WinVerbs takes one in each call, so the id and the count before the segments are our own. */
 final class WvReceiveChain extends RequestBlock implements ReceiveChain {
@@ -14,6 +13,7 @@ final class WvReceiveChain extends RequestBlock implements ReceiveChain {
     private final long function;
     private final long queue;
     private int lastResult;
+    private int accepted;
 
     WvReceiveChain(long function, long queue, int depth, int segments) {
         super(depth, segments, SIZE);
@@ -28,17 +28,20 @@ final class WvReceiveChain extends RequestBlock implements ReceiveChain {
     }
 
     @Override
-    public int post(int count) {
-        int posted = 0;
-        for (; posted < count; posted++) {
-            int at = at(posted);
+    public boolean post(int count) {
+        for (accepted = 0; accepted < count; accepted++) {
+            int at = at(accepted);
             lastResult = (int) PointerCall.call(function, queue, get(at, ID), address + at + SIZE, get(at, COUNT));
             if (lastResult != 0) {
-                break;
+                return false;
             }
         }
-        Reference.reachabilityFence(this);
-        return posted;
+        return true;
+    }
+
+    @Override
+    public int accepted() {
+        return accepted;
     }
 
     @Override
