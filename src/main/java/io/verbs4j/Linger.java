@@ -47,13 +47,12 @@ final class Linger {
     private final List<Sender> senders = new ArrayList<>();
     private final List<QueuePair> sharers = new ArrayList<>();
     private final long start = System.nanoTime();
-    private final long limit;
+    private final long limit = SystemProperties.millis(PROPERTY, DEFAULT_MILLIS).toNanos();
     private boolean flushing;
     private long flushedAt;
     private long lastReceivesAt;
 
     private Linger(Resource target) {
-        limit = SystemProperties.millis(PROPERTY, DEFAULT_MILLIS).toNanos();
         Set<Resource> family = new HashSet<>(target.family());
         for (Resource member : family) {
             if (member instanceof QueuePair queuePair && queuePair.isOpen()) {
@@ -72,11 +71,7 @@ final class Linger {
         }
     }
 
-    /** Prepares for a reset, which gives up the queue pair's own requests but must not lose a shared queue's. */
-    private Linger(QueuePair queuePair) {
-        limit = 0;
-        addIfSharer(queuePair, Set.of());
-    }
+    private Linger() {}
 
     private static boolean uses(SendQueue queue, int slot, Set<Resource> family) {
         for (int part = queue.bufferCount(slot) - 1; part >= 0; part--) {
@@ -88,18 +83,20 @@ final class Linger {
         return false;
     }
 
-    private void add(SendQueue queue, boolean closing) {
+    private Linger add(SendQueue queue, boolean closing) {
         Sender sender = new Sender(queue, queue.posted, Math.min(queue.posted, queue.signaledUpTo()), closing);
         if (sender.awaits(sender.posted)) {
             senders.add(sender);
         }
+        return this;
     }
 
-    private void addIfSharer(QueuePair queuePair, Set<Resource> family) {
+    private Linger addIfSharer(QueuePair queuePair, Set<Resource> family) {
         if (queuePair.context.traits.reportsLastSharedReceive()
                 && queuePair.queues.drawsOn(shared -> !family.contains(shared))) {
             sharers.add(queuePair);
         }
+        return this;
     }
 
     /** Waits before a close. An interrupt ends the wait, and stays set. The caller must not hold the lock. */
@@ -107,9 +104,14 @@ final class Linger {
         await(target.context, () -> new Linger(target));
     }
 
-    /** Waits before a queue pair is reset. The caller must not hold the lock. */
+    /** Waits before a reset, which gives up the queue pair's own requests but must not lose a shared queue's. */
     static void awaitReset(QueuePair queuePair) {
-        await(queuePair.context, () -> new Linger(queuePair));
+        await(queuePair.context, () -> new Linger().addIfSharer(queuePair, Set.of()));
+    }
+
+    /** Waits before a disconnect, for the sends and writes that were submitted. */
+    static void awaitSends(QueuePair queuePair) {
+        await(queuePair.context, () -> new Linger().add(queuePair.sends(), false));
     }
 
     private static void await(Context context, Supplier<Linger> start) {

@@ -1,11 +1,19 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.SystemProperties;
+import io.verbs4j.internal.ledger.Reports;
+import io.verbs4j.internal.process.ExitHook;
+import io.verbs4j.internal.process.ExitRelease;
 import io.verbs4j.internal.process.LedgerPublisher;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class OpenDevices {
     private static final Duration EXIT_DEADLINE = Duration.ofSeconds(5);
+    private static final long EXIT_GRACE_MILLIS = 3000;
     private static final Set<Device> DEVICES = new LinkedHashSet<>();
     private static @Nullable Thread hook;
     private static @Nullable LedgerPublisher monitor;
@@ -23,7 +32,8 @@ final class OpenDevices {
     static synchronized void add(Device device) {
         DEVICES.add(device);
         if (hook == null && SystemProperties.isOn("verbs4j.exitHook")) {
-            Thread thread = new Thread(() -> ExitRelease.run(EXIT_DEADLINE), "verbs4j-exit");
+            Duration grace = SystemProperties.millis("verbs4j.exitGrace", EXIT_GRACE_MILLIS);
+            Thread thread = new ExitHook(grace, () -> !snapshot().isEmpty(), () -> releaseAll(EXIT_DEADLINE));
             try {
                 Runtime.getRuntime().addShutdownHook(thread);
                 hook = thread;
@@ -57,5 +67,58 @@ final class OpenDevices {
 
     static synchronized List<Device> snapshot() {
         return List.copyOf(DEVICES);
+    }
+
+    /** Returns whether every device was released in time. */
+    static boolean releaseAll(Duration timeout) {
+        return ExitRelease.run(snapshot().stream().map(LeftOpen::new).toList(), timeout);
+    }
+
+    private record LeftOpen(Device device) implements ExitRelease.Releasable {
+        @Override
+        public String name() {
+            return device.name();
+        }
+
+        @Override
+        public Optional<String> release() {
+            try {
+                device.awaitSends();
+            } catch (RuntimeException | Error e) {
+                // The release matters more than the last sends.
+            }
+            device.context.lock.lock();
+            try {
+                if (!device.isOpen()) {
+                    return Optional.empty();
+                }
+                List<Resource> family = device.family();
+                device.end(Resource.Ending.EXIT);
+                return Optional.of(contents(family) + losses(family));
+            } finally {
+                device.context.lock.unlock();
+            }
+        }
+
+        private static String contents(List<Resource> family) {
+            Map<Resource.Kind, Integer> counts = new EnumMap<>(Resource.Kind.class);
+            family.forEach(member -> counts.merge(member.kind, 1, Integer::sum));
+            counts.remove(Resource.Kind.DEVICE);
+            StringJoiner text = new StringJoiner(", ", ", with ", "").setEmptyValue("");
+            counts.forEach((kind, count) -> text.add(
+                    Reports.count(count, kind.name().toLowerCase(Locale.ROOT).replace('_', ' '))));
+            return text.toString();
+        }
+
+        private static String losses(List<Resource> family) {
+            int lost = family.stream()
+                    .mapToInt(member -> member instanceof QueuePair queuePair
+                            ? queuePair.sends().countLost()
+                            : 0)
+                    .sum();
+            return lost == 0
+                    ? ""
+                    : "; " + Reports.count(lost, "submitted message") + " had not completed, and may be lost";
+        }
     }
 }

@@ -91,6 +91,6 @@ public final class PinnedMemory {
      * @return whether everything was released in time
      */
     public static boolean releaseAll(Duration timeout) {
-        return ExitRelease.run(timeout);
+        return OpenDevices.releaseAll(timeout);
     }
 }

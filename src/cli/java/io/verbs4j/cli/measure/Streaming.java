@@ -1,6 +1,5 @@
 package io.verbs4j.cli.measure;
 
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.QueuePair;
@@ -11,6 +10,7 @@ import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Streams writes, reads or sends, as perftest does: it fills every send queue, polls once, and starts over. The same

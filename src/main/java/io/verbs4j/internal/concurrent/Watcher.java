@@ -29,14 +29,7 @@ final class Watcher {
     /** One watched queue. */
     record Entry(Watcher watcher, NativeCompletionQueue queue, int key) {
         void remove() {
-            synchronized (Watcher.class) {
-                watcher.watch.remove(queue);
-                watcher.waits.set(key, null);
-                watcher.keysInUse.clear(key);
-                if (watcher.keysInUse.isEmpty()) {
-                    watcher.watch.wake();
-                }
-            }
+            Watcher.remove(this);
         }
     }
 
@@ -52,6 +45,16 @@ final class Watcher {
             watcher.start();
         }
         return watcher.watch(queue, wait);
+    }
+
+    private static synchronized void remove(Entry entry) {
+        Watcher watcher = entry.watcher;
+        watcher.watch.remove(entry.queue);
+        watcher.waits.set(entry.key, null);
+        watcher.keysInUse.clear(entry.key);
+        if (watcher.keysInUse.isEmpty()) {
+            watcher.watch.wake();
+        }
     }
 
     private void start() {
