@@ -1,12 +1,14 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.base.CallbackThreads;
 import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Promise;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
@@ -16,71 +18,82 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A queue pair's connection by address ({@code rdma_cm_id}). The two share one life: closing either disconnects and
  * closes both. Thread-safe.
  *
- * <p>When either side disconnects, the queue pair enters the error state and its outstanding requests are flushed. A
- * failed request does not by itself end the connection.
+ * <p>When either side disconnects, the queue pair enters the error state and its outstanding requests are flushed. When
+ * the queue pair fails, as it does with any failed request, the connection ends.
  */
 public final class Connection extends Link {
     private final QueuePair queuePair;
-    private final Duration timeout;
-    private final long deadline;
-    private final CompletableFuture<Connection> handshake = new CompletableFuture<>();
-    private final CompletableFuture<Connection> disconnected = new CompletableFuture<>();
+    private final TimeLimit limit;
+    private final Promise<Connection> handshake = new Promise<>();
+    private final Promise<Connection> disconnected = new Promise<>();
 
     /** Known from the request on the accepting side, and from the answer on the connecting side. */
     private volatile byte @Nullable [] privateData;
 
     private volatile InetSocketAddress localAddress = new InetSocketAddress(0);
     private volatile boolean connected;
-    private @Nullable RdmaException failure;
-    private boolean detached;
 
-    Connection(
-            QueuePair queuePair,
-            NativeConnection endpoint,
-            InetSocketAddress peer,
-            ConnectOptions options,
-            byte @Nullable [] privateData) {
-        super(queuePair.context, endpoint, peer);
+    /** Whether the caller has stopped waiting for the handshake, which is still to be undone. */
+    private volatile boolean abandoned;
+
+    /** Whether the queue pair has gone back to the application, and is no longer closed with this. */
+    private volatile boolean detached;
+
+    private boolean established;
+    private boolean peerTold;
+    private boolean spoiled;
+    private @Nullable RdmaException failure;
+
+    private Connection(QueuePair queuePair, InetSocketAddress peer, TimeLimit limit) {
+        super(queuePair.domain().device(), peer);
         this.queuePair = queuePair;
-        this.privateData = privateData;
-        timeout = options.timeout();
-        deadline = Deadline.after(timeout);
-        dependOn(queuePair);
-        queuePair.connection = this;
-        context.handshakes.add(this);
-        context.device.wake();
+        this.limit = limit;
     }
 
-    static Connection connect(QueuePair queuePair, InetSocketAddress address, ConnectOptions options) {
-        Context context = queuePair.context;
+    /** Checks what needs no lock. */
+    static void checkConnect(Context context, InetSocketAddress target, ConnectOptions options) {
         context.require(Capability.CONNECT_BY_ADDRESS);
         if (options.typeOfService() != 0) {
             context.require(Capability.TYPE_OF_SERVICE);
         }
-        checkResolved(address);
-        options.source().ifPresent(source -> checkFamily(source, address));
-        return queuePair.control(() -> {
-            prepare(queuePair);
-            Handshake terms = queuePair.settings.handshake(options);
-            return new Connection(
-                    queuePair, context.device.connect(queuePair.pair, address, terms), address, options, null);
+        checkResolved(target);
+        checkPrivateData(context, "a connect", options.privateData(), Limit.CONNECT_PRIVATE_DATA);
+        options.source().ifPresent(source -> {
+            if (source.getAddress().getClass() != target.getAddress().getClass()) {
+                throw new IllegalArgumentException("cannot connect from " + SocketAddresses.text(source) + " to "
+                        + SocketAddresses.text(target) + ": both must be IPv4, or both IPv6");
+            }
         });
     }
 
-    private static void checkFamily(InetSocketAddress source, InetSocketAddress target) {
-        if (source.getAddress().getClass() != target.getAddress().getClass()) {
-            throw new IllegalArgumentException("cannot connect from " + SocketAddresses.text(source) + " to "
-                    + SocketAddresses.text(target) + ": both must be IPv4, or both IPv6");
-        }
+    /** Starts a connect. The caller holds the lock. */
+    static Connection connect(QueuePair queuePair, InetSocketAddress target, ConnectOptions options, TimeLimit limit) {
+        prepare(queuePair);
+        Handshake terms = queuePair.settings.handshake(options, target, true);
+        Connection connection = new Connection(queuePair, target, limit);
+        connection.begin(() -> connection.own(queuePair.context.device.connect(queuePair.pair, target, terms)));
+        return connection;
+    }
+
+    /** Starts an accept, which uses up the request unless the queue pair does not fit. The caller holds the lock. */
+    static Connection accept(QueuePair queuePair, ConnectionRequest request, ConnectOptions options, TimeLimit limit) {
+        prepare(queuePair);
+        Handshake terms = queuePair.settings.handshake(options, request.remoteAddress(), false);
+        Connection connection = new Connection(queuePair, request.remoteAddress(), limit);
+        connection.privateData = request.privateData();
+        connection.begin(() -> {
+            connection.takeFrom(request);
+            request.end(Ending.CLOSED);
+            // The peer's first message may arrive, and be answered, before its confirmation does.
+            connection.nativeConnection().accept(queuePair.pair, terms).ifPresent(connection::readyToSend);
+        });
+        return connection;
     }
 
     static void prepare(QueuePair queuePair) {
@@ -88,6 +101,16 @@ public final class Connection extends Link {
             throw new IllegalArgumentException("only an RC queue pair connects by address, not " + queuePair);
         }
         queuePair.prepareToConnect();
+    }
+
+    private void begin(Runnable start) {
+        orClose(() -> {
+            dependOn(queuePair);
+            queuePair.connection = this;
+            device.connections.handshakes.add(this);
+            start.run();
+            context.device.wake();
+        });
     }
 
     /** Returns the queue pair. */
@@ -100,113 +123,173 @@ public final class Connection extends Link {
         return localAddress;
     }
 
-    /** Returns the peer's private data: exact from verbs4j, and perhaps padded with zeros from other programs. */
+    /** Returns the peer's private data as it arrived. InfiniBand and RoCE pad it with zeros. */
     public byte[] privateData() {
         return Objects.requireNonNull(privateData).clone();
     }
 
-    /** Says whether neither side has disconnected yet. */
+    /** Says whether requests can still succeed: neither side has disconnected, and the queue pair has not failed. */
     public boolean isConnected() {
         return connected;
     }
 
-    /** Disconnects ({@code rdma_disconnect}), but leaves the queue pair open. It may be called more than once. */
+    /** Disconnects ({@code rdma_disconnect}), but leaves the queue pair open. Like a close, it first waits a moment for submitted sends. It may be called more than once. */
     public void disconnect() {
+        if (connected) {
+            Linger.awaitSends(queuePair);
+        }
         context.locked(() -> hangUp("the connection was ended on this side"));
     }
 
     /** Waits until the connection has ended, for any reason, and says whether it has. */
     public boolean awaitDisconnect(Duration timeout) throws InterruptedException {
-        try {
-            disconnected.get(Deadline.nanos(timeout), TimeUnit.NANOSECONDS);
-            return true;
-        } catch (TimeoutException | ExecutionException e) {
-            return false;
-        }
+        return disconnected.await(Deadline.after(timeout));
     }
 
     /** Returns a future that completes, on a thread of the library, when the connection has ended for any reason. */
     public CompletableFuture<Connection> onDisconnect() {
-        return CallbackThreads.relay(disconnected, connection -> {});
+        return disconnected.newFuture();
     }
 
     /** Returns the {@code rdma_cm_id} or {@code IWVConnectEndpoint} pointer. It is valid until the close, and must not be freed. */
     public long unsafeHandle() {
-        return control(endpoint::handle);
+        return control(() -> nativeConnection().handle());
+    }
+
+    @Override
+    Resource closedAs() {
+        return detached ? this : queuePair;
     }
 
     @Override
     public void close() {
-        context.locked(() -> {
-            if (!detached) {
-                queuePair.close();
-            }
-        });
+        if (!detached) {
+            queuePair.close();
+        }
     }
 
-    /** The event thread keeps the deadline, and a close completes the future, so this cannot hang. */
+    /** Waits for the handshake. It keeps its own deadline, so that it does not depend on the lock being free. */
     Connection awaitHandshake() throws InterruptedException {
         try {
-            return handshake.get();
-        } catch (InterruptedException e) {
-            giveUp();
+            if (!handshake.await(limit.deadline())) {
+                whenLockIsFree(this::checkDeadline);
+                failIfOverdue();
+            }
+        } catch (InterruptedException | Error e) {
+            abandon();
             throw e;
-        } catch (ExecutionException e) {
-            RdmaException cause = (RdmaException) Objects.requireNonNull(e.getCause());
-            cause.fillInStackTrace();
-            throw cause;
         }
+        return handshake.get();
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // it only watches for a cancel
     CompletableFuture<Connection> handshakeFuture() {
-        CompletableFuture<Connection> future = CallbackThreads.relay(handshake, Connection::giveUp);
-        future.whenComplete((connection, failure) -> {
-            if (connection != this) {
-                giveUp();
-            }
-        });
-        return future;
+        try {
+            CompletableFuture<Connection> future = handshake.newFuture();
+            future.whenComplete((connection, cause) -> {
+                if (connection != this && isOpen()) {
+                    abandon();
+                }
+            });
+            return future;
+        } catch (Error e) {
+            abandon();
+            throw e;
+        }
     }
 
-    /** Ends the connection, and leaves the application its queue pair: after a failed handshake, or a reset. */
+    /** Undoes a handshake that nobody waits for any more: now if the lock is free, and else on the event thread. */
+    private void abandon() {
+        abandoned = true;
+        device.connections.handshakes.add(this);
+        whenLockIsFree(this::endIfAbandoned);
+    }
+
+    private void whenLockIsFree(Runnable step) {
+        if (context.lock.tryLock()) {
+            try {
+                step.run();
+            } finally {
+                context.lock.unlock();
+            }
+        }
+    }
+
+    /** The caller holds the lock. */
+    void endIfAbandoned() {
+        if (abandoned) {
+            giveUp();
+            device.connections.handshakes.remove(this);
+        }
+    }
+
+    /** Ends the connection and leaves the application its queue pair, after a failed handshake or a reset. Under the lock. */
     void giveUp() {
-        context.locked(() -> detached = true);
+        detached = true;
         end(Ending.CLOSED);
     }
 
-    void established(byte[] answer) {
-        if (context.handshakes.remove(this)) {
-            if (privateData == null) {
-                privateData = answer;
-            }
-            localAddress = endpoint.localAddress();
-            connected = true;
+    private void readyToSend(QueuePairAttributes inEffect) {
+        queuePair.took(inEffect);
+        // The peer's first message can fail the queue pair before its confirmation arrives.
+        if (queuePair.health.state() != QueuePairState.ERROR) {
             queuePair.health.entered(QueuePairState.RTS);
-            handshake.complete(this);
         }
+    }
+
+    void established(byte[] answer, QueuePairAttributes inEffect) {
+        if (!established) {
+            privateData = privateData == null ? answer : privateData;
+            localAddress = nativeConnection().localAddress();
+            readyToSend(inEffect);
+            connected = true;
+            established = true;
+        }
+        if (queuePair.health.state() == QueuePairState.ERROR) {
+            queuePairFailed();
+        }
+        if (handshake.succeed(this)) {
+            device.connections.handshakes.remove(this);
+        } else {
+            abandoned = true;
+        }
+        endIfAbandoned();
     }
 
     @Override
     void failed(RdmaException cause) {
-        if (context.handshakes.contains(this)) {
+        if (established) {
+            hangUp(cause.getMessage());
+        } else {
             failure = localTrouble().orElse(cause);
             giveUp();
-        } else {
-            hangUp(cause.getMessage());
         }
     }
 
-    /** Fails a handshake that is overdue, and returns the milliseconds that it has left. */
+    /** Ends the handshake if it is overdue or abandoned, and returns the milliseconds that it has left. Under the lock. */
     int checkDeadline() {
-        int left = Deadline.millisLeft(deadline);
-        if (left == 0) {
-            failed(new RdmaException(
-                    Reason.TIMED_OUT,
-                    this + " was not made within " + timeout.toMillis()
-                            + " ms. Check that the peer is up and answers requests"));
+        int left = Deadline.millisLeft(limit.deadline());
+        if (left == 0 && !established && !abandoned && isOpen()) {
+            failed(timedOut());
         }
-        return left;
+        endIfAbandoned();
+        return left == 0 ? Integer.MAX_VALUE : left;
+    }
+
+    /** Tells the caller that the time is up, if it is. It needs no lock. */
+    void failIfOverdue() {
+        if (Deadline.nanosLeft(limit.deadline()) <= 0 && handshake.value().isEmpty()) {
+            handshake.fail(timedOut());
+            if (handshake.value().isEmpty()) {
+                abandoned = true;
+            }
+        }
+    }
+
+    private RdmaException timedOut() {
+        return new RdmaException(
+                Reason.TIMED_OUT,
+                this + " was not made within " + limit + ". Check that the peer is up and answers requests");
     }
 
     /** Fails the handshake if its port is down now; an event may be older than the handshake. */
@@ -227,28 +310,53 @@ public final class Connection extends Link {
     }
 
     private void hangUp(String reason) {
-        if (connected) {
+        if (established && isCurrent()) {
             connected = false;
             queuePair.health.fail(reason);
-            tellPeer(endpoint::disconnect);
-            disconnected.complete(this);
+            queuePairFailed();
+        }
+    }
+
+    /** Says whether the queue pair is still this connection's, and has not been reset for another. */
+    private boolean isCurrent() {
+        return queuePair.connection == this;
+    }
+
+    /** Ends an established connection, whose queue pair can carry nothing more. Under the lock. */
+    void queuePairFailed() {
+        if (established) {
+            connected = false;
+            if (!peerTold) {
+                tellPeer(NativeConnection::disconnect);
+                peerTold = true;
+            }
+            disconnected.succeed(this);
         }
     }
 
     @Override
     void release(Ending why) {
-        queuePair.connection = null;
         try {
             hangUp("the connection was closed");
-            destroyEndpoint();
+            spoiled |= destroyNativeConnection();
         } finally {
-            if (context.handshakes.remove(this)) {
-                queuePair.health.refreshQuietly();
-                if (queuePair.health.state() != QueuePairState.INIT) {
-                    queuePair.health.fail("the handshake did not finish");
-                }
-                handshake.completeExceptionally(failure != null ? failure : endedException());
+            if (!established && isCurrent()) {
+                checkQueuePairIsUntouched();
             }
+            if (isCurrent()) {
+                queuePair.connection = null;
+            }
+            handshake.fail(failure != null ? failure : endedException());
+            device.connections.handshakes.remove(this);
+        }
+    }
+
+    private void checkQueuePairIsUntouched() {
+        if (!spoiled) {
+            queuePair.health.refreshQuietly();
+        }
+        if (spoiled || queuePair.health.state() != QueuePairState.INIT) {
+            queuePair.health.fail("the handshake did not finish");
         }
     }
 

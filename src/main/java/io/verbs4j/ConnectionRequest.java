@@ -1,6 +1,8 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.spi.Handshake;
+import io.verbs4j.internal.spi.Refusals;
+import io.verbs4j.model.ConnectionRejectedException;
+import io.verbs4j.model.Limit;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.RdmaException;
@@ -13,19 +15,23 @@ import org.jspecify.annotations.Nullable;
  * done. Thread-safe.
  */
 public final class ConnectionRequest extends Link {
-    private final Listener listener;
+    final Listener listener;
+
     private final InetSocketAddress localAddress;
     private final byte[] privateData;
-    private byte[] refusal = {};
-    private boolean accepted;
+    private byte @Nullable [] refusal;
     private volatile @Nullable RdmaException withdrawn;
 
-    ConnectionRequest(Listener listener, NativeConnection endpoint, byte[] privateData) {
-        super(listener.context, endpoint, endpoint.remoteAddress());
+    ConnectionRequest(Listener listener, Device device, NativeConnection connection, byte[] privateData) {
+        super(device, connection.remoteAddress());
         this.listener = listener;
         this.privateData = privateData;
-        localAddress = endpoint.localAddress();
-        dependOn(listener);
+        localAddress = connection.localAddress();
+    }
+
+    /** Returns the device that the request came through. The queue pair that accepts it must be of that device. */
+    public Device device() {
+        return device;
     }
 
     /** Returns the address that the peer asked for. */
@@ -33,7 +39,7 @@ public final class ConnectionRequest extends Link {
         return localAddress;
     }
 
-    /** Returns the peer's private data: exact from verbs4j, and perhaps padded with zeros from other programs. */
+    /** Returns the peer's private data as it arrived. InfiniBand and RoCE pad it with zeros. */
     public byte[] privateData() {
         return privateData.clone();
     }
@@ -44,42 +50,38 @@ public final class ConnectionRequest extends Link {
     }
 
     /**
-     * Accepts onto an unconnected RC queue pair of the listener's device ({@code rdma_accept}), and waits for the peer to
+     * Accepts onto an unconnected RC queue pair of {@link #device()} ({@code rdma_accept}), and waits for the peer to
      * confirm. Post receives first: data can arrive before this returns.
      *
      * @throws RdmaException if the peer has gone, the listener is closed, or the time runs out; the caller still has to close the queue pair
      */
     public Connection accept(QueuePair queuePair, ConnectOptions options) throws InterruptedException {
-        return answer(queuePair, options).awaitHandshake();
+        TimeLimit limit = TimeLimit.startingNow(options.timeout());
+        return limit.control(queuePair, () -> answer(queuePair, options, limit)).awaitHandshake();
     }
 
     /** Accepts without blocking. The future completes on a thread of the library; cancelling it ends the attempt. */
     public CompletableFuture<Connection> acceptAsync(QueuePair queuePair, ConnectOptions options) {
+        TimeLimit limit = TimeLimit.startingNow(options.timeout());
         try {
-            return answer(queuePair, options).handshakeFuture();
+            return limit.controlUninterruptibly(queuePair, () -> answer(queuePair, options, limit)).handshakeFuture();
         } catch (RdmaException e) {
             return CompletableFuture.failedFuture(e);
         }
     }
 
-    private Connection answer(QueuePair queuePair, ConnectOptions options) {
-        return queuePair.control(() -> {
-            RdmaException cause = withdrawn;
-            if (cause != null) {
-                throw new RdmaException(cause.reason(), this + " was withdrawn: " + cause.getMessage());
-            }
-            if (!accepted && !listener.isOpen()) {
-                throw listener.endedException();
-            }
-            queuePair.checkPeer(this);
-            Connection.prepare(queuePair);
-            Handshake terms = queuePair.settings.handshake(options);
-            accepted = true;
-            end(Ending.CLOSED);
-            Connection connection = new Connection(queuePair, endpoint, remoteAddress(), options, privateData);
-            connection.orClose(() -> endpoint.accept(queuePair.pair, terms));
-            return connection;
-        });
+    /** The caller holds the lock of the queue pair's device. */
+    Connection answer(QueuePair queuePair, ConnectOptions options, TimeLimit limit) {
+        RdmaException cause = withdrawn;
+        if (cause != null) {
+            throw new RdmaException(cause.reason(), this + " was withdrawn: " + cause.getMessage());
+        }
+        if (!listener.isListening()) {
+            throw listener.endedException();
+        }
+        queuePair.checkPeer(this);
+        checkPrivateData(context, "an accept", options.privateData(), Limit.ACCEPT_PRIVATE_DATA);
+        return Connection.accept(queuePair, this, options, limit);
     }
 
     /** Rejects ({@code rdma_reject}). It does nothing if the request has been answered or withdrawn. */
@@ -87,13 +89,19 @@ public final class ConnectionRequest extends Link {
         close();
     }
 
-    /** Rejects with up to {@link ConnectOptions#maxPrivateData()} bytes for the peer. */
+    /** Rejects with bytes for the peer, up to the device's {@link Limit#REJECT_PRIVATE_DATA}. */
     public void reject(byte[] reason) {
-        byte[] checked = ConnectOptions.defaults().withPrivateData(reason).privateData();
+        checkPrivateData(context, "a rejection", reason, Limit.REJECT_PRIVATE_DATA);
+        byte[] copy = reason.clone();
         context.locked(() -> {
-            refusal = checked;
-            close();
+            refusal = copy;
+            end(Ending.CLOSED);
         });
+    }
+
+    /** Rejects on the library's behalf. */
+    void turnAway(ConnectionRejectedException.Kind why) {
+        reject(Refusals.note(why));
     }
 
     boolean wasWithdrawn() {
@@ -103,18 +111,19 @@ public final class ConnectionRequest extends Link {
     @Override
     void failed(RdmaException cause) {
         withdrawn = cause;
-        close();
+        end(Ending.CLOSED);
     }
 
     @Override
     void release(Ending why) {
-        listener.forget(this);
-        if (!accepted) {
-            if (withdrawn == null) {
-                tellPeer(() -> endpoint.reject(PrivateData.frame(refusal)));
-            }
-            destroyEndpoint();
+        listener.waiting.forget(this);
+        if (withdrawn == null) {
+            byte[] data = refusal != null
+                    ? refusal
+                    : listener.isListening() ? new byte[0] : Refusals.note(ConnectionRejectedException.Kind.LISTENER_CLOSED);
+            tellPeer(connection -> connection.reject(data));
         }
+        destroyNativeConnection();
     }
 
     @Override

@@ -3,9 +3,7 @@ package io.verbs4j;
 import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.concurrent.DeferredWork;
 import io.verbs4j.internal.concurrent.DeviceLock;
-import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeDevice;
-import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
@@ -15,7 +13,6 @@ import io.verbs4j.model.RdmaException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -41,12 +38,6 @@ final class Context {
 
     /** The objects that events can name, by native handle. */
     final Map<Long, Resource> subjects = new HashMap<>();
-
-    final IdentityHashMap<NativeListener, Listener> listeners = new IdentityHashMap<>();
-    final IdentityHashMap<NativeConnection, Link> links = new IdentityHashMap<>();
-
-    /** The connections whose handshake is under way. */
-    final Set<Connection> handshakes = new LinkedHashSet<>();
 
     /** The send and receive queues that the device has. */
     final Set<WorkQueue> queues = new LinkedHashSet<>();

@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.ledger.Ledger;
+import java.util.List;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.Capability;
@@ -20,6 +21,8 @@ import java.util.function.Consumer;
  * open it again when it is back.
  */
 public final class Device extends Resource {
+    final Connections connections = new Connections();
+
     private final EventPump events;
 
     private Device(Provider provider, Context context) {
@@ -96,20 +99,16 @@ public final class Device extends Resource {
 
     /**
      * Listens for connections ({@code rdma_listen}), with a backlog of 1,024. Port 0 takes a free port. A wildcard stands
-     * for every address of this device; requests that come through another device are rejected.
+     * for every address of this device; other devices of this process can listen on the same port. {@link Rdma#listen}
+     * serves several devices with one listener.
      */
     public Listener listen(InetSocketAddress address) {
-        return listen(address, 1024);
+        return listen(address, Listener.DEFAULT_BACKLOG);
     }
 
     /** Listens for connections, and rejects requests while {@code backlog} others are waiting to be taken. */
     public Listener listen(InetSocketAddress address, int backlog) {
-        context.require(Capability.CONNECT_BY_ADDRESS);
-        Link.checkResolved(address);
-        if (backlog < 1) {
-            throw new IllegalArgumentException("the backlog must be at least 1, not " + backlog);
-        }
-        return control(() -> new Listener(this, address, backlog));
+        return Listener.open(address, backlog, List.of(this), false);
     }
 
     /**
@@ -139,7 +138,7 @@ public final class Device extends Resource {
     void release(Ending why) {
         try {
             events.stop();
-            destroy(context.device);
+            destroyOnce(context.device);
             Ledger.deviceClosed(context);
         } finally {
             OpenDevices.remove(this);

@@ -1,12 +1,17 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Locks;
+import io.verbs4j.internal.spi.Refusals;
+import io.verbs4j.model.QueuePairAttributes;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.Provider;
-import io.verbs4j.model.ConnectionRejectedException;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.RdmaException;
 import java.util.List;
@@ -21,9 +26,11 @@ final class EventPump implements EventSink {
     private static final int TICK_MILLIS = 250;
 
     private static final int RETRY_MILLIS = 10;
+    private static final Duration RETRY = Duration.ofMillis(RETRY_MILLIS);
 
     private final Device device;
     private final Context context;
+    private final Connections connections;
     private final Provider provider;
     private final Thread thread;
     private final List<Subscription> subscriptions = new CopyOnWriteArrayList<>();
@@ -31,13 +38,19 @@ final class EventPump implements EventSink {
     /** Held during the native wait, so that the device is not destroyed under it. */
     private final ReentrantLock waiting = new ReentrantLock();
 
+    /** Made in advance, since it may be needed when the heap is full. */
+    private final String trouble;
+
     private volatile boolean stopped;
     private boolean removed;
+    private boolean removalPublished;
 
     EventPump(Device device, Provider provider) {
         this.device = device;
         this.provider = provider;
         context = device.context;
+        connections = device.connections;
+        trouble = "cannot handle an event of " + device;
         thread = Threads.daemon(this::run, "verbs4j-events-" + device.name());
     }
 
@@ -70,52 +83,61 @@ final class EventPump implements EventSink {
         }
     }
 
+    /** Handshakes rely on this thread for their deadlines, so it outlives every error, a shortage of memory included. */
     private void run() {
         int timeoutMillis = TICK_MILLIS;
-        while (await(timeoutMillis)) {
-            context.lock.lock();
+        while (!stopped || (removed && !removalPublished)) {
             try {
-                timeoutMillis = stopped ? 0 : step();
+                await(timeoutMillis);
+                timeoutMillis = lockAndStep();
+            } catch (VirtualMachineError shortage) {
+                LockSupport.parkNanos(RETRY_MILLIS * 1_000_000L);
+                timeoutMillis = 0;
             } catch (RuntimeException | Error e) {
-                // Handshakes rely on this thread for their deadlines, so it outlives even a shortage of memory.
-                Log.warning("cannot handle an event of " + device, e);
+                Log.warning(trouble, e);
                 timeoutMillis = RETRY_MILLIS;
-            } finally {
-                context.lock.unlock();
             }
         }
     }
 
-    private boolean await(int timeoutMillis) {
+    /** Keeps the handshakes' deadlines while another thread's slow call has the lock. */
+    private int lockAndStep() {
+        while (!Locks.tryUntil(context.lock, Deadline.after(RETRY))) {
+            connections.failOverdue();
+        }
+        try {
+            if (!stopped) {
+                context.device.drainEvents(this);
+            }
+            if (removed) {
+                letGo();
+            }
+            return stopped ? 0 : Math.min(TICK_MILLIS, Math.min(context.runDeferred(), connections.advance()));
+        } finally {
+            context.lock.unlock();
+        }
+    }
+
+    private void await(int timeoutMillis) {
         waiting.lock();
         try {
             if (!stopped) {
                 context.device.awaitEvents(timeoutMillis);
             }
-            return !stopped;
         } finally {
             waiting.unlock();
         }
     }
 
-    /** Returns how long to sleep next. */
-    private int step() {
-        context.device.drainEvents(this);
-        if (removed) {
-            try {
-                device.end(Resource.Ending.REMOVED);
-            } finally {
-                provider.forgetRemovedDevices();
-                publish(EventType.DEVICE_REMOVED, 0, null);
-            }
+    private void letGo() {
+        try {
+            device.end(Resource.Ending.REMOVED);
+        } catch (RuntimeException e) {
+            Log.warning(trouble, e);
         }
-        int timeoutMillis = Math.min(TICK_MILLIS, context.runDeferred());
-        if (!context.handshakes.isEmpty()) {
-            for (Connection connection : List.copyOf(context.handshakes)) {
-                timeoutMillis = Math.min(timeoutMillis, connection.checkDeadline());
-            }
-        }
-        return timeoutMillis;
+        provider.forgetRemovedDevices();
+        publish(EventType.DEVICE_REMOVED, 0, null);
+        removalPublished = true;
     }
 
     private void publish(EventType type, int port, @Nullable Resource subject) {
@@ -131,7 +153,7 @@ final class EventPump implements EventSink {
         }
         Resource subject = context.subjects.get(handle);
         if (type == EventType.PORT_DOWN) {
-            List.copyOf(context.handshakes).forEach(Connection::checkPort);
+            connections.handshakes.forEach(Connection::checkPort);
         } else if (subject instanceof QueuePair queuePair) {
             queuePair.health.event(type);
         }
@@ -140,44 +162,46 @@ final class EventPump implements EventSink {
 
     @Override
     public void requested(NativeListener listener, NativeConnection connection, byte[] privateData) {
-        Listener target = context.listeners.get(listener);
+        Listener target = connections.listeners.get(listener);
+        if (connections.owners.get(connection) != null) {
+            return; // reported again after an error
+        }
         if (target == null) {
             Resource.destroy(connection);
         } else {
-            target.requested(connection, PrivateData.unframe(privateData));
+            target.requested(connection, privateData);
         }
     }
 
     @Override
-    public void established(NativeConnection connection, byte[] privateData) {
-        if (context.links.get(connection) instanceof Connection target) {
-            target.established(PrivateData.unframe(privateData));
+    public void established(NativeConnection connection, byte[] privateData, QueuePairAttributes inEffect) {
+        if (connections.owners.get(connection) instanceof Connection target) {
+            target.established(privateData, inEffect);
         }
     }
 
     @Override
     public void rejected(NativeConnection connection, byte[] privateData) {
-        Link link = context.links.get(connection);
-        if (link != null) {
-            link.failed(new ConnectionRejectedException(
-                    link + " was rejected by the peer", PrivateData.unframe(privateData)));
+        Link owner = connections.owners.get(connection);
+        if (owner != null) {
+            owner.failed(Refusals.read(owner.toString(), privateData));
         }
     }
 
     @Override
     public void failed(NativeConnection connection, RdmaException cause) {
-        Link link = context.links.get(connection);
-        // What follows a removal is its effect, and must not take its place as the cause.
-        if (link != null && !removed) {
-            link.failed(cause);
+        Link owner = connections.owners.get(connection);
+        // After a removal, the removal is reported as the cause, rather than the failures that it brings about.
+        if (owner != null && !removed) {
+            owner.failed(cause);
         }
     }
 
     @Override
     public void disconnected(NativeConnection connection) {
-        Link link = context.links.get(connection);
-        if (link != null) {
-            failed(connection, new RdmaException(RdmaException.Reason.CLOSED, "the peer disconnected from " + link));
+        Link owner = connections.owners.get(connection);
+        if (owner != null) {
+            failed(connection, new RdmaException(RdmaException.Reason.CLOSED, "the peer disconnected from " + owner));
         }
     }
 }

@@ -1,5 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Promise;
+import io.verbs4j.model.PortInfo;
+import java.util.concurrent.ConcurrentHashMap;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;
@@ -14,7 +17,6 @@ import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.Status;
 import java.net.InetSocketAddress;
-import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -30,18 +32,26 @@ import org.jspecify.annotations.Nullable;
 public final class QueuePair extends Resource {
     private static final int MULTICAST_NUMBER = 0xffffff;
 
-    private record Group(Gid gid, int lid) {}
-
-    final NativeQueuePair pair;
-    final QueuePairSettings settings;
     final QueuePairHealth health;
     final QueuePairQueues queues;
+
+    /** Set by {@link #start}, before anyone else can see the queue pair. */
+    @SuppressWarnings("NullAway.Init")
+    NativeQueuePair pair;
+
+    /** Replaced under the lock, when the port is looked at again. */
+    volatile QueuePairSettings settings;
 
     @Nullable
     Connection connection;
 
+    /** The calls of {@link Listener#accept} that wait for a request to take onto this queue pair. */
+    final Set<Promise<ConnectionRequest>> acceptors = ConcurrentHashMap.newKeySet();
+
     private final ProtectionDomain domain;
-    private final Set<Group> groups = new HashSet<>();
+    private final MulticastGroups groups = new MulticastGroups(this);
+    private boolean created;
+    private volatile QueuePairAttributes inEffect = QueuePairAttributes.empty();
     private volatile @Nullable Object attachment;
 
     QueuePair(ProtectionDomain domain, QueuePairSettings settings, @Nullable SharedReceiveQueue shared) {
@@ -50,13 +60,15 @@ public final class QueuePair extends Resource {
         this.settings = settings;
         queues = new QueuePairQueues(this, shared);
         health = new QueuePairHealth(this);
-        pair = domain.domain.newQueuePair(settings.shape());
-        dependOn(domain);
-        context.subjects.put(pair.handle(), this);
     }
 
-    /** The rest of the construction, which a close can undo at any step. */
+    /** Makes all that is native. A close can undo it after any step. */
     void start(CompletionQueue sendCompletions, CompletionQueue receiveCompletions) {
+        dependOn(domain);
+        pair = domain.domain.newQueuePair(settings.shape());
+        created = true;
+        settings = settings.withShape(pair.shape());
+        context.subjects.put(pair.handle(), this);
         queues.open(sendCompletions, receiveCompletions);
         apply(settings.toInit());
         if (type() == QueuePairType.UD) {
@@ -90,19 +102,32 @@ public final class QueuePair extends Resource {
         return pair.number();
     }
 
-    /** Returns the port that the queue pair was built on. */
+    /** Returns the port: the one that the queue pair was built on, unless an accept or a modify has moved it. */
     public int port() {
-        return settings.port().number();
+        return inEffect.get(QueuePairAttribute.PORT).orElse(settings.port().number());
     }
 
     /** Returns the GID that {@link #endpoint()} carries, if the port has one. */
     public Optional<GidEntry> gid() {
-        return Optional.ofNullable(settings.gid());
+        return Optional.ofNullable(currentSettings().gid());
     }
 
-    /** Returns the most bytes that a request can carry inline. */
+    /** Returns the most bytes that a request can carry inline: what the device granted. */
     public int maxInline() {
         return settings.shape().maxInline();
+    }
+
+    /** Returns the MTU in bytes: the connection's, or until there is one the most that this end will use. */
+    public int mtu() {
+        return inEffect.get(QueuePairAttribute.MTU).orElse(settings.mtu());
+    }
+
+    /**
+     * Returns the settings in effect: all that has been set since the last reset, by a connect of either kind or by {@link
+     * #modify}. It lacks what the transport lacks, such as retry counts on iWARP. It never blocks.
+     */
+    public QueuePairAttributes settings() {
+        return inEffect;
     }
 
     /** Keeps an object of yours with the queue pair, for handlers that serve many. */
@@ -120,7 +145,17 @@ public final class QueuePair extends Resource {
     /** Returns what a peer needs to connect or send to this queue pair. */
     public Endpoint endpoint() {
         context.require(Capability.CONNECT_BY_ENDPOINT);
-        return settings.endpoint(number());
+        return currentSettings().endpoint(number());
+    }
+
+    /** Looks at the port again, unless a connection has fixed the path. */
+    private QueuePairSettings currentSettings() {
+        context.locked(() -> {
+            if (isOpen() && (type() == QueuePairType.UD || inEffect.get(QueuePairAttribute.PATH).isEmpty())) {
+                settings = settings.on(context.port(settings.port().number()));
+            }
+        });
+        return settings;
     }
 
     /**
@@ -146,19 +181,23 @@ public final class QueuePair extends Resource {
     }
 
     /**
-     * Connects an RC queue pair to a {@link Listener} ({@code rdma_connect}). If that is refused, the queue pair and its
-     * receives are as before, and it can try again.
+     * Connects an RC queue pair to a {@link Listener} ({@code rdma_connect}). If nothing listens, the queue pair and its
+     * receives are as before, and it can try again. {@link RdmaException#isTransient()} says whether that may help.
      *
      * @throws RdmaException if the address cannot be reached, nothing listens, the peer rejects, or the time runs out
      */
     public Connection connect(InetSocketAddress address, ConnectOptions options) throws InterruptedException {
-        return Connection.connect(this, address, options).awaitHandshake();
+        Connection.checkConnect(context, address, options);
+        TimeLimit limit = TimeLimit.startingNow(options.timeout());
+        return limit.control(this, () -> Connection.connect(this, address, options, limit)).awaitHandshake();
     }
 
     /** Connects without blocking. The future completes on a thread of the library; cancelling it ends the attempt. */
     public CompletableFuture<Connection> connectAsync(InetSocketAddress address, ConnectOptions options) {
         try {
-            return Connection.connect(this, address, options).handshakeFuture();
+            Connection.checkConnect(context, address, options);
+            TimeLimit limit = TimeLimit.startingNow(options.timeout());
+            return limit.controlUninterruptibly(this, () -> Connection.connect(this, address, options, limit)).handshakeFuture();
         } catch (RdmaException e) {
             return CompletableFuture.failedFuture(e);
         }
@@ -167,7 +206,10 @@ public final class QueuePair extends Resource {
     /** Brings an unconnected queue pair to INIT. The caller holds the lock. */
     void prepareToConnect() {
         // Some devices fail every queue pair of a port that goes down, and the port is the better explanation.
-        context.activePort(port());
+        PortInfo port = context.activePort(settings.port().number());
+        if (connection != null) {
+            connection.endIfAbandoned();
+        }
         QueuePairState state = health.refresh();
         if (connection == null) {
             health.checkNotFailedByPort();
@@ -175,8 +217,11 @@ public final class QueuePair extends Resource {
         if (connection != null || (state != QueuePairState.RESET && state != QueuePairState.INIT)) {
             throw new IllegalStateException(
                     this + " is " + (connection != null ? "in use by " + connection : "in the state " + state)
-                            + "; use a new one, or move it to RESET first");
+                            + (context.info.supports(Capability.CONNECT_BY_ENDPOINT)
+                                    ? "; use a new one, or move it to RESET first"
+                                    : "; use a new one"));
         }
+        settings = settings.on(port);
         if (state == QueuePairState.RESET) {
             apply(settings.toInit());
         }
@@ -187,39 +232,54 @@ public final class QueuePair extends Resource {
         return control(health::refresh);
     }
 
-    /** Returns every attribute that has a value now ({@code ibv_query_qp}). */
+    /**
+     * Returns every attribute that has a value now ({@code ibv_query_qp}). Where the driver cannot be asked, as on iWARP
+     * and mana, these are the {@link #settings()} and the state.
+     */
     public QueuePairAttributes query() {
-        context.require(Capability.CONNECT_BY_ENDPOINT);
-        return control(pair::query);
+        return control(() -> context.traits.queriesQueuePairs() && context.info.supports(Capability.CONNECT_BY_ENDPOINT)
+                ? pair.query()
+                : inEffect.with(QueuePairAttribute.STATE, health.refresh()));
     }
 
     /**
      * Changes the state or other attributes ({@code ibv_modify_qp}). ERROR flushes what is outstanding. RESET cancels it,
-     * and ends a connection by address.
+     * and both end a connection by address. Only the move to ERROR works without {@link Capability#CONNECT_BY_ENDPOINT}.
      *
      * @throws IllegalArgumentException naming the attributes that the change lacks or does not allow
      */
     public void modify(QueuePairAttributes attributes) {
-        context.require(Capability.CONNECT_BY_ENDPOINT);
+        if (!attributes.equals(QueuePairAttributes.of(QueuePairState.ERROR))) {
+            context.require(Capability.CONNECT_BY_ENDPOINT);
+        }
+        if (attributes.equals(QueuePairAttributes.of(QueuePairState.RESET))) {
+            Linger.awaitReset(this);
+        }
         run(() -> {
             QueuePairState from = health.refresh();
             QueuePairState to = attributes.get(QueuePairAttribute.STATE).orElse(from);
             Transitions.check(this, from, to, attributes);
             attributes.get(QueuePairAttribute.PORT).ifPresent(context::port);
-            if (to == QueuePairState.RESET) {
-                reset();
-                return;
+            switch (to) {
+                case RESET -> reset();
+                case ERROR -> health.fail("the application moved it to the error state");
+                default -> apply(attributes.with(QueuePairAttribute.STATE, to));
             }
-            if (to == QueuePairState.ERROR) {
-                health.blame(Status.FLUSHED, "the application moved it to the error state");
-            }
-            apply(attributes.with(QueuePairAttribute.STATE, to));
         });
     }
 
     private void apply(QueuePairAttributes attributes) {
         pair.modify(attributes);
+        took(attributes);
         health.entered(attributes.get(QueuePairAttribute.STATE).orElseThrow());
+    }
+
+    /** Records attributes that the device now has. The caller holds the lock. */
+    void took(QueuePairAttributes attributes) {
+        attributes.get(QueuePairAttribute.INITIATOR_DEPTH).ifPresent(depth -> sends().setReadDepth(depth));
+        inEffect = inEffect.withAll(attributes)
+                .without(QueuePairAttribute.STATE)
+                .without(QueuePairAttribute.CURRENT_STATE);
     }
 
     private void reset() {
@@ -227,10 +287,15 @@ public final class QueuePair extends Resource {
             connection.giveUp();
         }
         queues.reset();
+        inEffect = QueuePairAttributes.empty();
     }
 
     /** The queue pair has entered the error state, for good or until a reset. Called under the lock. */
-    void failed() {}
+    void failed() {
+        if (connection != null) {
+            connection.queuePairFailed();
+        }
+    }
 
     /** Creates the address of a UD peer, from this queue pair's port and GID ({@code ibv_create_ah}). */
     public AddressHandle newAddressHandle(Endpoint peer) {
@@ -238,42 +303,35 @@ public final class QueuePair extends Resource {
         if (peer.type() != QueuePairType.UD) {
             throw new IllegalArgumentException("datagrams cannot be sent to a " + peer);
         }
-        return domain.newAddressHandle(settings.pathTo(peer.gid(), peer.lid()).build(), peer.number(), peer.queueKey());
+        return domain.newAddressHandle(currentSettings().pathTo(peer.gid(), peer.lid()).build(), peer.number(), peer.queueKey());
     }
 
     /** Creates the address of a multicast group, with this queue pair's Q_Key. The LID is 0 on Ethernet. */
     public AddressHandle newMulticastHandle(Gid group, int lid) {
         checkGroup(group, lid);
-        AddressVector path = settings.pathTo(group, lid).build();
+        AddressVector path = currentSettings().pathTo(group, lid).build();
         return domain.newAddressHandle(path, MULTICAST_NUMBER, settings.queueKey());
     }
 
     AddressHandle newReplyHandle(Gid gid, int lid, int serviceLevel, int number) {
         AddressVector path =
-                settings.pathTo(gid, lid).serviceLevel(serviceLevel).build();
+                currentSettings().pathTo(gid, lid).serviceLevel(serviceLevel).build();
         return domain.newAddressHandle(path, number, settings.queueKey());
     }
 
-    /** Starts receiving a multicast group's datagrams ({@code ibv_attach_mcast}). The LID is 0 on Ethernet. */
+    /**
+     * Starts receiving a multicast group's datagrams ({@code ibv_attach_mcast}). On Ethernet the LID is 0, and this also
+     * joins the group at the IP layer ({@code rdma_join_multicast}). On InfiniBand, give the LID that the subnet
+     * administrator assigned when the port joined the group.
+     */
     public void attachMulticast(Gid group, int lid) {
         checkGroup(group, lid);
-        run(() -> {
-            if (!groups.contains(new Group(group, lid))) {
-                pair.attach(group, lid);
-                groups.add(new Group(group, lid));
-            }
-        });
+        run(() -> groups.attach(group, lid, currentSettings().sourceFor(group)));
     }
 
     /** Stops receiving a multicast group's datagrams ({@code ibv_detach_mcast}). A close does this by itself. */
     public void detachMulticast(Gid group, int lid) {
-        run(() -> {
-            if (!groups.contains(new Group(group, lid))) {
-                throw new IllegalArgumentException(this + " is not attached to the group " + group);
-            }
-            pair.detach(group, lid);
-            groups.remove(new Group(group, lid));
-        });
+        run(() -> groups.detach(group, lid));
     }
 
     private void checkGroup(Gid group, int lid) {
@@ -297,15 +355,19 @@ public final class QueuePair extends Resource {
 
     @Override
     void release(Ending why) {
+        acceptors.forEach(acceptor -> acceptor.fail(endedException()));
+        if (!created) {
+            return;
+        }
         context.subjects.remove(pair.handle());
         queues.close(why, () -> {
-            groups.forEach(group -> retryOnce(() -> pair.detach(group.gid, group.lid)));
+            groups.detachAll();
             MemoryWindow.destroyParent(this, pair, domain);
         });
     }
 
     @Override
     public String toString() {
-        return type() + " queue pair " + number() + " on " + context.info.name();
+        return type() + " queue pair " + (created ? number() : 0) + " on " + context.info.name();
     }
 }

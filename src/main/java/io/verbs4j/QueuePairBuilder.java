@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.spi.Tuning;
 import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
@@ -18,13 +19,15 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Builds {@link QueuePair}s. The defaults suit most programs. It can be used again, and is not thread-safe. */
+/**
+ * Builds {@link QueuePair}s. The defaults suit most programs. It can be used again, and is not thread-safe.
+ *
+ * <p>A setting that you choose applies however the queue pair connects, or the connect or accept fails and names it.
+ * {@link QueuePair#settings()} gives what is in effect.
+ */
 public final class QueuePairBuilder {
-    /** The Q_Key of the stock C tools. */
-    private static final int DEFAULT_QUEUE_KEY = 0x11111111;
-
     private static final int DEFAULT_READ_DEPTH = 16;
-    private static final int MAX_INLINE = 4096;
+    private static final int MAX_INLINE = QueuePairShape.MOST_INLINE;
 
     private final ProtectionDomain domain;
     private final Context context;
@@ -37,17 +40,11 @@ public final class QueuePairBuilder {
     private int sendSegments = 1;
     private int receiveSegments = 1;
     private int maxInline;
-    private @Nullable Integer port;
     private @Nullable Integer gidIndex;
-    private int serviceLevel;
-    private int trafficClass;
-    private QueuePairAttributes tuning = QueuePairAttributes.empty()
-            .with(QueuePairAttribute.PARTITION_KEY_INDEX, 0)
-            .with(QueuePairAttribute.QUEUE_KEY, DEFAULT_QUEUE_KEY)
-            .with(QueuePairAttribute.ACK_TIMEOUT, 14)
-            .with(QueuePairAttribute.RETRY_COUNT, 6)
-            .with(QueuePairAttribute.RNR_RETRY_COUNT, 7)
-            .with(QueuePairAttribute.RNR_TIMER, 12);
+    private @Nullable Integer serviceLevel;
+    private @Nullable Integer trafficClass;
+    private QueuePairAttributes tuning = QueuePairAttributes.empty();
+    private @Nullable Integer port;
 
     QueuePairBuilder(ProtectionDomain domain, CompletionQueue completions) {
         this.domain = domain;
@@ -85,7 +82,7 @@ public final class QueuePairBuilder {
         return this;
     }
 
-    /** Sets the most bytes that a request can carry inline; 0 by default. Devices state no limit, but refuse too much. */
+    /** Asks for room for inline data; 0 by default. A device may refuse, or grant more or less: see {@link QueuePair#maxInline()}. */
     public QueuePairBuilder maxInline(int bytes) {
         if (bytes < 0 || bytes > MAX_INLINE) {
             throw new IllegalArgumentException("maxInline must be from 0 to " + MAX_INLINE + ", not " + bytes);
@@ -112,7 +109,7 @@ public final class QueuePairBuilder {
         return this;
     }
 
-    /** Sets the local GID by its index; by default {@link PortInfo#preferredGid()}. */
+    /** Sets the local GID by the index that it has at {@link #build()}; the queue pair follows it if it moves. The default is {@link PortInfo#preferredGid()}, or for a peer of the other IP version the best of that version. */
     public QueuePairBuilder gidIndex(int index) {
         gidIndex = index;
         return this;
@@ -130,7 +127,7 @@ public final class QueuePairBuilder {
         return this;
     }
 
-    /** Lowers the MTU, in bytes; by default it is the port's. */
+    /** Lowers the MTU, in bytes; by default it is the port's. A connection by address cannot lower it. */
     public QueuePairBuilder mtu(int bytes) {
         return tune(QueuePairAttribute.MTU, bytes);
     }
@@ -150,7 +147,7 @@ public final class QueuePairBuilder {
         return tune(QueuePairAttribute.RESPONDER_DEPTH, depth);
     }
 
-    /** Sets {@link QueuePairAttribute#ACK_TIMEOUT}; 14 (67 ms) by default. Connecting by address takes the route's. */
+    /** Sets {@link QueuePairAttribute#ACK_TIMEOUT}; by default 14 (67 ms), or the route's when connecting by address. */
     public QueuePairBuilder ackTimeout(int exponent) {
         return tune(QueuePairAttribute.ACK_TIMEOUT, exponent);
     }
@@ -161,8 +158,7 @@ public final class QueuePairBuilder {
     }
 
     /**
-     * Sets how often a send that finds no receive is tried again; by default 7, which means for ever. When connecting by
-     * address, each side's value governs the other's sends.
+     * Sets how often a send that finds no receive is tried again; by default 7, which means for ever.
      */
     public QueuePairBuilder rnrRetryCount(int count) {
         return tune(QueuePairAttribute.RNR_RETRY_COUNT, count);
@@ -196,8 +192,7 @@ public final class QueuePairBuilder {
         return domain.control(() -> {
             SharedReceiveQueue shared = sharedQueue;
             CompletionQueue receives = receiveCompletions(shared);
-            QueuePairSettings settings = settings(shape(shared, receives));
-            QueuePair queuePair = new QueuePair(domain, settings, shared);
+            QueuePair queuePair = new QueuePair(domain, settings(shape(shared, receives)), shared);
             queuePair.orClose(() -> queuePair.start(sendCompletions, receives));
             return queuePair;
         });
@@ -250,18 +245,19 @@ public final class QueuePairBuilder {
                 access.add(Access.REMOTE_ATOMIC);
             }
         }
+        GidEntry gid = chosenGid(chosen);
+        QueuePairAttributes choices = port == null ? tuning : tuning.with(QueuePairAttribute.PORT, port);
         return new QueuePairSettings(
-                shape,
-                chosen,
-                gid(chosen),
-                Math.min(chosen.mtu(), tuning.get(QueuePairAttribute.MTU).orElse(chosen.mtu())),
-                readDepth(QueuePairAttribute.INITIATOR_DEPTH, Limit.INITIATOR_DEPTH),
-                readDepth(QueuePairAttribute.RESPONDER_DEPTH, Limit.RESPONDER_DEPTH),
-                ThreadLocalRandom.current().nextInt(1 << 24),
-                tuning.get(QueuePairAttribute.ACCESS).orElse(access),
-                tuning,
-                serviceLevel,
-                trafficClass);
+                        shape,
+                        chosen,
+                        gid,
+                        chosen.mtu(),
+                        readDepth(QueuePairAttribute.INITIATOR_DEPTH, Limit.INITIATOR_DEPTH),
+                        readDepth(QueuePairAttribute.RESPONDER_DEPTH, Limit.RESPONDER_DEPTH),
+                        ThreadLocalRandom.current().nextInt(1 << 24),
+                        tuning.get(QueuePairAttribute.ACCESS).orElse(access),
+                        new Tuning(choices, gid, serviceLevel, trafficClass))
+                .on(chosen);
     }
 
     private PortInfo firstActivePort() {
@@ -272,10 +268,10 @@ public final class QueuePairBuilder {
                 .orElseThrow(() -> context.portDown(1));
     }
 
-    private @Nullable GidEntry gid(PortInfo chosen) {
+    private @Nullable GidEntry chosenGid(PortInfo chosen) {
         Integer index = gidIndex;
         if (index == null) {
-            return chosen.preferredGid().orElse(null);
+            return null;
         }
         return chosen.gids().stream()
                 .filter(entry -> entry.index() == index)

@@ -1,5 +1,9 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.rules.SourceGids;
+import io.verbs4j.internal.spi.Tuning;
+import java.net.InetSocketAddress;
+import java.util.Objects;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.model.Access;
@@ -27,20 +31,35 @@ record QueuePairSettings(
         int responderDepth,
         int sequenceNumber,
         Set<Access> access,
-        QueuePairAttributes tuning,
-        int serviceLevel,
-        int trafficClass) {
+        Tuning tuning) {
 
-    private int tuned(QueuePairAttribute<Integer> attribute) {
-        return tuning.get(attribute).orElseThrow();
+    QueuePairSettings withShape(QueuePairShape granted) {
+        return new QueuePairSettings(
+                granted, port, gid, mtu, initiatorDepth, responderDepth, sequenceNumber, access, tuning);
+    }
+
+    /** Returns a copy for the port as it is now. A link that flaps can change its LID, its MTU and the places of its GIDs. */
+    QueuePairSettings on(PortInfo now) {
+        GidEntry chosen = tuning.gid();
+        GidEntry current = chosen != null ? SourceGids.findChosen(now, chosen) : SourceGids.keepOrPrefer(now, gid);
+        return new QueuePairSettings(
+                shape,
+                now,
+                current,
+                Math.min(now.mtu(), tuning.chosen().get(QueuePairAttribute.MTU).orElse(now.mtu())),
+                initiatorDepth,
+                responderDepth,
+                sequenceNumber,
+                access,
+                chosen == null || current == null ? tuning : tuning.withGid(current));
     }
 
     private QueuePairAttributes withTuned(QueuePairAttributes attributes, QueuePairAttribute<Integer> attribute) {
-        return attributes.with(attribute, tuned(attribute));
+        return attributes.with(attribute, tuning.get(attribute));
     }
 
     int queueKey() {
-        return shape.type() == QueuePairType.UD ? tuned(QueuePairAttribute.QUEUE_KEY) : 0;
+        return shape.type() == QueuePairType.UD ? tuning.get(QueuePairAttribute.QUEUE_KEY) : 0;
     }
 
     Endpoint endpoint(int number) {
@@ -55,10 +74,16 @@ record QueuePairSettings(
                 .build();
     }
 
-    /** On InfiniBand a peer in our own subnet is reached by LID alone. */
+    /** Returns the GID from which a peer's GID can be reached, if the port has any. */
+    @Nullable
+    GidEntry sourceFor(Gid peer) {
+        return gid == null ? null : SourceGids.towards(peer, port, gid, tuning.gid() != null);
+    }
+
+    /** Starts the path to a peer. On InfiniBand, one in our own subnet is reached by LID alone. */
     AddressVector.Builder pathTo(Gid peer, int lid) {
         AddressVector.Builder path =
-                AddressVector.builder(port.number()).lid(lid).serviceLevel(serviceLevel);
+                AddressVector.builder(port.number()).lid(lid).serviceLevel(Objects.requireNonNullElse(tuning.serviceLevel(), 0));
         boolean hasGids = gid != null && !peer.equals(Gid.NONE);
         if (port.needsGlobalRoute() && !hasGids) {
             throw new IllegalArgumentException(
@@ -67,7 +92,8 @@ record QueuePairSettings(
         if (gid != null
                 && hasGids
                 && (port.needsGlobalRoute() || !Arrays.equals(gid.gid().toBytes(), 0, 8, peer.toBytes(), 0, 8))) {
-            path.global(peer, gid.index()).trafficClass(trafficClass);
+            path.global(peer, Objects.requireNonNull(sourceFor(peer)).index())
+.trafficClass(Objects.requireNonNullElse(tuning.trafficClass(), 0));
         }
         return path;
     }
@@ -105,16 +131,29 @@ record QueuePairSettings(
                 .with(QueuePairAttribute.INITIATOR_DEPTH, Math.min(initiatorDepth, peerResponderDepth));
     }
 
-    Handshake handshake(ConnectOptions options) {
-        return new Handshake(
-                options,
-                PrivateData.frame(options.privateData()),
-                port.number(),
-                initiatorDepth,
-                responderDepth,
-                tuned(QueuePairAttribute.RETRY_COUNT),
-                tuned(QueuePairAttribute.RNR_RETRY_COUNT),
-                tuned(QueuePairAttribute.RNR_TIMER),
-                access);
+    /**
+     * Returns our terms for a connection by address. It refuses the settings that are known not to fit before the peer
+     * hears of the connection; the back end checks the rest.
+     */
+    Handshake handshake(ConnectOptions options, InetSocketAddress peer, boolean connecting) {
+        String subject = peer.getHostString();
+        if (mtu < port.mtu()) {
+            throw Tuning.refusal(subject, "mtu(" + mtu + "), since both ends take the route's MTU");
+        }
+        GidEntry chosen = tuning.gid();
+        if (chosen != null && !SourceGids.canConnectFrom(chosen, peer.getAddress())) {
+            throw Tuning.refusal(subject, "gidIndex(" + chosen.index() + "), since " + chosen.gid() + " cannot reach it");
+        }
+        Integer trafficClass = tuning.trafficClass();
+        ConnectOptions terms = options;
+        if (connecting && trafficClass != null) {
+            if (options.typeOfService() != 0 && options.typeOfService() != trafficClass) {
+                throw Tuning.refusal(
+                        subject,
+                        "trafficClass(" + trafficClass + "), since the type of service is " + options.typeOfService());
+            }
+            terms = options.withTypeOfService(trafficClass);
+        }
+        return new Handshake(terms, port.number(), initiatorDepth, responderDepth, access, tuning);
     }
 }

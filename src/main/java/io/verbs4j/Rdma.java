@@ -1,5 +1,12 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.ConnectOptions;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Optional;
 import io.verbs4j.internal.ibverbs.IbvProvider;
 import io.verbs4j.internal.ibverbs.SoftLibrary;
 import io.verbs4j.internal.os.NativeSupport;
@@ -46,9 +53,9 @@ public final class Rdma {
      * @throws RdmaException if there is none; the message says what is missing
      */
     public static Device open() {
-        String chosen = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
-        if (chosen != null && !chosen.isBlank()) {
-            return open(chosen.strip());
+        String chosen = chosenName();
+        if (!chosen.isEmpty()) {
+            return open(chosen);
         }
         List<RdmaException> problems = new ArrayList<>();
         for (DeviceInfo device : describe(hardware(), problems)) {
@@ -78,6 +85,98 @@ public final class Rdma {
             throw notFound(names.isEmpty() ? missing : missing + "; there is " + String.join(", ", names), List.of());
         }
         return Device.open(provider, name);
+    }
+
+    /** Opens the device for an address, as {@link #openFor(InetAddress, Duration)} does, within 10 seconds. */
+    public static Device openFor(InetAddress address) throws InterruptedException {
+        return openFor(address, ConnectOptions.defaults().timeout());
+    }
+
+    /**
+     * Opens the device that has an address of this host, or that the route to a peer's address leads through ({@code
+     * rdma_resolve_addr}). It looks among the software devices if {@code verbs4j.device} or {@code VERBS4J_DEVICE} names
+     * one, and else among the hardware. The caller closes it.
+     *
+     * @throws RdmaException if no device reaches the address, or the time runs out
+     */
+    public static Device openFor(InetAddress address, Duration timeout) throws InterruptedException {
+        long deadline = Deadline.after(timeout);
+        if (address.isAnyLocalAddress() || address.isMulticastAddress()) {
+            throw new IllegalArgumentException(address.getHostAddress() + " is not the address of one host");
+        }
+        Provider provider = chosenProvider();
+        Optional<String> owner = provider.deviceWith(address);
+        return Device.open(provider, owner.isPresent() ? owner.get() : provider.deviceTowards(address, deadline));
+    }
+
+    /** Listens as {@link #listen(InetSocketAddress, int)} does, with a backlog of 1,024. */
+    public static Listener listen(InetSocketAddress address) {
+        return listen(address, Listener.DEFAULT_BACKLOG);
+    }
+
+    /**
+     * Opens the device that has an address, or every device for a wildcard, and listens on them. The devices are found as by
+     * {@link #openFor(InetAddress, Duration)}. Build each connection's queue pair on {@link ConnectionRequest#device()}.
+     * The listener owns the devices: closing it closes them, with all their connections.
+     *
+     * @throws RdmaException if no device has the address, or its port is taken
+     */
+    public static Listener listen(InetSocketAddress address, int backlog) {
+        Link.checkResolved(address);
+        Provider provider = chosenProvider();
+        List<Device> opened = new ArrayList<>();
+        try {
+            for (String name : namesWith(provider, address.getAddress())) {
+                opened.add(Device.open(provider, name));
+            }
+            return Listener.open(address, backlog, opened, true);
+        } catch (RuntimeException | Error e) {
+            opened.forEach(Device::close);
+            throw e;
+        }
+    }
+
+    /** Listens on one port of several devices that are open already. Closing the listener leaves them open. */
+    public static Listener listen(InetSocketAddress address, int backlog, List<Device> devices) {
+        return Listener.open(address, backlog, devices, false);
+    }
+
+    private static List<String> namesWith(Provider provider, InetAddress address) {
+        if (!address.isAnyLocalAddress()) {
+            return List.of(provider.deviceWith(address)
+                    .orElseThrow(() -> new RdmaException(
+                            Reason.UNREACHABLE,
+                            "no RDMA device has the address " + address.getHostAddress()
+                                    + ". `verbs4j devices` lists the devices and their addresses")));
+        }
+        List<RdmaException> problems = new ArrayList<>();
+        List<String> names = describe(provider, problems).stream()
+                .filter(device -> device.supports(Capability.CONNECT_BY_ADDRESS))
+                .map(DeviceInfo::name)
+                .toList();
+        if (names.isEmpty()) {
+            throw notFound("found no RDMA device to listen on", problems);
+        }
+        return names;
+    }
+
+    private static String chosenName() {
+        String chosen = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
+        return chosen == null ? "" : chosen.strip();
+    }
+
+    /** Returns the provider among whose devices an address chooses, or says why it has none. */
+    private static Provider chosenProvider() {
+        Provider provider = SOFTWARE_DEVICES.contains(chosenName()) ? IbvProvider.SOFTWARE : hardware();
+        List<RdmaException> problems = new ArrayList<>();
+        try {
+            if (!provider.deviceNames().isEmpty()) {
+                return provider;
+            }
+        } catch (RdmaException e) {
+            problems.add(e);
+        }
+        throw notFound("found no RDMA device", problems);
     }
 
     private static Provider hardware() {

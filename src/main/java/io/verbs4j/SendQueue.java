@@ -256,7 +256,7 @@ public final class SendQueue extends WorkQueue {
     /** Returns the number of segments for an empty read. An iWARP driver may use the first one even if there is none. */
     int segmentsOfEmptyRead() {
         chain.segment(batchSize(), 0, 0, 0, 0);
-        return traits.completesInOrder() ? 0 : 1;
+        return traits.emptyReadNeedsSegment() ? 1 : 0;
     }
 
     @SuppressWarnings("EnumOrdinal") // only ever an index into values()

@@ -7,17 +7,21 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A listener's place on a device. It ends when it or the device is closed. Thread-safe. */
+/** A listener's registration for a device's events. It ends when it or the device is closed. Thread-safe. */
 public final class Subscription implements AutoCloseable {
     private static final Duration GRACE = Duration.ofSeconds(1);
 
     private final Consumer<DeviceEvent> listener;
     private final Consumer<Subscription> onClose;
     private final Queue<DeviceEvent> pending = new ArrayDeque<>();
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition callEnded = lock.newCondition();
+    private final Runnable drain = () -> CallbackThreads.untilDone(this::drain);
     private boolean scheduled;
     private boolean closed;
     private @Nullable Thread caller;
@@ -28,13 +32,18 @@ public final class Subscription implements AutoCloseable {
     }
 
     void deliver(DeviceEvent event) {
-        synchronized (pending) {
-            if (closed || !pending.add(event) || scheduled) {
-                return;
+        lock.lock();
+        try {
+            if (!closed) {
+                if (!scheduled) {
+                    CallbackThreads.execute(drain);
+                    scheduled = true;
+                }
+                pending.add(event);
             }
-            scheduled = true;
+        } finally {
+            lock.unlock();
         }
-        CallbackThreads.execute(this::drain);
     }
 
     private void drain() {
@@ -48,12 +57,15 @@ public final class Subscription implements AutoCloseable {
     }
 
     private @Nullable DeviceEvent next() {
-        synchronized (pending) {
+        lock.lock();
+        try {
             DeviceEvent event = pending.poll();
             scheduled = event != null;
             caller = scheduled ? Thread.currentThread() : null;
-            pending.notifyAll();
+            callEnded.signalAll();
             return event;
+        } finally {
+            lock.unlock();
         }
     }
 
@@ -72,21 +84,26 @@ public final class Subscription implements AutoCloseable {
 
     private void cancel() {
         onClose.accept(this);
-        synchronized (pending) {
+        lock.lock();
+        try {
             closed = true;
             pending.clear();
+        } finally {
+            lock.unlock();
         }
     }
 
     private void awaitCall(long deadline) {
-        synchronized (pending) {
-            try {
-                while (caller != null && caller != Thread.currentThread() && Deadline.nanosLeft(deadline) > 0) {
-                    TimeUnit.NANOSECONDS.timedWait(pending, Deadline.nanosLeft(deadline));
-                }
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
+        lock.lock();
+        try {
+            long left = Deadline.nanosLeft(deadline);
+            while (caller != null && caller != Thread.currentThread() && left > 0) {
+                left = callEnded.awaitNanos(left);
             }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            lock.unlock();
         }
     }
 }

@@ -16,7 +16,7 @@ public enum Capability {
     MULTICAST,
     /** Sends and writes can carry 32 bits of immediate data. */
     IMMEDIATE_DATA,
-    /** Compare-and-swap and fetch-and-add. */
+    /** Compare-and-swap and fetch-and-add, atomic against the others that go through the same device. */
     ATOMICS,
     /** Shared receive queues. */
     SHARED_QUEUES,
@@ -24,10 +24,21 @@ public enum Capability {
     MEMORY_WINDOWS,
     /** A send can invalidate a window of the peer. */
     REMOTE_INVALIDATION,
-    /** Completion queues can be resized. A driver may still refuse, as it cannot be asked beforehand. */
+    /** Completion queues can be resized. */
     COMPLETION_QUEUE_RESIZE,
     /** The P_Key table can be read. */
     PARTITION_KEYS,
     /** Errors of a queue pair are also reported as events. */
-    QUEUE_PAIR_EVENTS
+    QUEUE_PAIR_EVENTS,
+    /** A send that finds no receive is tried again. Without this, as on iWARP, such a send breaks the connection. */
+    RNR_RETRY,
+    /**
+     * An RC send or write completes only once the peer's device has taken it. Without this, as on iWARP, one that the
+     * peer refuses can still succeed, and the connection then breaks.
+     */
+    ACKNOWLEDGED_DELIVERY,
+    /** The local buffer of a read needs only {@link Access#LOCAL_WRITE}. iWARP NICs need {@link Access#REMOTE_WRITE}. */
+    LOCAL_READ_TARGETS,
+    /** Atomics are also atomic against the CPUs and other devices of this host ({@code IBV_ATOMIC_GLOB}). */
+    GLOBAL_ATOMICS
 }

@@ -27,9 +27,10 @@ public final class ConnectOptions {
         return DEFAULTS;
     }
 
-    /** Returns how many bytes of private data a connect, an accept or a reject can carry on every device: 55. */
+    /** Returns how many bytes of private data a connect, an accept or a reject can carry on every device: 56. Most
+     * carry more with an accept or a reject; see {@link Limit#ACCEPT_PRIVATE_DATA}. */
     public static int maxPrivateData() {
-        return 55;
+        return 56;
     }
 
     /** Returns a copy with the time allowed for the whole handshake. */
@@ -41,11 +42,11 @@ public final class ConnectOptions {
     }
 
     /**
-     * Returns a copy with bytes for the peer, at most {@link #maxPrivateData()}. A C peer sees 56: these, zeros, and
-     * last their count plus 128.
+     * Returns a copy with bytes for the peer. The connect or accept checks them against the device's limit. InfiniBand and
+     * RoCE pad them with zeros, so put a length in them if the peer needs one.
      */
     public ConnectOptions withPrivateData(byte[] privateData) {
-        Values.inRange("the length of private data", privateData.length, 0, maxPrivateData());
+        Values.inRange("the length of private data", privateData.length, 0, 255);
         return new ConnectOptions(timeout, privateData.clone(), source, typeOfService);
     }
 

@@ -45,7 +45,7 @@ public final class Endpoint {
     }
 
     /**
-     * Reads what {@link #toBytes()} wrote.
+     * Reads what {@link #toBytes()} wrote. Zeros may follow, as in private data.
      *
      * @throws IllegalArgumentException if the bytes are anything else
      */

@@ -4,12 +4,14 @@ package io.verbs4j.model;
 public interface GidEntry {
     /** The protocol that a GID is for. Both ends of a connection must use the same. */
     enum Type {
-        /** InfiniBand or iWARP. */
+        /** InfiniBand. */
         INFINIBAND,
         /** RoCE v1, which stays on one Ethernet segment. */
         ROCE_V1,
         /** RoCE v2, which is routed as UDP. */
-        ROCE_V2
+        ROCE_V2,
+        /** iWARP, whose GID is the port's MAC address and no IP address. */
+        IWARP
     }
 
     /** Returns the place in the table. */
@@ -20,4 +22,9 @@ public interface GidEntry {
 
     /** Returns the protocol. */
     Type type();
+
+    /** Says whether the GID is this process's to use. In a container, a RoCE table also lists the host's addresses. */
+    default boolean isLocal() {
+        return true;
+    }
 }

@@ -1,6 +1,6 @@
 package io.verbs4j.model;
 
-/** A maximum that a device states ({@code ibv_device_attr}). */
+/** A maximum of a device ({@code ibv_device_attr}) or its transport. */
 public enum Limit {
     /** Bytes in one memory region. */
     REGION_SIZE,
@@ -37,5 +37,11 @@ public enum Limit {
     /** Multicast groups. */
     MULTICAST_GROUPS,
     /** Scatter segments in one RDMA read. */
-    READ_SEGMENTS
+    READ_SEGMENTS,
+    /** Bytes of private data with a connect. */
+    CONNECT_PRIVATE_DATA,
+    /** Bytes of private data with an accept. */
+    ACCEPT_PRIVATE_DATA,
+    /** Bytes of private data with a rejection. */
+    REJECT_PRIVATE_DATA
 }

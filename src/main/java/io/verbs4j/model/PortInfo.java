@@ -65,28 +65,40 @@ public interface PortInfo {
     }
 
     /**
-     * Returns the GID that queue pairs use unless told otherwise: a routable one before a link-local one, then RoCE v2
+     * Returns the GID that queue pairs use unless told otherwise: one of this network namespace first, then a routable one before a link-local one, then RoCE v2
      * before v1, then IPv4 before IPv6, then the lowest index. On InfiniBand it is the first.
      */
     default Optional<GidEntry> preferredGid() {
         if (linkLayer() == LinkLayer.INFINIBAND) {
             return gids().stream().findFirst();
         }
-        return gids().stream()
-                .min(Comparator.comparing((GidEntry entry) -> entry.gid().isLinkLocal())
-                        .thenComparing(entry -> entry.type() != GidEntry.Type.ROCE_V2)
-                        .thenComparing(entry -> !entry.gid().isIpv4())
-                        .thenComparingInt(GidEntry::index));
+        return gids().stream().min(preference());
     }
 
     /**
-     * Returns the IP address that {@link #preferredGid()} stands for, to listen on. There is none on InfiniBand, where an
-     * address belongs to the IPoIB interface, or if the port has only link-local ones.
+     * Returns the port's IP addresses in this network namespace, the preferred one first, without link-local IPv6 ones.
+     * There are none on InfiniBand, where addresses belong to the IPoIB interface.
      */
+    default List<InetAddress> addresses() {
+        return gids().stream()
+                .filter(entry -> entry.type() == GidEntry.Type.ROCE_V1 || entry.type() == GidEntry.Type.ROCE_V2)
+                .filter(entry -> entry.isLocal() && (entry.gid().isIpv4() || !entry.gid().isLinkLocal()))
+                .sorted(preference())
+                .map(entry -> entry.gid().toInetAddress())
+                .distinct()
+                .toList();
+    }
+
+    /** Returns the first of {@link #addresses()}, to listen on. */
     default Optional<InetAddress> address() {
-        return preferredGid()
-                .map(GidEntry::gid)
-                .filter(gid -> linkLayer() == LinkLayer.ETHERNET && (gid.isIpv4() || !gid.isLinkLocal()))
-                .map(Gid::toInetAddress);
+        return addresses().stream().findFirst();
+    }
+
+    private static Comparator<GidEntry> preference() {
+        return Comparator.comparing((GidEntry entry) -> !entry.isLocal())
+                .thenComparing(entry -> entry.gid().isLinkLocal())
+                .thenComparing(entry -> entry.type() != GidEntry.Type.ROCE_V2)
+                .thenComparing(entry -> !entry.gid().isIpv4())
+                .thenComparingInt(GidEntry::index);
     }
 }

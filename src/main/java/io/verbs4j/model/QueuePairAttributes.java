@@ -38,6 +38,20 @@ public final class QueuePairAttributes {
         return new QueuePairAttributes(copy);
     }
 
+    /** Returns a copy with every attribute of another set, whose values win. */
+    public QueuePairAttributes withAll(QueuePairAttributes other) {
+        Map<QueuePairAttribute<?>, Object> copy = new LinkedHashMap<>(values);
+        copy.putAll(other.values);
+        return new QueuePairAttributes(copy);
+    }
+
+    /** Returns a copy that lacks one attribute. */
+    public QueuePairAttributes without(QueuePairAttribute<?> attribute) {
+        Map<QueuePairAttribute<?>, Object> copy = new LinkedHashMap<>(values);
+        copy.remove(attribute);
+        return new QueuePairAttributes(copy);
+    }
+
     /** Returns an attribute's value, if it is set. */
     @SuppressWarnings("unchecked") // with() stores only a T under a QueuePairAttribute<T>
     public <T> Optional<T> get(QueuePairAttribute<T> attribute) {

@@ -73,6 +73,14 @@ public class RdmaException extends RuntimeException {
         return reason;
     }
 
+    /** Says whether the same call may succeed later, with nothing changed on this side: whether to try again. */
+    public boolean isTransient() {
+        return switch (reason) {
+            case PORT_DOWN, POOL_EXHAUSTED, OUT_OF_RESOURCES, BUSY, UNREACHABLE, REFUSED, TIMED_OUT -> true;
+            default -> false;
+        };
+    }
+
     @Override
     public String getMessage() {
         return Objects.requireNonNullElse(super.getMessage(), reason.name());

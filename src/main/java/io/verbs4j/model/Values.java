@@ -1,5 +1,6 @@
 package io.verbs4j.model;
 
+import java.util.stream.IntStream;
 import java.nio.ByteBuffer;
 
 /** Checks that the value types share. */
@@ -27,7 +28,7 @@ final class Values {
         return ByteBuffer.allocate(size).put((byte) 'V').put((byte) letter).put((byte) 1);
     }
 
-    /** Checks what {@link #header} wrote, and returns the bytes positioned after it. */
+    /** Checks what {@link #header} wrote, allows the zeros that pad private data, and returns the bytes positioned after it. */
     static ByteBuffer afterHeader(String type, char letter, int size, byte[] bytes) {
         if (bytes.length < 3 || bytes[0] != 'V' || bytes[1] != letter) {
             throw new IllegalArgumentException("these bytes are not an encoded " + type);
@@ -36,8 +37,9 @@ final class Values {
             throw new IllegalArgumentException(
                     "this " + type + " has format version " + (bytes[2] & 0xff) + "; this release reads version 1");
         }
-        if (bytes.length != size) {
-            throw new IllegalArgumentException("an encoded " + type + " has " + size + " bytes, not " + bytes.length);
+        if (bytes.length < size || IntStream.range(size, bytes.length).anyMatch(at -> bytes[at] != 0)) {
+            throw new IllegalArgumentException(
+                    "an encoded " + type + " has " + size + " bytes, and then only zeros; these are " + bytes.length);
         }
         return ByteBuffer.wrap(bytes).position(3);
     }

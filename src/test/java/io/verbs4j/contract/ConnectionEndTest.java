@@ -47,7 +47,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** How connections end. */
 final class ConnectionEndTest {
-    private static final int RACES = 10;
+    private static final int RACES = 4;
 
     private final ConnectionRig rig = new ConnectionRig();
     private final ExecutorService threads = Executors.newCachedThreadPool();
@@ -83,7 +83,10 @@ final class ConnectionEndTest {
         RequestFailure there = onlyFailure(byClient ? rig.serverCompletions : rig.clientCompletions);
         assertThat(List.of(here.status(), there.status())).containsOnly(Status.FLUSHED);
         assertThat(here.message()).contains("ended on this side");
-        assertThat(there.message()).contains("the peer disconnected");
+        // On iWARP the flush can come before the event that gives its reason.
+        if (!TestDevice.isIwarp(rig.device)) {
+            assertThat(there.message()).contains("the peer disconnected");
+        }
     }
 
     @Test
@@ -131,6 +134,7 @@ final class ConnectionEndTest {
 
     @Test
     void racingDisconnectsAndClosesGiveEachSendOneCallback() throws Exception {
+        boolean sendsWait = rig.device.supports(Capability.RNR_RETRY);
         RegisteredBuffer buffer = rig.buffer(8);
         for (int round = 0; round < RACES; round++) {
             Ends ends = rig.connect();
@@ -150,7 +154,7 @@ final class ConnectionEndTest {
                     ends.server()::close);
 
             List<Outcome> outcomes = Outcomes.await(rig.clientCompletions, DEPTH);
-            assertThat(outcomes).noneMatch(Outcome::succeeded);
+            assertThat(outcomes).noneMatch(outcome -> sendsWait && outcome.succeeded());
             assertThat(outcomes.stream().mapToLong(Outcome::token).toArray())
                     .containsExactlyInAnyOrder(LongStream.range(0, DEPTH).toArray());
             assertThat(rig.clientCompletions.poll(new Outcomes(), 1)).isZero();

@@ -1,5 +1,10 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.ConnectionRejectedException.Kind;
+import io.verbs4j.model.Limit;
+import io.verbs4j.support.TestDevice;
+import java.util.Map;
+import org.assertj.core.api.ThrowingConsumer;
 import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.ConnectionRig.failureOf;
@@ -54,6 +59,7 @@ final class ConnectionFailureTest {
                 catchThrowableOfType(RdmaException.class, () -> rig.newClient().connect(dead, PATIENT));
 
         assertThat(failure.reason()).isEqualTo(Reason.REFUSED);
+        assertThat(failure.isTransient()).isTrue();
         assertThat(failure).hasMessageContaining(rig.host.getHostAddress() + ":" + dead.getPort());
     }
 
@@ -78,7 +84,7 @@ final class ConnectionFailureTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {0, 3, 55})
+    @ValueSource(ints = {0, 3, 56})
     void aRejectionCarriesItsPrivateData(int length) throws Exception {
         byte[] reason = new byte[length];
         new Random(length).nextBytes(reason);
@@ -87,7 +93,9 @@ final class ConnectionFailureTest {
         rig.nextRequest().reject(reason);
 
         assertThat(failureOf(attempt)).isInstanceOfSatisfying(ConnectionRejectedException.class, rejection -> {
-            assertThat(rejection.privateData()).isEqualTo(reason);
+            ConnectionRig.assertPadded(rejection.privateData(), reason);
+            assertThat(rejection.kind()).isEqualTo(Kind.APPLICATION);
+            assertThat(rejection.isTransient()).isFalse();
             assertThat(rejection)
                     .hasMessageContaining(":" + rig.listener.localAddress().getPort());
         });
@@ -98,12 +106,19 @@ final class ConnectionFailureTest {
         CompletableFuture<Connection> attempt = rig.startConnect(rig.newClient());
         ConnectionRequest request = rig.nextRequest();
 
-        assertThatIllegalArgumentException()
-                .isThrownBy(() -> PATIENT.withPrivateData(new byte[56]))
-                .withMessageContaining("55");
-        assertThatIllegalArgumentException()
-                .isThrownBy(() -> request.reject(new byte[56]))
-                .withMessageContaining("55");
+        Map<Limit, ThrowingConsumer<byte[]>> steps = Map.of(
+                Limit.CONNECT_PRIVATE_DATA,
+                data -> rig.newClient().connect(rig.listener.localAddress(), PATIENT.withPrivateData(data)),
+                Limit.ACCEPT_PRIVATE_DATA,
+                data -> request.accept(rig.newServer(), PATIENT.withPrivateData(data)),
+                Limit.REJECT_PRIVATE_DATA,
+                request::reject);
+        steps.forEach((limit, step) -> {
+            int most = (int) rig.device.info().limit(limit);
+            assertThatIllegalArgumentException()
+                    .isThrownBy(() -> step.accept(new byte[most + 1]))
+                    .withMessageContaining("to " + most);
+        });
 
         Connection server = request.accept(rig.newServer(), PATIENT);
         rig.exchange(new Ends(await(attempt), server));
@@ -119,7 +134,7 @@ final class ConnectionFailureTest {
         assertThat(failure.reason()).isEqualTo(Reason.TIMED_OUT);
         assertThat(failure)
                 .hasMessageContainingAll("50 ms", ":" + deaf.localAddress().getPort());
-        rig.exchange(rig.connect(client, rig.newServer()));
+        rig.exchange(rig.connect(rig.afterUnfinishedAttempt(client), rig.newServer()));
     }
 
     @Test
@@ -131,8 +146,14 @@ final class ConnectionFailureTest {
         client.close();
 
         assertThat(failureOf(attempt).reason()).isEqualTo(Reason.CLOSED);
-        assertThat(failureOf(request.acceptAsync(rig.newServer(), PATIENT)).reason())
-                .isIn(Reason.REFUSED, Reason.REJECTED);
+        CompletableFuture<Connection> answer = request.acceptAsync(rig.newServer(), PATIENT);
+        if (TestDevice.isIwarp(rig.device)) {
+            // iWARP cannot withdraw a request, so the server may learn only from a disconnect.
+            boolean ended = await(answer.thenCompose(Connection::onDisconnect).handle((connection, e) -> e == null || e.getCause() instanceof RdmaException));
+            assertThat(ended).isTrue();
+        } else {
+            assertThat(failureOf(answer).reason()).isIn(Reason.REFUSED, Reason.REJECTED);
+        }
     }
 
     @Test
@@ -144,7 +165,7 @@ final class ConnectionFailureTest {
         assertThat(attempt.cancel(false)).isTrue();
         abandoned.reject();
 
-        rig.exchange(rig.connect(client, rig.newServer()));
+        rig.exchange(rig.connect(rig.afterUnfinishedAttempt(client), rig.newServer()));
     }
 
     @Test
@@ -159,7 +180,7 @@ final class ConnectionFailureTest {
 
         assertThatThrownBy(attempt::get).hasCauseInstanceOf(InterruptedException.class);
         abandoned.reject();
-        rig.exchange(rig.connect(client, rig.newServer()));
+        rig.exchange(rig.connect(rig.afterUnfinishedAttempt(client), rig.newServer()));
     }
 
     @Test
@@ -171,7 +192,11 @@ final class ConnectionFailureTest {
         rig.listener.close();
 
         assertThat(request.isOpen()).isFalse();
-        assertThat(failureOf(attempt).reason()).isEqualTo(Reason.REJECTED);
+        assertThat(failureOf(attempt))
+                .isInstanceOfSatisfying(
+                        ConnectionRejectedException.class,
+                        rejection -> assertThat(rejection.kind()).isEqualTo(Kind.LISTENER_CLOSED))
+                .matches(RdmaException::isTransient);
         assertThat(failureOf(next).reason()).isEqualTo(Reason.CLOSED);
         assertThatThrownBy(() -> rig.listener.nextRequest(PATIENCE)).hasMessageContaining("was closed");
     }
@@ -190,12 +215,17 @@ final class ConnectionFailureTest {
     }
 
     @Test
-    void aRequestBeyondTheBacklogIsRejected() throws Exception {
+    void aRequestBeyondTheBacklogIsToldToTryAgain() throws Exception {
         Listener narrow = rig.device.listen(new InetSocketAddress(rig.host, 0), 1);
         CompletableFuture<Connection> first = rig.newClient().connectAsync(narrow.localAddress(), PATIENT);
         CompletableFuture<Connection> second = rig.newClient().connectAsync(narrow.localAddress(), PATIENT);
 
-        assertThat(failureOf(CompletableFuture.anyOf(first, second)).reason()).isIn(Reason.REJECTED, Reason.REFUSED);
+        assertThat(failureOf(CompletableFuture.anyOf(first, second)))
+                .isInstanceOfSatisfying(
+                        ConnectionRejectedException.class,
+                        rejection -> assertThat(rejection.kind()).isEqualTo(Kind.BACKLOG_FULL))
+                .matches(RdmaException::isTransient)
+                .hasMessageContaining("backlog full");
 
         rig.exchange(ConnectionRig.finish(first.isDone() ? second : first, narrow, rig.newServer()));
     }

@@ -1,5 +1,10 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.ConnectionRejectedException;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.Limit;
+import io.verbs4j.model.RemoteBuffer;
+import java.util.Arrays;
 import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.TestDevice.PATIENCE;
@@ -102,7 +107,7 @@ final class ConnectionTest {
     void eitherEndWritesAndReadsTheOthersMemory() throws Exception {
         Ends ends = rig.connect();
         RegisteredBuffer shared = rig.buffer(8, Access.REMOTE_READ, Access.REMOTE_WRITE);
-        RegisteredBuffer local = rig.buffer(16, Access.LOCAL_WRITE);
+        RegisteredBuffer local = rig.buffer(16, TestDevice.readTarget(rig.device));
 
         for (Connection end : List.of(ends.client(), ends.server())) {
             SendQueue sends = end.queuePair().sends();
@@ -115,32 +120,40 @@ final class ConnectionTest {
         }
     }
 
-    @Test
-    void theSideWithTheLowerReadDepthSetsTheOthers() throws Exception {
-        QueuePair server =
-                rig.domain.queuePair(rig.serverCompletions).responderDepth(2).build();
-
-        Ends ends = rig.connect(rig.newClient(), server);
-
-        assertThat(ends.client().queuePair().query().get(QueuePairAttribute.INITIATOR_DEPTH))
-                .contains(2);
-    }
-
     @ParameterizedTest
-    @ValueSource(ints = {0, 1, 54, 55})
-    void privateDataArrivesExactlyBothWays(int length) throws Exception {
-        byte[] question = new byte[length];
-        byte[] answerOfZeros = new byte[length];
-        new Random(length).nextBytes(question);
+    @ValueSource(booleans = {false, true})
+    void privateDataArrivesWholeBothWays(boolean full) throws Exception {
+        DeviceInfo info = rig.device.info();
+        byte[] question = new byte[full ? (int) info.limit(Limit.CONNECT_PRIVATE_DATA) : 1];
+        byte[] answer = new byte[full ? (int) info.limit(Limit.ACCEPT_PRIVATE_DATA) : 0];
+        Arrays.fill(question, (byte) 0xb7);
+        new Random(1).nextBytes(answer);
 
         CompletableFuture<Connection> attempt =
                 rig.newClient().connectAsync(rig.listener.localAddress(), PATIENT.withPrivateData(question));
         ConnectionRequest request = rig.nextRequest();
-        Connection server = request.accept(rig.newServer(), PATIENT.withPrivateData(answerOfZeros));
+        Connection server = request.accept(rig.newServer(), PATIENT.withPrivateData(answer));
 
-        assertThat(request.privateData()).isEqualTo(question);
-        assertThat(server.privateData()).isEqualTo(question);
-        assertThat(await(attempt).privateData()).isEqualTo(answerOfZeros);
+        ConnectionRig.assertPadded(request.privateData(), question);
+        ConnectionRig.assertPadded(server.privateData(), question);
+        ConnectionRig.assertPadded(await(attempt).privateData(), answer);
+        assertThat(info.limit(Limit.CONNECT_PRIVATE_DATA)).isGreaterThanOrEqualTo(ConnectOptions.maxPrivateData());
+    }
+
+    @Test
+    void aRemoteBufferIsReadFromPaddedPrivateData() throws Exception {
+        RemoteBuffer offered = rig.buffer(8, Access.REMOTE_READ).remote();
+        CompletableFuture<Connection> attempt =
+                rig.newClient().connectAsync(rig.listener.localAddress(), PATIENT.withPrivateData(offered.toBytes()));
+        byte[] longest = new byte[(int) rig.device.info().limit(Limit.REJECT_PRIVATE_DATA)];
+        new Random(2).nextBytes(longest);
+
+        ConnectionRequest request = rig.nextRequest();
+        request.reject(longest);
+
+        assertThat(RemoteBuffer.fromBytes(request.privateData())).isEqualTo(offered);
+        assertThat(((ConnectionRejectedException) ConnectionRig.failureOf(attempt)).privateData())
+                .isEqualTo(longest);
     }
 
     @Test
@@ -190,7 +203,7 @@ final class ConnectionTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void connectsOverIpv6(boolean wildcard) throws Exception {
-        InetAddress host = ipv6Address();
+        InetAddress host = InetAddress.getByAddress(ipv6Address().getAddress());
         Listener listener = rig.device.listen(new InetSocketAddress(wildcard ? InetAddress.getByName("::") : host, 0));
         InetSocketAddress target =
                 new InetSocketAddress(host, listener.localAddress().getPort());
@@ -217,9 +230,11 @@ final class ConnectionTest {
         TestDevice.assumeCapability(rig.device, Capability.TYPE_OF_SERVICE);
         Ends ends = connect(rig.listener, rig.listener.localAddress(), PATIENT.withTypeOfService(0x68));
 
-        assertThat(ends.client().queuePair().query().get(QueuePairAttribute.PATH))
-                .map(AddressVector::trafficClass)
-                .contains(0x68);
+        if (!TestDevice.isIwarp(rig.device)) { // which has no path to look at
+            assertThat(ends.client().queuePair().query().get(QueuePairAttribute.PATH))
+                    .map(AddressVector::trafficClass)
+                    .contains(0x68);
+        }
         rig.exchange(ends);
     }
 

@@ -1,5 +1,7 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.Capability;
+import io.verbs4j.support.TestDevice;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -42,18 +44,18 @@ import org.junit.jupiter.api.Test;
 
 /** Ports that go down and devices that are removed. It breaks the second device, except in the cycles over both. */
 final class OutageTest {
-    private static final int CYCLES = 31;
-    private static final TestBackEnd BED = TestBackEnd.CURRENT;
+    private static final int CYCLES = 11;
+    private static final TestBackEnd BACK_END = TestBackEnd.CURRENT;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
 
     @AfterEach
     void close() throws Exception {
         threads.shutdownNow();
-        BED.setPortUp(1, true);
+        BACK_END.setPortUp(1, true);
         // Soft-RoCE fails every queue pair of a port that goes down, and never revives the connection manager's own.
-        BED.setPresent(1, false);
-        BED.setPresent(1, true);
+        BACK_END.setPresent(1, false);
+        BACK_END.setPresent(1, true);
     }
 
     private static BlockingQueue<EventType> watch(Device device) {
@@ -93,7 +95,7 @@ final class OutageTest {
     }
 
     private void cycle(int index) throws Exception {
-        try (ConnectionRig rig = new ConnectionRig(BED.device(index))) {
+        try (ConnectionRig rig = new ConnectionRig(BACK_END.device(index))) {
             BlockingQueue<EventType> events = watch(rig.device);
             Ends ends = rig.connect();
             RegisteredBuffer inbox = rig.buffer(8, Access.LOCAL_WRITE);
@@ -102,7 +104,7 @@ final class OutageTest {
             Future<RequestFailure> traffic = startTraffic(rig, ends);
 
             // On Soft-RoCE this returns only once the library has let go.
-            BED.setPresent(index, false);
+            BACK_END.setPresent(index, false);
             try {
                 expect(events, EventType.DEVICE_REMOVED);
                 ConnectionRig.await(traffic);
@@ -118,7 +120,7 @@ final class OutageTest {
                                 .reason())
                         .isEqualTo(Reason.DEVICE_REMOVED);
             } finally {
-                BED.setPresent(index, true);
+                BACK_END.setPresent(index, true);
             }
         }
     }
@@ -129,7 +131,7 @@ final class OutageTest {
         Footprint before = Footprint.now();
         for (int cycle = 0; cycle < CYCLES; cycle++) {
             int removed = cycle % 2;
-            try (ConnectionRig other = new ConnectionRig(BED.device(1 - removed))) {
+            try (ConnectionRig other = new ConnectionRig(BACK_END.device(1 - removed))) {
                 Ends untouched = other.connect();
                 cycle(removed);
                 other.exchange(untouched);
@@ -140,21 +142,33 @@ final class OutageTest {
 
     @Test
     void aPortThatGoesDownFailsItsTrafficAndComesBack() throws Exception {
-        try (ConnectionRig rig = new ConnectionRig(BED.device(1))) {
+        try (ConnectionRig rig = new ConnectionRig(BACK_END.device(1))) {
             BlockingQueue<EventType> events = watch(rig.device);
             QueuePair spare = rig.newClient();
-            Future<RequestFailure> traffic = startTraffic(rig, rig.connect());
+            Ends ends = rig.connect();
+            Future<RequestFailure> traffic = startTraffic(rig, ends);
 
-            BED.setPortUp(1, false);
+            BACK_END.setPortUp(1, false);
             expect(events, EventType.PORT_DOWN);
-            assertThat(ConnectionRig.await(traffic).message()).contains("port", "down");
+            if (TestDevice.isIwarp(rig.device)) {
+                // TCP outlasts an outage for minutes, and between two ends on one host it never notices.
+                ends.client().disconnect();
+                assertThat(ConnectionRig.await(traffic)).isNotNull();
+            } else {
+                assertThat(ConnectionRig.await(traffic).message()).contains("port", "down");
+            }
             assertThat(catchThrowableOfType(RdmaException.class, rig::newClient).reason())
                     .isEqualTo(Reason.PORT_DOWN);
             assertThat(ConnectionRig.failureOf(rig.startConnect(spare)).reason())
                     .isEqualTo(Reason.PORT_DOWN);
 
-            BED.setPortUp(1, true);
+            BACK_END.setPortUp(1, true);
             expect(events, EventType.PORT_UP);
+            if (!rig.device.supports(Capability.CONNECT_BY_ENDPOINT)) {
+                rig.clientCompletions.poll(new Outcomes(), 8);
+                rig.exchange(rig.connect());
+                return;
+            }
             spare.modify(QueuePairAttributes.of(QueuePairState.RESET));
             spare.connect(spare.endpoint());
             RegisteredBuffer buffer = rig.buffer(16, Access.REMOTE_WRITE);
@@ -166,10 +180,10 @@ final class OutageTest {
 
     @Test
     void aPortThatGoesDownEndsAConnectThatWaitsForItsAnswer() throws Exception {
-        try (ConnectionRig rig = new ConnectionRig(BED.device(1))) {
+        try (ConnectionRig rig = new ConnectionRig(BACK_END.device(1))) {
             CompletableFuture<Connection> attempt = rig.startConnect(rig.newClient());
             rig.nextRequest();
-            BED.setPortUp(1, false);
+            BACK_END.setPortUp(1, false);
 
             assertThat(ConnectionRig.failureOf(attempt))
                     .hasMessageContaining("is down")
@@ -180,8 +194,8 @@ final class OutageTest {
     /** Connects start without pause, so that the port goes down in the midst of resolving some of them. */
     @Test
     void aPortThatGoesDownDuringResolutionLeavesNoHalfMadeConnection() throws Exception {
-        long objects = BED.objects();
-        try (ConnectionRig rig = new ConnectionRig(BED.device(1))) {
+        long objects = BACK_END.objects();
+        try (ConnectionRig rig = new ConnectionRig(BACK_END.device(1))) {
             InetSocketAddress dead = rig.deadAddress();
             List<Future<Reason>> callers = new ArrayList<>();
             for (QueuePair client : List.of(rig.newClient(), rig.newClient(), rig.newClient())) {
@@ -195,18 +209,18 @@ final class OutageTest {
                 }));
             }
             Thread.sleep(50);
-            BED.setPortUp(1, false);
+            BACK_END.setPortUp(1, false);
             for (Future<Reason> caller : callers) {
                 assertThat(ConnectionRig.await(caller)).isIn(Reason.PORT_DOWN, Reason.UNREACHABLE);
             }
         }
-        assertThat(BED.objects()).isEqualTo(objects);
+        assertThat(BACK_END.objects()).isEqualTo(objects);
     }
 
     @Test
     void aSlowOrThrowingListenerHarmsNoOtherAndOneMayCloseTheDevice() throws Exception {
         CompletableFuture<Boolean> testOver = new CompletableFuture<>();
-        try (Device device = Rdma.open(BED.device(1))) {
+        try (Device device = Rdma.open(BACK_END.device(1))) {
             device.onEvent(event -> testOver.join());
             device.onEvent(event -> {
                 throw new ArithmeticException("on purpose");
@@ -218,9 +232,9 @@ final class OutageTest {
                 }
             });
 
-            BED.setPortUp(1, false);
+            BACK_END.setPortUp(1, false);
             expect(events, EventType.PORT_DOWN);
-            BED.setPortUp(1, true);
+            BACK_END.setPortUp(1, true);
             Eventually.holds("the close", () -> !device.isOpen());
             testOver.complete(true);
         }

@@ -53,6 +53,7 @@ final class QueuePairStateTest {
 
     @Test
     void aQueuePairGoesByHandThroughEveryStateAndAMissingAttributeIsNamed() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.CONNECT_BY_ENDPOINT);
         QueuePair pair = rig.near;
         GidEntry gid = pair.gid().orElseThrow();
         QueuePairAttributes almostReady = QueuePairAttributes.of(QueuePairState.RTR)
@@ -111,6 +112,7 @@ final class QueuePairStateTest {
 
     @Test
     void aResetCancelsWhatIsOutstandingAndThePairConnectsAgain() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.CONNECT_BY_ENDPOINT);
         RegisteredBuffer buffer = rig.buffer(8, Access.LOCAL_WRITE);
         rig.receive(1, buffer, 0, 8);
         rig.far.modify(QueuePairAttributes.of(QueuePairState.RESET));
@@ -138,6 +140,7 @@ final class QueuePairStateTest {
 
     @Test
     void theRoutableGidIsChosenOverTheLinkLocalOneAndCanBeOverridden() {
+        TestDevice.assumeCapability(rig.device, Capability.CONNECT_BY_ENDPOINT);
         QueuePairBuilder builder = rig.domain.queuePair(rig.nearCompletions);
 
         assertThat(rig.near.gid().orElseThrow().index()).isPositive();

@@ -1,5 +1,6 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.Limit;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -50,7 +51,7 @@ final class RemoteAccessTest {
     void aWriteAndAReadMoveExactlyTheirBytes(int size) throws Exception {
         RegisteredBuffer source = rig.random(size + 1);
         RegisteredBuffer shared = rig.buffer(size + 8, Access.REMOTE_READ, Access.REMOTE_WRITE);
-        RegisteredBuffer back = rig.buffer(size + 2, Access.LOCAL_WRITE);
+        RegisteredBuffer back = rig.readTarget(size + 2);
         RemoteBuffer remote = RemoteBuffer.fromBytes(shared.remote().toBytes());
         sends.write(1, source, 1, size, remote, 7);
         sends.read(2, back, 2, size, remote, 7);
@@ -67,6 +68,7 @@ final class RemoteAccessTest {
 
     @Test
     void aWriteWithAnImmediateUsesUpAReceiveAndLeavesItsBuffer() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.IMMEDIATE_DATA);
         RegisteredBuffer source = rig.random(32);
         RegisteredBuffer shared = rig.buffer(32, Access.REMOTE_WRITE);
         RegisteredBuffer idle = rig.buffer(32, Access.LOCAL_WRITE);
@@ -85,9 +87,10 @@ final class RemoteAccessTest {
     @Test
     void aFencedWriteCarriesWhatTheReadBeforeItFetched() throws Exception {
         RegisteredBuffer shared = rig.buffer(16, Access.REMOTE_READ, Access.REMOTE_WRITE);
-        RegisteredBuffer local = rig.buffer(8, Access.LOCAL_WRITE);
+        RegisteredBuffer local = rig.readTarget(8);
         shared.putLong(0, 42);
-        sends.stage(1, request.read(shared.remote(), 0).add(local, 0, 3).add(local, 3, 5));
+        request.read(shared.remote(), 0);
+        sends.stage(1, rig.device.info().limit(Limit.READ_SEGMENTS) > 1 ? request.add(local, 0, 3).add(local, 3, 5) : request.add(local, 0, 8));
         sends.stage(2, request.write(shared.remote(), 8).add(local, 0, 8).fence());
         sends.submit();
 
@@ -131,8 +134,8 @@ final class RemoteAccessTest {
         assertThatThrownBy(() -> sends.write(0, local, 0, 8, readOnly.remote(), 0))
                 .hasMessageContaining("REMOTE_WRITE");
         assertThatThrownBy(() -> sends.read(0, readOnly, 0, 8, readOnly.remote(), 0))
-                .hasMessageContaining("LOCAL_WRITE");
-        assertThatThrownBy(() -> sends.fetchAndAdd(0, local, 0, remote, 4, 1)).hasMessageContaining("multiple of 8");
+                .hasMessageContaining("_WRITE");
+        assertThatThrownBy(() -> sends.fetchAndAdd(0, local, 0, remote, 4, 1)).hasMessageContaining(rig.device.supports(Capability.ATOMICS) ? "multiple of 8" : "ATOMICS");
         assertThatThrownBy(local::remote).hasMessageContaining("no remote right");
         assertThat(sends.submit()).isZero();
         assertThat(sends.outstanding()).isZero();
@@ -176,8 +179,7 @@ final class RemoteAccessTest {
         ByteBuffer memory = ByteBuffer.allocateDirect(64);
         RemoteBuffer target = forge(mistake, memory, Access.REMOTE_WRITE);
 
-        assertThat(rig.fail(request.write(target, 0).add(rig.random(16), 0, 16)).status())
-                .isEqualTo(Status.REMOTE_ACCESS_ERROR);
+        rig.refuse(request.write(target, 0).add(rig.random(16), 0, 16), Status.REMOTE_ACCESS_ERROR);
         assertThat(memory).isEqualTo(ByteBuffer.allocate(64));
     }
 
@@ -185,12 +187,9 @@ final class RemoteAccessTest {
     @EnumSource
     void aBadReadFailsAndBringsNoByte(Mistake mistake) throws Exception {
         ByteBuffer memory = ByteBuffer.allocateDirect(64).put(0, rig.random(64).getBytes(0, 64));
-        RegisteredBuffer local = rig.buffer(16, Access.LOCAL_WRITE);
+        RegisteredBuffer local = rig.readTarget(16);
 
-        assertThat(rig.fail(request.read(forge(mistake, memory, Access.REMOTE_READ), 0)
-                                .add(local, 0, 16))
-                        .status())
-                .isEqualTo(Status.REMOTE_ACCESS_ERROR);
+        rig.refuse(request.read(forge(mistake, memory, Access.REMOTE_READ), 0).add(local, 0, 16), Status.REMOTE_ACCESS_ERROR);
         assertThat(local.getBytes(0, 16)).containsOnly(0);
     }
 
@@ -221,6 +220,7 @@ final class RemoteAccessTest {
 
     @Test
     void oneBadRequestAndTenGoodOnesGiveElevenCallbacksWithTheFirstCause() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.ACKNOWLEDGED_DELIVERY);
         RegisteredBuffer buffer = rig.buffer(8, Access.REMOTE_WRITE);
         sends.write(
                 0,
@@ -268,15 +268,16 @@ final class RemoteAccessTest {
         (closeQueuePair ? rig.far : (AutoCloseable) region).close();
         memory.put(0, new byte[2048]);
 
-        assertThat(ConnectionRig.await(writer).status())
-                .isEqualTo(closeQueuePair ? Status.RETRY_EXCEEDED : Status.REMOTE_ACCESS_ERROR);
+        Status status = ConnectionRig.await(writer).status();
+        if (rig.device.supports(Capability.ACKNOWLEDGED_DELIVERY)) {
+            assertThat(status).isEqualTo(closeQueuePair ? Status.RETRY_EXCEEDED : Status.REMOTE_ACCESS_ERROR);
+        }
         assertThat(memory).isEqualTo(ByteBuffer.allocate(2048));
     }
 
     @Test
     void aPeersAccessErrorBreaksTheQueuePairThatItCameThrough() throws Exception {
-
-        rig.fail(request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8));
+        rig.refuse(request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8), Status.REMOTE_ACCESS_ERROR);
 
         Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR);
     }

@@ -1,5 +1,8 @@
 package io.verbs4j.contract;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import io.verbs4j.model.Capability;
+import io.verbs4j.support.TestDevice;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
@@ -55,6 +58,7 @@ final class SendReceiveTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 0x01020304, 0x80000001, -1})
     void anImmediateArrivesUnchanged(int value) throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.IMMEDIATE_DATA);
         rig.receive(1, rig.buffer(8, Access.LOCAL_WRITE), 0, 8);
         rig.run(new SendRequest().send().immediate(value));
 
@@ -84,6 +88,7 @@ final class SendReceiveTest {
 
     @Test
     void inlineDataIsTakenWhenItIsStaged() throws Exception {
+        assumeTrue(rig.near.maxInline() > 0, "the device grants no inline space");
         RegisteredBuffer source = rig.random(40);
         byte[] expected = source.getBytes(0, 40);
         RegisteredBuffer target = rig.buffer(40, Access.LOCAL_WRITE);
@@ -100,6 +105,7 @@ final class SendReceiveTest {
 
     @Test
     void aSendWaitsForALateReceive() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.RNR_RETRY);
         RegisteredBuffer buffer = rig.buffer(8, Access.LOCAL_WRITE);
         sends.send(1, buffer);
         sends.submit();
@@ -113,6 +119,10 @@ final class SendReceiveTest {
     @Test
     void withRetriesOffASendWithNoReceiveFails() throws Exception {
         try (Rig impatient = new Rig(builder -> builder.rnrRetryCount(0))) {
+            if (!impatient.device.supports(Capability.ACKNOWLEDGED_DELIVERY)) {
+                impatient.refuse(new SendRequest().send());
+                return;
+            }
             RequestFailure failure = impatient.fail(new SendRequest().send());
             assertThat(failure.status()).isEqualTo(Status.RNR_RETRY_EXCEEDED);
             assertThat(failure.message()).contains("no receive posted");
@@ -124,21 +134,22 @@ final class SendReceiveTest {
         RegisteredBuffer target = rig.buffer(200, Access.LOCAL_WRITE);
         rig.receive(1, target, 0, 100);
 
-        assertThat(rig.fail(new SendRequest().send().add(rig.random(101), 0, 101))
-                        .status())
-                .isIn(Status.REMOTE_INVALID_REQUEST, Status.REMOTE_OPERATION_ERROR);
+        rig.refuse(
+                new SendRequest().send().add(rig.random(101), 0, 101),
+                Status.REMOTE_INVALID_REQUEST,
+                Status.REMOTE_OPERATION_ERROR);
         assertThat(Outcomes.await(rig.farCompletions, 1).get(0).succeeded()).isFalse();
         assertThat(target.getBytes(100, 100)).containsOnly(0);
     }
 
     @Test
     void tooMuchInlineTooManySegmentsAndAFullQueueAreThreeOutcomes() {
-        RegisteredBuffer buffer = rig.buffer(100);
+        RegisteredBuffer buffer = rig.buffer(8192);
         SendRequest request = new SendRequest();
 
         assertThatIllegalArgumentException()
                 .isThrownBy(
-                        () -> sends.stage(0, request.send().add(buffer, 0, 65).inline()))
+                        () -> sends.stage(0, request.send().add(buffer, 0, rig.near.maxInline() + 1).inline()))
                 .withMessageContaining("maxInline");
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> sends.stage(

@@ -55,8 +55,7 @@ final class SharedReceiveQueueTest {
                 .queuePair(rig.farCompletions)
                 .sharedReceiveQueue(shared)
                 .build();
-        sender.connect(taker.endpoint());
-        taker.connect(sender.endpoint());
+        rig.connect(sender, taker);
         return new Pair(sender, taker);
     }
 

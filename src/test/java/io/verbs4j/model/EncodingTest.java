@@ -1,5 +1,6 @@
 package io.verbs4j.model;
 
+import java.util.Arrays;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
@@ -51,12 +52,22 @@ final class EncodingTest {
         for (int draw = 0; draw < 5000; draw++) {
             byte[] bytes = Damage.of(HEX.parseHex(good), random);
             try {
-                assertThat(thereAndBack.apply(bytes)).isEqualTo(bytes);
+                assertThat(Arrays.copyOf(thereAndBack.apply(bytes), bytes.length)).isEqualTo(bytes);
             } catch (IllegalArgumentException e) {
                 refused++;
             }
         }
         assertThat(refused).isBetween(1000, 4900);
+    }
+
+    @Test
+    void zerosMayFollowButNothingElse() {
+        assertThat(Endpoint.fromBytes(HEX.parseHex(ENDPOINT + "0000")).toBytes()).isEqualTo(HEX.parseHex(ENDPOINT));
+        assertThat(RemoteBuffer.fromBytes(HEX.parseHex(REMOTE_BUFFER + "00")).toBytes())
+                .isEqualTo(HEX.parseHex(REMOTE_BUFFER));
+        assertThatIllegalArgumentException().isThrownBy(() -> Endpoint.fromBytes(HEX.parseHex(ENDPOINT + "0001")));
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> RemoteBuffer.fromBytes(HEX.parseHex(REMOTE_BUFFER + "01")));
     }
 
     @Test

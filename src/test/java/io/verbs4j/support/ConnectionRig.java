@@ -1,5 +1,6 @@
 package io.verbs4j.support;
 
+import java.util.Arrays;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -101,6 +102,20 @@ public final class ConnectionRig implements AutoCloseable {
 
     public RegisteredBuffer buffer(long size, Access... access) {
         return domain.allocate(size, access).buffer();
+    }
+
+    /** Returns the queue pair for another try after an attempt that reached the peer. On iWARP that spoils the old one. */
+    public QueuePair afterUnfinishedAttempt(QueuePair used) {
+        if (!TestDevice.isIwarp(device)) {
+            return used;
+        }
+        used.close();
+        return newClient();
+    }
+
+    /** Checks that private data is what was sent, and then only zeros. */
+    public static void assertPadded(byte[] received, byte[] sent) {
+        assertThat(received).hasSizeGreaterThanOrEqualTo(sent.length).isEqualTo(Arrays.copyOf(sent, received.length));
     }
 
     /** Returns an address of the device at which nothing listens. */

@@ -1,5 +1,9 @@
 package io.verbs4j.support;
 
+import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueuePairState;
+import io.verbs4j.model.Status;
+import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.CompletionQueue;
@@ -63,6 +67,23 @@ public final class Rig implements AutoCloseable {
     @Override
     public void close() {
         device.close();
+    }
+
+    /** Returns a buffer that a read can fill. */
+    public RegisteredBuffer readTarget(long size) {
+        return buffer(size, TestDevice.readTarget(device));
+    }
+
+    /** Posts a request that the far end refuses, and checks that the near end fails. */
+    public void refuse(SendRequest request, Status... statuses) throws Exception {
+        Outcome outcome = outcome(request);
+        if (device.supports(Capability.ACKNOWLEDGED_DELIVERY)) {
+            assertThat(outcome.failure()).isNotNull();
+            assertThat(outcome.failure().status()).isIn(List.of(statuses));
+        } else if (outcome.operation() == Operation.READ) {
+            assertThat(outcome.succeeded()).isFalse();
+        }
+        Eventually.holds("the error state", () -> near.state() == QueuePairState.ERROR);
     }
 
     /** Returns a buffer of bytes that are never zero. */

@@ -1,5 +1,7 @@
 package io.verbs4j.support;
 
+import io.verbs4j.model.Access;
+import io.verbs4j.model.GidEntry;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Device;
@@ -24,6 +26,16 @@ public final class TestDevice {
     /** The only way that a test may be skipped. */
     public static void assumeCapability(Device device, Capability capability) {
         assumeTrue(device.supports(capability), () -> device.name() + " lacks " + capability);
+    }
+
+    /** Returns the right that the local buffer of a read needs. */
+    public static Access readTarget(Device device) {
+        return device.supports(Capability.LOCAL_READ_TARGETS) ? Access.LOCAL_WRITE : Access.REMOTE_WRITE;
+    }
+
+    /** Says whether the device is iWARP's kind: it connects only by address, and its connections are TCP's. */
+    public static boolean isIwarp(Device device) {
+        return device.port(1).gids().stream().anyMatch(entry -> entry.type() == GidEntry.Type.IWARP);
     }
 
     /** Returns the device's own IP address, which is a loopback one outside the test guest. */

@@ -1,10 +1,9 @@
 package io.verbs4j.internal.base;
 
-import java.util.ArrayDeque;
 import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,8 +17,10 @@ public final class CallbackThreads {
     private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final int MOST_SPARES = 2;
 
+    private static final String FAILED = "a callback failed";
+
     /** Also the lock for the fields below. */
-    private static final Queue<Runnable> TASKS = new ArrayDeque<>();
+    private static final Queue<Runnable> TASKS = new ConcurrentLinkedQueue<>();
 
     /** The threads that are not in a task. There is at least one while tasks wait. */
     private static int spares;
@@ -31,17 +32,29 @@ public final class CallbackThreads {
 
     private CallbackThreads() {}
 
-    /** The task must not throw. */
+    /** Runs a task soon. If this throws, for lack of memory or threads, the task will not run. */
     public static void execute(Runnable task) {
         synchronized (TASKS) {
-            TASKS.add(task);
             keepSpare();
+            TASKS.add(task);
             TASKS.notifyAll();
         }
     }
 
+    /** Runs a step that can be repeated, until it gets past any shortage of memory. */
+    public static void untilDone(Runnable step) {
+        while (true) {
+            try {
+                step.run();
+                return;
+            } catch (OutOfMemoryError shortage) {
+                LockSupport.parkNanos(STALL_NANOS);
+            }
+        }
+    }
+
     private static void keepSpare() {
-        if (spares == 0 && !TASKS.isEmpty()) {
+        if (spares == 0) {
             Threads.daemon(CallbackThreads::work, "verbs4j-notify").start();
             spares++;
         }
@@ -49,7 +62,11 @@ public final class CallbackThreads {
 
     private static void work() {
         for (Runnable task = next(false); task != null; task = next(true)) {
-            task.run();
+            try {
+                task.run();
+            } catch (Throwable e) {
+                Log.warning(FAILED, e);
+            }
         }
     }
 
@@ -68,7 +85,13 @@ public final class CallbackThreads {
             leader = Thread.currentThread();
             stallsAt = System.nanoTime() + STALL_NANOS;
             Runnable task = TASKS.remove();
-            keepSpare();
+            try {
+                if (!TASKS.isEmpty()) {
+                    keepSpare();
+                }
+            } catch (OutOfMemoryError noThread) {
+                // This thread takes the other tasks when it is done.
+            }
             // An interrupt that one callback left behind is not meant for the next.
             Thread.interrupted();
             return task;
@@ -88,27 +111,9 @@ public final class CallbackThreads {
             }
             try {
                 TimeUnit.NANOSECONDS.timedWait(TASKS, wait);
-            } catch (InterruptedException leftByACallback) {
+            } catch (InterruptedException | OutOfMemoryError leftByACallback) {
                 // Only idleness ends these threads.
             }
         }
-    }
-
-    /**
-     * Returns the application's copy of a future that the library completes under its lock.
-     *
-     * @param unwanted takes a result that arrives after the application has cancelled or completed its copy
-     */
-    @SuppressWarnings("FutureReturnValueIgnored") // the outcome goes to the copy
-    public static <T> CompletableFuture<T> relay(CompletableFuture<T> inner, Consumer<T> unwanted) {
-        CompletableFuture<T> outer = new CompletableFuture<>();
-        inner.whenComplete((value, failure) -> execute(() -> {
-            if (failure != null) {
-                outer.completeExceptionally(failure);
-            } else if (!outer.complete(value)) {
-                unwanted.accept(value);
-            }
-        }));
-        return outer;
     }
 }

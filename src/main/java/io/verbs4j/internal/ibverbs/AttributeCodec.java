@@ -120,15 +120,22 @@ final class AttributeCodec {
         return mask;
     }
 
-    static QueuePairAttributes decode(ByteBuffer attr) {
+    /** Reads the fields that a mask names. */
+    static QueuePairAttributes decode(ByteBuffer attr, int mask) {
         QueuePairAttributes result = QueuePairAttributes.empty();
         for (Field<?> field : FIELDS) {
-            result = field.read(attr, result);
+            if ((field.mask & mask) != 0 || mask == QUERY_MASK) {
+                result = field.read(attr, result);
+            }
         }
-        // Soft-RoCE leaves the path's own port at 0.
-        int port = attr.get(QpAttr.PORT_NUM) & 0xff;
-        result = withPath(result, PATH, attr, QpAttr.AH_ATTR, port);
-        return withPath(result, ALTERNATE_PATH, attr, QpAttr.ALT_AH_ATTR, attr.get(QpAttr.ALT_PORT_NUM) & 0xff);
+        if ((mask & IBV_QP_AV) != 0) {
+            // Soft-RoCE leaves the path's port at 0, and the connection manager leaves the queue pair's at 0.
+            int port = attr.get(QpAttr.AH_ATTR + AhAttr.PORT_NUM) & 0xff;
+            result = withPath(result, PATH, attr, QpAttr.AH_ATTR, port != 0 ? port : attr.get(QpAttr.PORT_NUM) & 0xff);
+        }
+        return (mask & IBV_QP_ALT_PATH) == 0
+                ? result
+                : withPath(result, ALTERNATE_PATH, attr, QpAttr.ALT_AH_ATTR, attr.get(QpAttr.ALT_PORT_NUM) & 0xff);
     }
 
     static void putPath(ByteBuffer attr, int at, AddressVector path) {

@@ -10,8 +10,17 @@ import java.nio.ByteOrder;
 final class Calls {
     final SharedLibrary library;
 
+    private final Runnable whenBusy;
+    private volatile boolean sawRemoval;
+
     Calls(SharedLibrary library) {
+        this(library, () -> {});
+    }
+
+    /** Creates one device's calls. {@code whenBusy} frees what may keep a destroy from succeeding. */
+    Calls(SharedLibrary library, Runnable whenBusy) {
         this.library = library;
+        this.whenBusy = whenBusy;
     }
 
     /** Returns a zeroed struct on the heap. Pass its {@code array()}, which JNA copies in and out. */
@@ -54,7 +63,20 @@ final class Calls {
 
     /** For destroy calls that return the error number. */
     void destroy(String call, String subject, long handle) {
-        checkDestroyed(call, subject, library.callInt(call, handle));
+        int errno = errnoOf(library.callInt(call, handle));
+        if (errno == Errno.EBUSY) {
+            whenBusy.run();
+            errno = errnoOf(library.callInt(call, handle));
+        }
+        if (errno == Errno.EIO) {
+            sawRemoval = true;
+        }
+        checkDestroyed(call, subject, errno);
+    }
+
+    /** Says whether a {@link #destroy} has found the device removed. */
+    boolean sawRemoval() {
+        return sawRemoval;
     }
 
     /** EIO means that the device was removed, and the kernel has destroyed the object already. */
@@ -66,7 +88,7 @@ final class Calls {
     }
 
     /** Some providers negate the number, and a few paths return -1 and set errno. */
-    private static int errnoOf(int result) {
+    static int errnoOf(int result) {
         return result == -1 && SharedLibrary.errno() != 0 ? SharedLibrary.errno() : Math.abs(result);
     }
 }

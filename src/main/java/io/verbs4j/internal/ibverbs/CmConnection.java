@@ -2,61 +2,70 @@ package io.verbs4j.internal.ibverbs;
 
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
-import com.sun.jna.Pointer;
-import io.verbs4j.internal.ibverbs.Layouts.CmId;
-import io.verbs4j.internal.ibverbs.Layouts.ConnParam;
-import io.verbs4j.internal.ibverbs.Layouts.QpAttr;
+import io.verbs4j.internal.ibverbs.CmEventChannel.Event;
+import io.verbs4j.internal.os.BlockingCall;
 import io.verbs4j.internal.os.Errno;
 import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.SharedLibrary;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.model.GidEntry;
-import io.verbs4j.model.QueuePairState;
+import io.verbs4j.model.QueuePairAttribute;
+import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import java.lang.ref.Reference;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The handshake of one {@code rdma_cm_id}, on either side. */
+/**
+ * The handshake of one {@code rdma_cm_id}, on either side. On InfiniBand and RoCE this class moves the queue pair to RTS.
+ * On iWARP the driver does, when it hands the TCP connection to the queue pair.
+ */
 final class CmConnection implements NativeConnection {
-    /** The InfiniBand reject reason for a service that nobody listens on. iWARP reports ECONNREFUSED. */
-    private static final int NO_LISTENER = 8;
-
-    private static final int BY_APPLICATION = 28;
-
-    private record Terms(IbvQueuePair queuePair, Handshake handshake) {}
-
     private final CmChannel channel;
+    private final IbvContextDevice device;
+    private final boolean iwarp;
     private final InetSocketAddress remote;
+
+    /** The peer's request, on the accepting side. */
+    private final @Nullable Event request;
+
     private long id;
-    private @Nullable Terms terms;
+    private @Nullable CmTerms terms;
     private @Nullable InetSocketAddress source;
+    private QueuePairAttributes inEffect = QueuePairAttributes.empty();
+    private boolean spoiled;
 
-    /** The most that the peer's request allows; the connecting side has no such bounds. */
-    private int responderBound = Integer.MAX_VALUE;
+    /** An iWARP connect, which in some drivers waits for TCP. */
+    private @Nullable BlockingCall connectCall;
 
-    private int initiatorBound = Integer.MAX_VALUE;
+    private boolean answered;
 
-    private CmConnection(CmChannel channel, InetSocketAddress remote) {
+    private CmConnection(CmChannel channel, InetSocketAddress remote, @Nullable Event request) {
         this.channel = channel;
         this.remote = remote;
+        this.request = request;
+        device = channel.device;
+        iwarp = device.queries.isIwarp();
     }
 
     static CmConnection connect(
             CmChannel channel, NativeQueuePair queuePair, InetSocketAddress target, Handshake handshake) {
-        CmConnection connection = new CmConnection(channel, target);
-        connection.terms = new Terms((IbvQueuePair) queuePair, handshake);
-        connection.source = handshake.options().source().orElse(null);
+        CmConnection connection = new CmConnection(channel, target, null);
+        connection.terms = new CmTerms((IbvQueuePair) queuePair, handshake);
+        connection.source = handshake.options().source().orElseGet(connection::chosenSource);
+        if (connection.iwarp) {
+            connection.agreeOnIwarp(handshake.port(), handshake.initiatorDepth(), handshake.responderDepth());
+        }
         try {
             connection.resolve();
         } catch (RuntimeException | Error e) {
@@ -66,162 +75,213 @@ final class CmConnection implements NativeConnection {
         return connection;
     }
 
-    static CmConnection requested(CmChannel channel, CmChannel.Event event) {
-        CmConnection connection =
-                new CmConnection(channel, CmChannel.addressAt(event.id(), CmId.ROUTE__ADDR__DST_ADDR));
-        connection.id = event.id();
-        connection.responderBound = event.responderDepth();
-        connection.initiatorBound = event.initiatorDepth();
-        channel.connections.put(event.id(), connection);
-        return connection;
+    /** Returns the connection of a request: the same one if the request is reported again. */
+    static CmConnection requested(CmChannel channel, Event request) {
+        return channel.connections.computeIfAbsent(request.id(), id -> {
+            CmConnection connection = new CmConnection(channel, CmEventChannel.remoteAddress(id), request);
+            connection.id = id;
+            return connection;
+        });
     }
 
-    private Terms terms() {
+    /** The source address decides which GID the connection manager takes. */
+    private @Nullable InetSocketAddress chosenSource() {
+        GidEntry gid = handshake().tuning().gid();
+        if (gid == null || gid.type() == GidEntry.Type.INFINIBAND || gid.type() == GidEntry.Type.IWARP) {
+            return null;
+        }
+        return new InetSocketAddress(gid.gid().toInetAddress(), 0);
+    }
+
+    private CmTerms terms() {
         return Objects.requireNonNull(terms);
     }
 
+    private Handshake handshake() {
+        return terms().handshake();
+    }
+
     private void call(String call, Object... arguments) {
-        channel.calls.settingErrno(call, subject(), arguments);
+        channel.ids.calls.settingErrno(call, subject(), arguments);
     }
 
     private String subject() {
-        return SocketAddresses.text(remote) + " from " + channel.device.name;
+        return SocketAddresses.text(remote) + " from " + device.name;
     }
 
     private int timeoutMillis() {
-        Duration timeout = terms().handshake.options().timeout();
+        Duration timeout = handshake().options().timeout();
         return timeout.toSeconds() > 60 ? 60_000 : (int) Math.max(1, timeout.toMillis());
     }
 
     private void resolve() {
-        id = channel.newId();
+        id = channel.ids.newId(RDMA_PS_TCP);
         channel.connections.put(id, this);
-        int typeOfService = terms().handshake.options().typeOfService();
+        int typeOfService = handshake().options().typeOfService();
         if (typeOfService != 0) {
             call("rdma_set_option", id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, new byte[] {(byte) typeOfService}, 1L);
         }
-        Object from = source == null ? (Object) 0L : CmChannel.encode(source);
-        call("rdma_resolve_addr", id, from, CmChannel.encode(remote), timeoutMillis());
+        Object from = source == null ? (Object) 0L : CmEventChannel.encode(source);
+        call("rdma_resolve_addr", id, from, CmEventChannel.encode(remote), timeoutMillis());
     }
 
-    void handle(CmChannel.Event event, EventSink sink) {
-        try {
-            switch (event.type()) {
-                case RDMA_CM_EVENT_ADDR_RESOLVED -> addressResolved();
-                case RDMA_CM_EVENT_ROUTE_RESOLVED -> offer("rdma_connect");
-                case RDMA_CM_EVENT_CONNECT_RESPONSE -> {
-                    readyQueuePair();
-                    call("rdma_establish", id);
-                    sink.established(this, event.privateData());
-                }
-                case RDMA_CM_EVENT_ESTABLISHED -> sink.established(this, event.privateData());
-                case RDMA_CM_EVENT_DISCONNECTED -> sink.disconnected(this);
-                case RDMA_CM_EVENT_REJECTED -> rejected(event, sink);
-                case RDMA_CM_EVENT_ADDR_ERROR -> throw unreachable("rdma_resolve_addr", event);
-                case RDMA_CM_EVENT_ROUTE_ERROR -> throw unreachable("rdma_resolve_route", event);
-                case RDMA_CM_EVENT_UNREACHABLE, RDMA_CM_EVENT_CONNECT_ERROR, RDMA_CM_EVENT_DEVICE_REMOVAL ->
-                    throw unreachable("the handshake", event);
-                default -> {}
+    void handle(Event event, EventSink sink) {
+        answered |= connectCall != null && event.type() > RDMA_CM_EVENT_CONNECT_REQUEST && event.type() <= RDMA_CM_EVENT_DEVICE_REMOVAL;
+        if (device.abandoned.contains(this)) {
+            if (answered) {
+                device.abandoned.finish(this);
             }
+            return;
+        }
+        try {
+            advance(event, sink);
         } catch (RdmaException e) {
             sink.failed(this, e);
         }
     }
 
-    private void rejected(CmChannel.Event event, EventSink sink) {
-        if (event.status() == BY_APPLICATION) {
-            sink.rejected(this, event.privateData());
-        } else {
-            String why = event.status() == NO_LISTENER || event.status() < 0
-                    ? "nothing is listening there"
-                    : "the peer gave up or its connection manager refused (reason " + event.status() + ")";
-            throw new RdmaException(Reason.REFUSED, "the connection with " + subject() + " was refused: " + why);
+    private void advance(Event event, EventSink sink) {
+        switch (event.type()) {
+            case RDMA_CM_EVENT_ADDR_RESOLVED -> addressResolved();
+            case RDMA_CM_EVENT_ROUTE_RESOLVED -> sendRequest();
+            case RDMA_CM_EVENT_CONNECT_RESPONSE -> {
+                readyQueuePair();
+                call("rdma_establish", id);
+                sink.established(this, event.privateData(), inEffect);
+            }
+            case RDMA_CM_EVENT_ESTABLISHED -> {
+                if (iwarp && request == null) {
+                    int granted = device.queries.driver().initiatorDepth(event);
+                    inEffect = inEffect.with(
+                            QueuePairAttribute.INITIATOR_DEPTH, Math.min(handshake().initiatorDepth(), granted));
+                }
+                spoiled = true;
+                sink.established(this, event.privateData(), inEffect);
+            }
+            case RDMA_CM_EVENT_DISCONNECTED -> sink.disconnected(this);
+            case RDMA_CM_EVENT_REJECTED -> {
+                if (!CmFailures.isRejection(event, device.queries.driver())) {
+                    throw CmFailures.refused(event, subject());
+                }
+                // Closing the TCP connection fails an iWARP queue pair, perhaps a moment after this event.
+                spoiled |= iwarp;
+                sink.rejected(this, event.privateData());
+            }
+            case RDMA_CM_EVENT_ADDR_ERROR,
+                    RDMA_CM_EVENT_ROUTE_ERROR,
+                    RDMA_CM_EVENT_UNREACHABLE,
+                    RDMA_CM_EVENT_CONNECT_ERROR,
+                    RDMA_CM_EVENT_DEVICE_REMOVAL -> {
+                spoiled |= connectCall != null;
+                throw CmFailures.unreachable(event, subject(), iwarp);
+            }
+            default -> {}
         }
     }
 
-    private RdmaException unreachable(String step, CmChannel.Event event) {
-        return new RdmaException(
-                Reason.UNREACHABLE,
-                Errno.message(step, subject(), Math.max(0, -event.status()))
-                        + ". There is no RDMA route to that address, or the peer does not answer");
-    }
-
-    /** The routing table may choose another device than the queue pair's. Then our own address decides. */
+    /** The routing table may choose another device than the queue pair's. Then we start again from our own address. */
     private void addressResolved() {
-        String device = channel.deviceOf(id);
-        int port = new Pointer(id).getByte(CmId.PORT_NUM) & 0xff;
-        int wanted = terms().handshake.port();
-        if (device.equals(channel.device.name) && port == wanted) {
+        String routed = channel.ids.deviceOf(id).orElse(device.name);
+        int port = CmEventChannel.port(id);
+        int wanted = handshake().port();
+        if (routed.equals(device.name) && port == wanted) {
             call("rdma_resolve_route", id, timeoutMillis());
             return;
         }
         Optional<InetAddress> own = source != null
                 ? Optional.empty()
-                : channel.device.queryPort(wanted).gids().stream()
-                        .filter(entry -> entry.type() != GidEntry.Type.INFINIBAND
-                                && !entry.gid().isLinkLocal())
-                        .map(entry -> entry.gid().toInetAddress())
-                        .filter(address ->
-                                address.getClass() == remote.getAddress().getClass())
+                : device.queryPort(wanted).addresses().stream()
+                        .filter(address -> address.getClass() == remote.getAddress().getClass())
                         .findFirst();
         if (own.isEmpty()) {
             throw new RdmaException(
                     Reason.UNREACHABLE,
-                    "cannot reach " + subject() + " port " + wanted + ": the route leads through " + device + " port "
+                    "cannot reach " + subject() + " port " + wanted + ": the route leads through " + routed + " port "
                             + port + ". Use that device and port, or another source address");
         }
         source = new InetSocketAddress(own.get(), 0);
-        destroy();
+        destroyNow();
         resolve();
     }
 
+    private void sendRequest() {
+        NativeBlock parameters = terms().parameters(handshake().initiatorDepth(), handshake().responderDepth());
+        if (!iwarp) {
+            call("rdma_connect", id, parameters.address());
+            Reference.reachabilityFence(parameters);
+            return;
+        }
+        if (connectCall != null) {
+            throw new RdmaException(Reason.OUT_OF_RESOURCES, "the JVM had no memory to connect to " + subject());
+        }
+        long connecting = id;
+        SharedLibrary library = channel.ids.calls.library;
+        BlockingCall call = new BlockingCall(
+                () -> {
+                    int result = library.callInt("rdma_connect", connecting, parameters.address());
+                    Reference.reachabilityFence(parameters);
+                    return result == 0 ? 0 : SharedLibrary.errno();
+                },
+                device::wake);
+        channel.calling.add(this);
+        connectCall = call;
+        call.start();
+    }
+
+    /** Reports an iWARP connect that failed without an event. */
+    void checkCall(EventSink sink) {
+        BlockingCall call = connectCall;
+        if (call == null || !call.isDone()) {
+            return;
+        }
+        int errno = call.errno();
+        if (errno != 0) {
+            sink.failed(
+                    this,
+                    errno == Errno.ECONNREFUSED
+                            ? CmFailures.nothingListens(subject())
+                            : Errno.failure("rdma_connect", subject(), errno));
+        }
+        channel.calling.remove(this);
+    }
+
+    private void agreeOnIwarp(int port, int initiatorDepth, int responderDepth) {
+        inEffect = CmTerms.onIwarp(port, device.queryPort(port).mtu(), initiatorDepth, responderDepth);
+        handshake().tuning().checkMet(inEffect, subject());
+    }
+
     private void readyQueuePair() {
-        Handshake handshake = terms().handshake;
-        for (QueuePairState state : List.of(QueuePairState.INIT, QueuePairState.RTR, QueuePairState.RTS)) {
-            ByteBuffer attr = Calls.struct(QpAttr.SIZE).putInt(QpAttr.QP_STATE, Codes.encode(Codes.STATES, state));
-            int[] mask = {0};
-            call("rdma_init_qp_attr", id, attr.array(), mask);
-            attr.putInt(QpAttr.QP_ACCESS_FLAGS, Codes.flags(handshake.access()));
-            attr.put(QpAttr.MIN_RNR_TIMER, (byte) handshake.rnrTimer());
-            lower(attr, QpAttr.MAX_DEST_RD_ATOMIC, handshake.responderDepth());
-            lower(attr, QpAttr.MAX_RD_ATOMIC, handshake.initiatorDepth());
-            terms().queuePair.modify(attr, mask[0], "to " + state);
+        List<CmTerms.Step> steps = terms().steps(channel.ids.calls, id, subject());
+        inEffect = CmTerms.after(steps);
+        handshake().tuning().checkMet(inEffect, subject());
+        spoiled = true;
+        for (CmTerms.Step step : steps) {
+            terms().queuePair().modify(step.attr(), step.mask(), "to " + step.state());
         }
     }
 
-    private static void lower(ByteBuffer attr, int offset, int most) {
-        attr.put(offset, (byte) Math.min(attr.get(offset) & 0xff, most));
-    }
-
-    private void offer(String call) {
-        Handshake handshake = terms().handshake;
-        IbvQueuePair queuePair = terms().queuePair;
-        byte[] data = handshake.privateData();
-        NativeBlock block = new NativeBlock((long) ConnParam.SIZE + data.length);
-        block.bytes()
-                .putLong(ConnParam.PRIVATE_DATA, block.address() + ConnParam.SIZE)
-                .put(ConnParam.PRIVATE_DATA_LEN, (byte) data.length)
-                .put(ConnParam.RESPONDER_RESOURCES, (byte) Math.min(handshake.responderDepth(), responderBound))
-                .put(ConnParam.INITIATOR_DEPTH, (byte) Math.min(handshake.initiatorDepth(), initiatorBound))
-                .put(ConnParam.FLOW_CONTROL, (byte) 1)
-                .put(ConnParam.RETRY_COUNT, (byte) handshake.retryCount())
-                .put(ConnParam.RNR_RETRY_COUNT, (byte) handshake.rnrRetryCount())
-                .put(ConnParam.SRQ, (byte) (queuePair.shape().sharedQueue() == null ? 0 : 1))
-                .putInt(ConnParam.QP_NUM, queuePair.number())
-                .put(ConnParam.SIZE, data);
-        call(call, id, block.address());
-        Reference.reachabilityFence(block);
-    }
-
     @Override
-    public void accept(NativeQueuePair queuePair, Handshake handshake) {
-        terms = new Terms((IbvQueuePair) queuePair, handshake);
+    public Optional<QueuePairAttributes> accept(NativeQueuePair queuePair, Handshake handshake) {
+        terms = new CmTerms((IbvQueuePair) queuePair, handshake);
+        Event asked = Objects.requireNonNull(request);
+        int initiatorDepth = Math.min(handshake.initiatorDepth(), asked.initiatorDepth());
+        int responderDepth = device.queries.driver().raisesResponderDepth()
+                ? asked.responderDepth()
+                : Math.min(handshake.responderDepth(), asked.responderDepth());
         try {
-            readyQueuePair();
-            offer("rdma_accept");
+            if (iwarp) {
+                agreeOnIwarp(CmEventChannel.port(id), initiatorDepth, responderDepth);
+            } else {
+                readyQueuePair();
+            }
+            NativeBlock parameters = terms().parameters(initiatorDepth, responderDepth);
+            call("rdma_accept", id, parameters.address());
+            Reference.reachabilityFence(parameters);
+            spoiled = true;
+            return iwarp ? Optional.empty() : Optional.of(inEffect);
         } catch (RdmaException e) {
             // Every argument has been checked, so it is the id's state that is wrong. Its event is still on the way.
-            throw e.reason() == Reason.INVALID_ARGUMENT
+            throw e.reason() == Reason.INVALID_ARGUMENT || e.reason() == Reason.REFUSED
                     ? new RdmaException(Reason.REFUSED, "cannot accept " + subject() + ": the peer has given up", e)
                     : e;
         }
@@ -238,8 +298,13 @@ final class CmConnection implements NativeConnection {
     }
 
     @Override
+    public boolean spoiledQueuePair() {
+        return spoiled;
+    }
+
+    @Override
     public InetSocketAddress localAddress() {
-        return CmChannel.addressAt(id, CmId.ROUTE__ADDR__SRC_ADDR);
+        return CmEventChannel.localAddress(id);
     }
 
     @Override
@@ -254,10 +319,28 @@ final class CmConnection implements NativeConnection {
 
     @Override
     public void destroy() {
+        BlockingCall call = connectCall;
+        if (call != null) {
+            call.cancel();
+            channel.calling.remove(this);
+            if (call.errno() == 0 && !answered && id != 0) {
+                spoiled = true;
+                device.abandoned.add(this, terms().queuePair());
+                return;
+            }
+        }
+        destroyNow();
+    }
+
+    void destroyNow() {
+        if (connectCall != null) {
+            connectCall.cancel();
+        }
         if (id != 0) {
-            channel.destroyId(id);
-            channel.connections.remove(id);
+            long gone = id;
+            channel.ids.destroyId(gone);
             id = 0;
+            channel.connections.remove(gone);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.os.Descriptors;
 import io.verbs4j.internal.os.SharedLibrary;
@@ -39,18 +40,21 @@ final class CmContexts {
                 IbvProvider.sysfsEntry(Calls.pointerAt(context, IbvContext.DEVICE)),
                 new Held(Calls.intAt(context, IbvContext.CMD_FD), Calls.intAt(context, IbvContext.ASYNC_FD)));
         if (!watching) {
-            Thread thread = new Thread(null, this::watch, "verbs4j-removals", 0, false);
-            thread.setDaemon(true);
-            thread.start();
+            Threads.daemon(this::watch, "verbs4j-removals").start();
             watching = true;
         }
     }
 
     private void watch() {
-        do {
-            Thread.interrupted();
-            LockSupport.parkNanos(TICK_NANOS);
-        } while (check());
+        for (boolean needed = true; needed; ) {
+            try {
+                Thread.interrupted();
+                LockSupport.parkNanos(TICK_NANOS);
+                needed = check();
+            } catch (VirtualMachineError shortage) {
+                // The next tick tries again.
+            }
+        }
     }
 
     /** Says whether there is still something to watch. */

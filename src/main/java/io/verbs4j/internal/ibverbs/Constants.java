@@ -11,7 +11,9 @@ final class Constants {
 
     static final int IBV_DEVICE_MEM_WINDOW_TYPE_2A = 8388608;
     static final int IBV_DEVICE_MEM_WINDOW_TYPE_2B = 16777216;
+    static final int IBV_DEVICE_RC_RNR_NAK_GEN = 4096;
     static final int IBV_ATOMIC_NONE = 0;
+    static final int IBV_ATOMIC_GLOB = 2;
     static final int IBV_TRANSPORT_IWARP = 1;
     static final int IBV_LINK_LAYER_ETHERNET = 2;
     static final int IBV_QPF_GRH_REQUIRED = 1;
@@ -119,6 +121,7 @@ final class Constants {
     static final int IBV_EVENT_GID_CHANGE = 18;
 
     static final int RDMA_PS_TCP = 262;
+    static final int RDMA_PS_UDP = 273;
     static final int RDMA_OPTION_ID = 0;
     static final int RDMA_OPTION_ID_TOS = 0;
     static final int RDMA_CM_EVENT_ADDR_RESOLVED = 0;

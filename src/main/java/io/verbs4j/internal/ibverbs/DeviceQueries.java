@@ -1,5 +1,11 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.internal.os.HostAddresses;
+import io.verbs4j.internal.spi.ProviderTraits;
+import io.verbs4j.model.QueuePairType;
+import java.net.InetAddress;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import com.sun.jna.Native;
@@ -57,16 +63,24 @@ final class DeviceQueries {
             Map.entry(Limit.MEMORY_WINDOWS, DeviceAttr.MAX_MW),
             Map.entry(Limit.MULTICAST_GROUPS, DeviceAttr.MAX_MCAST_GRP));
 
-    private final String provider;
+    /** What InfiniBand's connection messages hold, after the IP addresses in a request. RoCE uses the same. */
+    private static final Map<Limit, Long> PRIVATE_DATA =
+            Map.of(Limit.CONNECT_PRIVATE_DATA, 56L, Limit.ACCEPT_PRIVATE_DATA, 196L, Limit.REJECT_PRIVATE_DATA, 148L);
+
+    private final IbvProvider provider;
     private final Calls calls;
     private final long context;
     private final String name;
+    private final boolean iwarp;
+    private Driver driver = Driver.OTHER;
+    private boolean queriesQueuePairs = true;
 
     DeviceQueries(IbvProvider provider, long context, String name) {
-        this.provider = provider.name;
+        this.provider = provider;
         this.calls = provider.verbs();
         this.context = context;
         this.name = name;
+        iwarp = Calls.intAt(Calls.pointerAt(context, IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE) == IBV_TRANSPORT_IWARP;
     }
 
     DeviceInfo device() {
@@ -77,9 +91,14 @@ final class DeviceQueries {
         long regionSize = attr.getLong(DeviceAttr.MAX_MR_SIZE);
         limits.put(Limit.REGION_SIZE, regionSize < 0 ? Long.MAX_VALUE : regionSize);
         limits.put(Limit.COMPLETION_VECTORS, (long) Calls.intAt(context, IbvContext.NUM_COMP_VECTORS));
+        // iWARP carries more, but librdmacm keeps the length in one byte.
+        PRIVATE_DATA.forEach((limit, bytes) -> limits.put(limit, iwarp ? 255 : bytes));
+        driver = Driver.of(attr.getInt(DeviceAttr.VENDOR_ID));
+        DeviceProbe.Findings findings = provider.probe.findings(calls, context, name, attr);
+        queriesQueuePairs = findings.queriesQueuePairs();
         return new DeviceDescription(
                 name,
-                provider,
+                provider.name,
                 Long.reverseBytes(attr.getLong(DeviceAttr.NODE_GUID)),
                 Native.toString(Arrays.copyOfRange(attr.array(), DeviceAttr.FW_VER, DeviceAttr.NODE_GUID)),
                 attr.getInt(DeviceAttr.VENDOR_ID),
@@ -87,33 +106,55 @@ final class DeviceQueries {
                 IntStream.rangeClosed(1, attr.get(DeviceAttr.PHYS_PORT_CNT) & 0xff)
                         .mapToObj(this::port)
                         .toList(),
-                capabilities(attr),
+                capabilities(attr, findings),
                 limits);
     }
 
     boolean isIwarp() {
-        long device = Calls.pointerAt(context, IbvContext.DEVICE);
-        return Calls.intAt(device, IbvDevice.TRANSPORT_TYPE) == IBV_TRANSPORT_IWARP;
+        return iwarp;
     }
 
-    private Set<Capability> capabilities(ByteBuffer attr) {
-        Set<Capability> found =
-                EnumSet.of(Capability.CONNECT_BY_ADDRESS, Capability.TYPE_OF_SERVICE, Capability.QUEUE_PAIR_EVENTS);
-        if (!isIwarp()) {
-            found.addAll(List.of(
-                    Capability.CONNECT_BY_ENDPOINT,
-                    Capability.UNRELIABLE_CONNECTIONS,
-                    Capability.DATAGRAMS,
-                    Capability.IMMEDIATE_DATA,
-                    Capability.PARTITION_KEYS,
-                    Capability.COMPLETION_QUEUE_RESIZE));
-            if (attr.getInt(DeviceAttr.MAX_MCAST_GRP) > 0) {
-                found.add(Capability.MULTICAST);
+    /** Valid after the first {@link #device}, which comes with the open. */
+    Driver driver() {
+        return driver;
+    }
+
+    /** Valid after the first {@link #device}. */
+    ProviderTraits traits() {
+        return new ProviderTraits(
+                !iwarp, readTargetNeedsRemoteWrite(), queriesQueuePairs, driver.reportsLastSharedReceive(), iwarp);
+    }
+
+    /** iWARP delivers a read's answer as a write to the reader's key. Only Soft-iWARP does not check that right. */
+    private boolean readTargetNeedsRemoteWrite() {
+        return iwarp && driver != Driver.SOFT_IWARP;
+    }
+
+    private Set<Capability> capabilities(ByteBuffer attr, DeviceProbe.Findings findings) {
+        Set<Capability> found = EnumSet.of(Capability.QUEUE_PAIR_EVENTS);
+        BiConsumer<Capability, Boolean> claim = (capability, has) -> {
+            if (has) {
+                found.add(capability);
             }
-        }
-        if (attr.getInt(DeviceAttr.ATOMIC_CAP) != IBV_ATOMIC_NONE) {
-            found.add(Capability.ATOMICS);
-        }
+        };
+        boolean datagrams = !iwarp && findings.types().contains(QueuePairType.UD);
+        boolean connects = findings.types().contains(QueuePairType.RC);
+        claim.accept(Capability.CONNECT_BY_ADDRESS, connects);
+        claim.accept(Capability.TYPE_OF_SERVICE, connects && driver != Driver.SOFT_IWARP);
+        claim.accept(Capability.CONNECT_BY_ENDPOINT, !iwarp);
+        claim.accept(Capability.IMMEDIATE_DATA, !iwarp);
+        claim.accept(Capability.ACKNOWLEDGED_DELIVERY, !iwarp);
+        claim.accept(Capability.LOCAL_READ_TARGETS, !readTargetNeedsRemoteWrite());
+        claim.accept(
+                Capability.RNR_RETRY,
+                !iwarp && (attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & IBV_DEVICE_RC_RNR_NAK_GEN) != 0);
+        claim.accept(Capability.UNRELIABLE_CONNECTIONS, !iwarp && findings.types().contains(QueuePairType.UC));
+        claim.accept(Capability.DATAGRAMS, datagrams);
+        claim.accept(Capability.MULTICAST, datagrams && attr.getInt(DeviceAttr.MAX_MCAST_GRP) > 0);
+        claim.accept(Capability.PARTITION_KEYS, !iwarp && attr.getChar(DeviceAttr.MAX_PKEYS) > 0);
+        claim.accept(Capability.COMPLETION_QUEUE_RESIZE, findings.resizesQueues());
+        claim.accept(Capability.ATOMICS, attr.getInt(DeviceAttr.ATOMIC_CAP) != IBV_ATOMIC_NONE);
+        claim.accept(Capability.GLOBAL_ATOMICS, attr.getInt(DeviceAttr.ATOMIC_CAP) == IBV_ATOMIC_GLOB);
         if (attr.getInt(DeviceAttr.MAX_SRQ) > 0 && Calls.pointerAt(context, IbvContext.OPS__POST_SRQ_RECV) != 0) {
             found.add(Capability.SHARED_QUEUES);
         }
@@ -129,6 +170,7 @@ final class DeviceQueries {
         ByteBuffer attr = Calls.struct(PORT_ATTR_ROOM);
         calls.returningErrno("ibv_query_port", name + " port " + port, context, port, attr.array());
         boolean ethernet = attr.get(PortAttr.LINK_LAYER) == IBV_LINK_LAYER_ETHERNET;
+        List<GidEntry> table = gids(port, attr.getInt(PortAttr.GID_TBL_LEN), ethernet);
         return new PortDescription(
                 port,
                 Codes.portState(attr.getInt(PortAttr.STATE)),
@@ -139,7 +181,33 @@ final class DeviceQueries {
                 attr.getChar(PortAttr.LID),
                 ethernet || (attr.get(PortAttr.FLAGS) & IBV_QPF_GRH_REQUIRED) != 0,
                 attr.getChar(PortAttr.PKEY_TBL_LEN),
-                gids(port, attr.getInt(PortAttr.GID_TBL_LEN), ethernet));
+                iwarp ? asIwarp(table) : ethernet && !provider.isSoftware() ? markLocal(table) : table,
+                iwarp ? iwarpAddresses(table) : List.of());
+    }
+
+    private static List<GidEntry> asIwarp(List<GidEntry> table) {
+        return table.stream()
+                .<GidEntry>map(entry -> new GidDescription(entry.index(), entry.gid(), GidEntry.Type.IWARP))
+                .toList();
+    }
+
+    /** A device that network namespaces share lists the addresses of all of them. */
+    private static List<GidEntry> markLocal(List<GidEntry> table) {
+        Set<Gid> own = HostAddresses.all().stream().map(Gid::of).collect(Collectors.toSet());
+        return table.stream()
+                .<GidEntry>map(entry ->
+                        new GidDescription(entry.index(), entry.gid(), entry.type(), own.contains(entry.gid())))
+                .toList();
+    }
+
+    /** An iWARP port's GID starts with the MAC address of its interface. The software devices are on loopback. */
+    private List<InetAddress> iwarpAddresses(List<GidEntry> table) {
+        if (provider.isSoftware()) {
+            return List.of(HostAddresses.loopback(name.endsWith("0") ? 1 : 2));
+        }
+        return table.isEmpty()
+                ? List.of()
+                : HostAddresses.withHardwareAddress(Arrays.copyOf(table.get(0).gid().toBytes(), 6));
     }
 
     private List<GidEntry> gids(int port, int tableLength, boolean ethernet) {

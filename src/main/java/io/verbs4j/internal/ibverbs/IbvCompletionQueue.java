@@ -144,7 +144,7 @@ final class IbvCompletionQueue implements NativeCompletionQueue {
             handle = 0;
         }
         if (channel != 0) {
-            device.calls.destroy("ibv_destroy_comp_channel", device.name, channel);
+            device.destroyCompletionChannel(channel);
             channel = 0;
         }
         wait.close();

@@ -1,5 +1,13 @@
 package io.verbs4j.internal.ibverbs;
 
+import com.sun.jna.Pointer;
+import io.verbs4j.internal.base.Log;
+import io.verbs4j.internal.ibverbs.Layouts.CompChannel;
+import io.verbs4j.internal.os.NativeBlock;
+import io.verbs4j.internal.os.PointerCall;
+import io.verbs4j.internal.spi.NativeObject;
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.GidEntry;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.os.DescriptorWait;
@@ -25,13 +33,12 @@ import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_context} of our own, with its events. */
 final class IbvContextDevice implements NativeDevice {
-    private static final int SOFT_ROCE_VENDOR = 0xffffff;
-
     final IbvProvider provider;
     final Calls calls;
     final long context;
     final String name;
     final DeviceQueries queries;
+    final AbandonedAttempts abandoned = new AbandonedAttempts();
 
     private final int eventDescriptor;
     private final DescriptorWait wait;
@@ -39,14 +46,22 @@ final class IbvContextDevice implements NativeDevice {
     /** The device's entry in sysfs. Drivers that cannot disassociate raise no event on removal, but this vanishes. */
     private final @Nullable File presence;
 
+    private final NativeBlock event = new NativeBlock(AsyncEvent.SIZE);
+    private final long acknowledge;
+
+    /** Whether {@link #event} holds one that the sink has not taken, because an error of the JVM came between. */
+    private boolean eventPending;
+
     private volatile @Nullable CmChannel channel;
     private boolean readable;
-    private int vendor;
+    private boolean contextClosed;
+    private boolean waitClosed;
 
     private IbvContextDevice(IbvProvider provider, long context, long device) {
         this.provider = provider;
         this.context = context;
-        calls = provider.verbs();
+        calls = new Calls(provider.verbs().library, abandoned::finishAll);
+        acknowledge = calls.library.address("ibv_ack_async_event");
         name = IbvProvider.nameOf(device);
         queries = new DeviceQueries(provider, context, name);
         File entry = IbvProvider.sysfsEntry(device);
@@ -83,19 +98,17 @@ final class IbvContextDevice implements NativeDevice {
 
     @Override
     public DeviceInfo query() {
-        DeviceInfo info = queries.device();
-        vendor = info.vendorId();
-        return info;
+        return queries.device();
     }
 
     @Override
     public ProviderTraits traits() {
-        return new ProviderTraits(!queries.isIwarp(), false, true, false);
+        return queries.traits();
     }
 
     /** Valid after the first query, which comes with the open. */
     boolean isSoftRoce() {
-        return vendor == SOFT_ROCE_VENDOR;
+        return queries.driver() == Driver.SOFT_ROCE;
     }
 
     @Override
@@ -118,6 +131,30 @@ final class IbvContextDevice implements NativeDevice {
     @Override
     public NativeCompletionQueue newCompletionQueue(int capacity, int vector) {
         return IbvCompletionQueue.create(this, capacity, vector);
+    }
+
+    /**
+     * Destroys a completion channel whose queues have been destroyed. After a removal their destroys fail with EIO, and
+     * libibverbs goes on counting them, which would keep the channel's descriptor open for good.
+     */
+    void destroyCompletionChannel(long channel) {
+        if (calls.sawRemoval()) {
+            new Pointer(channel).setInt(CompChannel.REFCNT, 0);
+        }
+        calls.destroy("ibv_destroy_comp_channel", name, channel);
+    }
+
+    @Override
+    public @Nullable NativeObject joinGroup(GidEntry source, Gid group) {
+        // Only RoCE v2 passes through the IP layer.
+        if (source.type() != GidEntry.Type.ROCE_V2) {
+            return null;
+        }
+        if (group.isIpv4()) {
+            return GroupMemberships.ipv4(channel().ids, source, group);
+        }
+        // The software device sends nothing through the host's interfaces.
+        return provider.isSoftware() ? null : GroupMemberships.ipv6(source, group);
     }
 
     @Override
@@ -143,12 +180,14 @@ final class IbvContextDevice implements NativeDevice {
     @Override
     public void awaitEvents(int timeoutMillis) {
         CmChannel current = channel;
-        readable = wait.await(eventDescriptor, current == null ? -1 : current.descriptor, timeoutMillis);
+        readable = wait.await(eventDescriptor, current == null ? -1 : current.ids.descriptor, timeoutMillis);
     }
 
     @Override
     public void wake() {
-        wait.wake();
+        if (!waitClosed) {
+            wait.wake();
+        }
     }
 
     @Override
@@ -157,25 +196,34 @@ final class IbvContextDevice implements NativeDevice {
             sink.event(EventType.DEVICE_REMOVED, 0, 0);
             return;
         }
-        if (readable) {
+        if (readable || eventPending) {
             drainAsyncEvents(sink);
-            CmChannel current = channel;
-            if (current != null) {
-                current.drain(sink);
-            }
+        }
+        CmChannel current = channel;
+        if (current != null) {
+            current.drain(sink, readable);
         }
     }
 
     private void drainAsyncEvents(EventSink sink) {
-        ByteBuffer event = Calls.struct(AsyncEvent.SIZE);
-        while (calls.library.callInt("ibv_get_async_event", context, event.array()) == 0) {
-            calls.library.callLong("ibv_ack_async_event", (Object) event.array());
-            EventType type = Codes.event(event.getInt(AsyncEvent.EVENT_TYPE));
-            if (Codes.carriesPort(type)) {
-                sink.event(type, event.getInt(AsyncEvent.ELEMENT), 0);
-            } else {
-                sink.event(type, 0, event.getLong(AsyncEvent.ELEMENT));
+        ByteBuffer fields = event.bytes();
+        while (eventPending || calls.library.callInt("ibv_get_async_event", context, event.address()) == 0) {
+            if (!eventPending) {
+                // At once, and with no allocation: a destroy of the event's object waits for this.
+                PointerCall.call(acknowledge, event.address(), 0);
+                eventPending = true;
             }
+            EventType type = Codes.event(fields.getInt(AsyncEvent.EVENT_TYPE));
+            try {
+                if (Codes.carriesPort(type)) {
+                    sink.event(type, fields.getInt(AsyncEvent.ELEMENT), 0);
+                } else {
+                    sink.event(type, 0, fields.getLong(AsyncEvent.ELEMENT));
+                }
+            } catch (RuntimeException e) {
+                Log.warning("cannot handle an event of " + name, e);
+            }
+            eventPending = false;
         }
         if (SharedLibrary.errno() == Errno.EIO) {
             sink.event(EventType.DEVICE_REMOVED, 0, 0);
@@ -184,12 +232,19 @@ final class IbvContextDevice implements NativeDevice {
 
     @Override
     public void destroy() {
+        abandoned.finishAll();
         CmChannel current = channel;
         if (current != null) {
-            channel = null;
             current.destroy();
+            channel = null;
         }
-        calls.settingErrno("ibv_close_device", name, context);
-        wait.close();
+        if (!contextClosed) {
+            calls.settingErrno("ibv_close_device", name, context);
+            contextClosed = true;
+        }
+        if (!waitClosed) {
+            wait.close();
+            waitClosed = true;
+        }
     }
 }

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import java.net.InetAddress;
+import java.util.Optional;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.ibverbs.Layouts.IbvDevice;
 import io.verbs4j.internal.os.Errno;
@@ -25,6 +27,9 @@ public final class IbvProvider implements Provider {
     public static final IbvProvider SOFTWARE = new IbvProvider("soft", SoftLibrary::get, SoftLibrary::get);
 
     final String name;
+    final DeviceProbe probe = new DeviceProbe();
+    final WildcardPorts wildcards = new WildcardPorts(this);
+
     private final Supplier<SharedLibrary> verbsLoader;
     private final Supplier<SharedLibrary> cmLoader;
     private final CmContexts cmContexts = new CmContexts(this);
@@ -64,6 +69,10 @@ public final class IbvProvider implements Provider {
         return cm;
     }
 
+    boolean isSoftware() {
+        return this == SOFTWARE;
+    }
+
     static String nameOf(long device) {
         return new Pointer(device).getString(IbvDevice.NAME);
     }
@@ -88,6 +97,16 @@ public final class IbvProvider implements Provider {
             }
             throw new RdmaException(RdmaException.Reason.NO_DEVICE, "there is no RDMA device named " + deviceName);
         });
+    }
+
+    @Override
+    public Optional<String> deviceWith(InetAddress own) {
+        return CmRoutes.deviceWith(this, own);
+    }
+
+    @Override
+    public String deviceTowards(InetAddress peer, long deadline) throws InterruptedException {
+        return CmRoutes.deviceTowards(this, peer, deadline);
     }
 
     /** A device can be opened only while the list that it came in is alive. */
@@ -120,7 +139,7 @@ public final class IbvProvider implements Provider {
         return detail.isEmpty() ? failure : new RdmaException(failure.reason(), failure.getMessage() + ". " + detail);
     }
 
-    /** Takes note of a context that librdmacm has opened. The software device's hold nothing up. */
+    /** Takes note of a context that librdmacm has opened. Those of the software device never delay a removal. */
     void noteCmContext(long context) {
         if (this == SYSTEM) {
             cmContexts.note(context);

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.model.QueuePairAttribute;
+import io.verbs4j.model.QueuePairState;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.IbvQp;
 import io.verbs4j.internal.ibverbs.Layouts.QpAttr;
@@ -15,7 +17,18 @@ import io.verbs4j.model.QueuePairAttributes;
 import java.nio.ByteBuffer;
 
 /** An {@code ibv_qp}. */
-record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairShape shape) implements NativeQueuePair {
+final class IbvQueuePair implements NativeQueuePair {
+    private final IbvContextDevice device;
+    private QueuePairShape shape;
+    private long handle;
+    private int number;
+    private boolean destroyed;
+
+    private IbvQueuePair(IbvContextDevice device, QueuePairShape shape) {
+        this.device = device;
+        this.shape = shape;
+    }
+
     static IbvQueuePair create(IbvDomain domain, QueuePairShape shape) {
         NativeSharedQueue shared = shape.sharedQueue();
         ByteBuffer attr = Calls.struct(QpInitAttr.SIZE)
@@ -29,9 +42,32 @@ record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairS
                 .putInt(QpInitAttr.CAP + QpCap.MAX_INLINE_DATA, shape.maxInline())
                 .putInt(QpInitAttr.QP_TYPE, Codes.type(shape.type()));
         IbvContextDevice device = domain.device();
+        IbvQueuePair pair = new IbvQueuePair(device, shape);
+        pair.handle = device.calls.create("ibv_create_qp", shape.describe(device.name), domain.handle(), attr.array());
+        try {
+            pair.number = Calls.intAt(pair.handle, IbvQp.QP_NUM);
+            int granted = attr.getInt(QpInitAttr.CAP + QpCap.MAX_INLINE_DATA);
+            pair.shape = shape.withMaxInline(device.queries.driver().ignoresInline() ? 0 : granted);
+            return pair;
+        } catch (RuntimeException | Error e) {
+            pair.destroyNow();
+            throw e;
+        }
+    }
 
-        long handle = device.calls.create("ibv_create_qp", shape.describe(device.name), domain.handle(), attr.array());
-        return new IbvQueuePair(device, handle, Calls.intAt(handle, IbvQp.QP_NUM), shape);
+    @Override
+    public long handle() {
+        return handle;
+    }
+
+    @Override
+    public int number() {
+        return number;
+    }
+
+    @Override
+    public QueuePairShape shape() {
+        return shape;
     }
 
     @Override
@@ -66,7 +102,12 @@ record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairS
         ByteBuffer attr = Calls.struct(QpAttr.SIZE);
         device.calls.returningErrno(
                 "ibv_query_qp", toString(), handle, attr.array(), AttributeCodec.QUERY_MASK, new byte[QpInitAttr.SIZE]);
-        return AttributeCodec.decode(attr);
+        QueuePairAttributes now = AttributeCodec.decode(attr, AttributeCodec.QUERY_MASK);
+        QueuePairState state = now.get(QueuePairAttribute.STATE).orElse(QueuePairState.ERROR);
+        // iWARP reports a closing connection as SQD and a terminated one as SQE. Neither can carry traffic again.
+        return device.queries.isIwarp() && state.compareTo(QueuePairState.RTS) > 0
+                ? now.with(QueuePairAttribute.STATE, QueuePairState.ERROR)
+                : now;
     }
 
     @Override
@@ -82,7 +123,16 @@ record IbvQueuePair(IbvContextDevice device, long handle, int number, QueuePairS
 
     @Override
     public void destroy() {
-        device.calls.destroy("ibv_destroy_qp", toString(), handle);
+        if (!device.abandoned.destroyLater(this)) {
+            destroyNow();
+        }
+    }
+
+    void destroyNow() {
+        if (!destroyed) {
+            device.calls.destroy("ibv_destroy_qp", toString(), handle);
+            destroyed = true;
+        }
     }
 
     @Override

@@ -59,6 +59,7 @@ final class Layouts {
         static final int MAX_SRQ = 212;
         static final int MAX_SRQ_WR = 216;
         static final int MAX_SRQ_SGE = 220;
+        static final int MAX_PKEYS = 224;
         static final int PHYS_PORT_CNT = 227;
 
         private DeviceAttr() {}
@@ -108,6 +109,7 @@ final class Layouts {
     @CName("ibv_comp_channel")
     static final class CompChannel {
         static final int FD = 8;
+        static final int REFCNT = 12;
 
         private CompChannel() {}
     }

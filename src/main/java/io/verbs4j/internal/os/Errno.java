@@ -10,9 +10,17 @@ public final class Errno {
     public static final int EIO = 5;
     public static final int EAGAIN = 11;
     public static final int ENOMEM = 12;
+    public static final int EBUSY = 16;
     public static final int ENODEV = 19;
+    public static final int EINVAL = 22;
     public static final int ENOSYS = 38;
+    public static final int EPROTONOSUPPORT = 93;
+    public static final int EOPNOTSUPP = 95;
+    public static final int EADDRINUSE = 98;
     public static final int EADDRNOTAVAIL = 99;
+    public static final int ECONNRESET = 104;
+    public static final int ETIMEDOUT = 110;
+    public static final int ECONNREFUSED = 111;
 
     private record Meaning(String name, Reason reason, String fix) {}
 
@@ -49,22 +57,23 @@ public final class Errno {
                         "EFAULT",
                         Reason.INVALID_ARGUMENT,
                         ". The memory must be mapped, writable for write access, and not a file's");
-            case 16 -> new Meaning("EBUSY", Reason.BUSY, ". Something still uses it");
+            case EBUSY -> new Meaning("EBUSY", Reason.BUSY, ". Something still uses it");
             case ENODEV ->
                 new Meaning("ENODEV", Reason.NO_DEVICE, ". `verbs4j devices` lists the devices and their addresses");
-            case 22 ->
+            case EINVAL ->
                 new Meaning("EINVAL", Reason.INVALID_ARGUMENT, ". Compare the arguments with the device's limits");
             case 24 -> new Meaning("EMFILE", Reason.OUT_OF_RESOURCES, ". Raise `ulimit -n`");
             case 28 -> new Meaning("ENOSPC", Reason.OUT_OF_RESOURCES, ". Close unused objects");
             case ENOSYS -> new Meaning("ENOSYS", Reason.UNSUPPORTED, lacking);
-            case 95 -> new Meaning("EOPNOTSUPP", Reason.UNSUPPORTED, lacking);
-            case 98 -> new Meaning("EADDRINUSE", Reason.ADDRESS_IN_USE, ". Choose another port, or port 0 for any");
+            case EOPNOTSUPP -> new Meaning("EOPNOTSUPP", Reason.UNSUPPORTED, lacking);
+            case EADDRINUSE -> new Meaning("EADDRINUSE", Reason.ADDRESS_IN_USE, ". Choose another port, or port 0 for any");
             case EADDRNOTAVAIL ->
                 new Meaning("EADDRNOTAVAIL", Reason.UNREACHABLE, ". Use one of this device's own addresses");
             case 100 -> new Meaning("ENETDOWN", Reason.PORT_DOWN, ". Bring the port up");
             case 101 -> new Meaning("ENETUNREACH", Reason.UNREACHABLE, route);
-            case 110 -> new Meaning("ETIMEDOUT", Reason.TIMED_OUT, route);
-            case 111 -> new Meaning("ECONNREFUSED", Reason.REFUSED, ". Check that the peer is listening");
+            case ECONNRESET -> new Meaning("ECONNRESET", Reason.REFUSED, ". The peer has given up");
+            case ETIMEDOUT -> new Meaning("ETIMEDOUT", Reason.TIMED_OUT, route);
+            case ECONNREFUSED -> new Meaning("ECONNREFUSED", Reason.REFUSED, ". Check that the peer is listening");
             case 113 -> new Meaning("EHOSTUNREACH", Reason.UNREACHABLE, route);
             default -> new Meaning("errno " + errno, Reason.OTHER, "");
         };

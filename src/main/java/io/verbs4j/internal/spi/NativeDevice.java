@@ -1,5 +1,8 @@
 package io.verbs4j.internal.spi;
 
+import io.verbs4j.model.Gid;
+import io.verbs4j.model.GidEntry;
+import org.jspecify.annotations.Nullable;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
 import java.net.InetSocketAddress;
@@ -19,7 +22,15 @@ public interface NativeDevice extends NativeObject {
 
     NativeCompletionQueue newCompletionQueue(int capacity, int vector);
 
-    /** Listens on this device. A request that comes through another device is rejected by the back end. */
+    /**
+     * Makes the network deliver a multicast group to the interface of a GID, until the result is destroyed. Returns null
+     * if attaching a queue pair is enough.
+     */
+    default @Nullable NativeObject joinGroup(GidEntry source, Gid group) {
+        return null;
+    }
+
+    /** Listens on this device. The back end rejects a request through a device that nobody listens on. */
     NativeListener listen(InetSocketAddress address, int backlog);
 
     /**

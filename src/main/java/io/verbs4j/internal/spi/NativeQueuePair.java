@@ -7,6 +7,9 @@ import io.verbs4j.model.QueuePairAttributes;
 public interface NativeQueuePair extends NativeObject {
     int number();
 
+    /** Returns the shape that was asked for, with the inline size that the device granted. */
+    QueuePairShape shape();
+
     /** Returns the value that {@link CompletionBatch#queuePairTag} gives for this queue pair's completions. */
     long tag();
 

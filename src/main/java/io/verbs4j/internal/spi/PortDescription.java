@@ -1,10 +1,11 @@
 package io.verbs4j.internal.spi;
 
+import java.net.InetAddress;
 import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.PortInfo;
 import java.util.List;
 
-/** A back end's answer to a port query. */
+/** A back end's answer to a port query. {@code interfaceAddresses} is for ports whose GIDs are no IP addresses. */
 public record PortDescription(
         int number,
         PortInfo.State state,
@@ -15,10 +16,17 @@ public record PortDescription(
         int lid,
         boolean needsGlobalRoute,
         int partitionKeyCount,
-        List<GidEntry> gids)
+        List<GidEntry> gids,
+List<InetAddress> interfaceAddresses)
         implements PortInfo {
     public PortDescription {
         gids = List.copyOf(gids);
+        interfaceAddresses = List.copyOf(interfaceAddresses);
+    }
+
+    @Override
+    public List<InetAddress> addresses() {
+        return interfaceAddresses.isEmpty() ? PortInfo.super.addresses() : interfaceAddresses;
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.spi;
 
+import java.net.InetAddress;
+import java.util.Optional;
 import java.util.List;
 
 /** One back end. Thread-safe. Its native libraries are loaded on first use. */
@@ -8,6 +10,12 @@ public interface Provider {
     List<String> deviceNames();
 
     NativeDevice open(String name);
+
+    /** Returns the name of the device that has one of this host's addresses, if one does. */
+    Optional<String> deviceWith(InetAddress own);
+
+    /** Returns the name of the device that the route to a peer leads through, or throws by the deadline. */
+    String deviceTowards(InetAddress peer, long deadline) throws InterruptedException;
 
     /** Makes the back end drop whatever it still holds of devices that have gone. Never throws. */
     default void forgetRemovedDevices() {}

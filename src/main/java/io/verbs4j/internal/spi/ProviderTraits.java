@@ -9,9 +9,12 @@ package io.verbs4j.internal.spi;
  * @param queriesQueuePairs whether {@link NativeQueuePair#query} works
  * @param reportsLastSharedReceive whether a failed queue pair that takes from a shared receive queue raises {@code
  *     IBV_EVENT_QP_LAST_WQE_REACHED} once it has completed the last receive that it took
+ * @param emptyReadNeedsSegment whether a read of no bytes must still name a local buffer; iWARP drivers read the first
+ *     segment of a request even if it has none
  */
 public record ProviderTraits(
         boolean completesInOrder,
         boolean readTargetNeedsRemoteWrite,
         boolean queriesQueuePairs,
-        boolean reportsLastSharedReceive) {}
+        boolean reportsLastSharedReceive,
+        boolean emptyReadNeedsSegment) {}

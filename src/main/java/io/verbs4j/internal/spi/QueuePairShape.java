@@ -14,6 +14,16 @@ public record QueuePairShape(
         int sendSegments,
         int receiveSegments,
         int maxInline) {
+    /** The most inline bytes that the library uses, whatever a device grants. */
+    public static final int MOST_INLINE = 4096;
+
+    /** Returns a copy with the inline size that a device granted. */
+    public QueuePairShape withMaxInline(int granted) {
+        return new QueuePairShape(
+                type, sendCompletions, receiveCompletions, sharedQueue, sendDepth, receiveDepth, sendSegments,
+                receiveSegments, Math.max(0, Math.min(MOST_INLINE, granted)));
+    }
+
     /** Names the queue pair for the message of a creation that failed. */
     public String describe(String device) {
         return "a queue pair on " + device + " (" + type + ", depths " + sendDepth + "/" + receiveDepth + ", maxInline "

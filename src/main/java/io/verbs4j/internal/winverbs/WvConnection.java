@@ -1,5 +1,9 @@
 package io.verbs4j.internal.winverbs;
 
+import java.util.Optional;
+import io.verbs4j.internal.spi.Refusals;
+import io.verbs4j.model.ConnectionRejectedException;
+import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
@@ -146,20 +150,21 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     /** The connecting side's {@code Accept} does not report a queue pair that it failed to move. */
     private void accepted(EventSink sink) {
-        QueuePairState state =
-                terms().queuePair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.RESET);
+        QueuePairAttributes inEffect = terms().queuePair.query();
+        QueuePairState state = inEffect.get(QueuePairAttribute.STATE).orElse(QueuePairState.RESET);
         if (state.compareTo(QueuePairState.RTS) < 0) {
             throw new RdmaException(
                     Reason.OTHER, "the connection with " + subject() + " left its queue pair in the state " + state);
         }
-        sink.established(this, attributes().data());
+        terms().handshake.tuning().checkMet(inEffect, subject());
+        sink.established(this, attributes().data(), inEffect);
         if (device.sources.contains(this)) {
             start(Method.NOTIFY_DISCONNECT);
         }
     }
 
     @Override
-    public void accept(NativeQueuePair queuePair, Handshake handshake) {
+    public Optional<QueuePairAttributes> accept(NativeQueuePair queuePair, Handshake handshake) {
         terms = new Terms((WvQueuePair) queuePair, handshake);
         start(
                 Method.ACCEPT,
@@ -167,11 +172,16 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
                 WvEndpoints.parameters(
                         handshake, attributes().responderDepth(), attributes().initiatorDepth()));
         device.sources.add(this);
+        return Optional.empty();
     }
 
     @Override
     public void reject(byte[] privateData) {
-        endpoint.call(Method.REJECT, subject(), Arrays.copyOf(privateData, WvEndpoints.PRIVATE_DATA), (long)
+        // The peer would take a rejection of only zeros for an absent listener.
+        byte[] data = Arrays.equals(privateData, new byte[privateData.length])
+                ? Refusals.note(ConnectionRejectedException.Kind.APPLICATION)
+                : privateData;
+        endpoint.call(Method.REJECT, subject(), Arrays.copyOf(data, WvEndpoints.PRIVATE_DATA), (long)
                 WvEndpoints.PRIVATE_DATA);
     }
 

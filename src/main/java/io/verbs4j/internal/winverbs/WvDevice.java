@@ -83,7 +83,7 @@ final class WvDevice implements NativeDevice {
 
     @Override
     public ProviderTraits traits() {
-        return new ProviderTraits(true, false, true, false);
+        return new ProviderTraits(true, false, true, false, false);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.os.HostAddresses;
+import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.model.RdmaException;
@@ -66,9 +68,9 @@ final class WvEndpoints {
                 .putLong(0, PRIVATE_DATA)
                 .putLong(RESPONDER_DEPTH, Math.min(terms.responderDepth(), mostResponderDepth))
                 .putLong(INITIATOR_DEPTH, Math.min(terms.initiatorDepth(), mostInitiatorDepth))
-                .put(RETRY_COUNT, (byte) terms.retryCount())
-                .put(RNR_RETRY_COUNT, (byte) terms.rnrRetryCount())
-                .put(DATA, Arrays.copyOf(terms.privateData(), PRIVATE_DATA))
+                .put(RETRY_COUNT, (byte) terms.tuning().get(QueuePairAttribute.RETRY_COUNT))
+                .put(RNR_RETRY_COUNT, (byte) terms.tuning().get(QueuePairAttribute.RNR_RETRY_COUNT))
+                .put(DATA, Arrays.copyOf(terms.options().privateData(), PRIVATE_DATA))
                 .array();
     }
 
@@ -83,7 +85,8 @@ final class WvEndpoints {
                 ? Stream.concat(
                         device.queryPort(terms.port()).gids().stream()
                                 .map(entry -> entry.gid().toInetAddress()),
-                        Stream.of(0).flatMap(lazily -> hostAddresses()))
+                        // On InfiniBand a port's IP addresses are not among its GIDs.
+Stream.of(0).flatMap(lazily -> HostAddresses.all().stream()))
                 : Stream.of(wanted.getAddress());
         InetAddress own = candidates
                 .filter(address -> address.getClass() == target.getAddress().getClass()
@@ -97,13 +100,12 @@ final class WvEndpoints {
         return new InetSocketAddress(own, wanted.getPort());
     }
 
-    /** On InfiniBand a port's IP addresses are not among its GIDs. */
-    private static Stream<InetAddress> hostAddresses() {
-        try {
-            return NetworkInterface.networkInterfaces().flatMap(NetworkInterface::inetAddresses);
-        } catch (IOException none) {
-            return Stream.empty();
-        }
+    /** Returns the GUID of the device that has one of this host's addresses, or 0. */
+    static long guidWith(Com provider, InetAddress address) {
+        ByteBuffer found = Com.struct(DEVICE_ADDRESS_SIZE);
+        return provider.invoke(Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array()) == 0
+                ? found.getLong(0)
+                : 0;
     }
 
     private static boolean belongsTo(WvDevice device, int port, InetAddress address) {

@@ -1,5 +1,8 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.os.HostAddresses;
+import java.net.InetAddress;
+import java.util.Optional;
 import io.verbs4j.internal.os.NativeSupport;
 import io.verbs4j.internal.os.SharedLibrary;
 import io.verbs4j.internal.spi.NativeDevice;
@@ -73,6 +76,29 @@ public final class WvProvider implements Provider {
         } finally {
             provider.release();
         }
+    }
+
+    @Override
+    public Optional<String> deviceWith(InetAddress own) {
+        Com provider = newProvider();
+        try {
+            long guid = WvEndpoints.guidWith(provider, own);
+            long[] guids = guids(provider);
+            return IntStream.range(0, guids.length)
+                    .filter(index -> guids[index] == guid)
+                    .mapToObj(index -> NAME + index)
+                    .findFirst();
+        } finally {
+            provider.release();
+        }
+    }
+
+    @Override
+    public String deviceTowards(InetAddress peer, long deadline) {
+        return HostAddresses.sourceTowards(peer)
+                .flatMap(this::deviceWith)
+                .orElseThrow(() -> new RdmaException(
+                        Reason.UNREACHABLE, "the route to " + peer.getHostAddress() + " leads through no RDMA device"));
     }
 
     @Override

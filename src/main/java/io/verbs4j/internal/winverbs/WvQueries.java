@@ -1,5 +1,6 @@
 package io.verbs4j.internal.winverbs;
 
+import java.util.List;
 import io.verbs4j.internal.spi.DeviceDescription;
 import io.verbs4j.internal.spi.GidDescription;
 import io.verbs4j.internal.spi.PortDescription;
@@ -24,6 +25,7 @@ record WvQueries(Com device, String name) {
     private static final int VENDOR = 24;
     private static final int PART = 28;
     private static final int ATOMICS = 40;
+    private static final int ATOMIC_GLOBAL = 2;
     private static final int PORT_COUNT = 237;
 
     private static final Map<Limit, Integer> LIMITS = Map.ofEntries(
@@ -61,7 +63,13 @@ record WvQueries(Com device, String name) {
         Map<Limit, Long> limits = new EnumMap<>(Map.of(Limit.COMPLETION_VECTORS, 1L));
         LIMITS.forEach(
                 (limit, at) -> limits.put(limit, attributes.getLong(at) < 0 ? Long.MAX_VALUE : attributes.getLong(at)));
+        for (Limit limit : List.of(Limit.CONNECT_PRIVATE_DATA, Limit.ACCEPT_PRIVATE_DATA, Limit.REJECT_PRIVATE_DATA)) {
+            limits.put(limit, (long) WvEndpoints.PRIVATE_DATA);
+        }
         Set<Capability> capabilities = EnumSet.of(
+                Capability.RNR_RETRY,
+                Capability.ACKNOWLEDGED_DELIVERY,
+                Capability.LOCAL_READ_TARGETS,
                 Capability.CONNECT_BY_ENDPOINT,
                 Capability.CONNECT_BY_ADDRESS,
                 Capability.UNRELIABLE_CONNECTIONS,
@@ -71,6 +79,9 @@ record WvQueries(Com device, String name) {
                 Capability.PARTITION_KEYS);
         if (attributes.getInt(ATOMICS) != 0) {
             capabilities.add(Capability.ATOMICS);
+        }
+        if (attributes.getInt(ATOMICS) == ATOMIC_GLOBAL) {
+            capabilities.add(Capability.GLOBAL_ATOMICS);
         }
         if (limits.getOrDefault(Limit.SHARED_QUEUES, 0L) > 0) {
             capabilities.add(Capability.SHARED_QUEUES);
@@ -112,7 +123,8 @@ record WvQueries(Com device, String name) {
                 IntStream.range(0, attributes.getInt(GID_COUNT))
                         .<GidEntry>mapToObj(index -> new GidDescription(index, gid(number, index), type))
                         .filter(entry -> !entry.gid().equals(Gid.NONE))
-                        .toList());
+                        .toList(),
+                List.of());
     }
 
     private static PortInfo.State state(int code) {

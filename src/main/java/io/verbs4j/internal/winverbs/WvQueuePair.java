@@ -81,6 +81,11 @@ final class WvQueuePair implements NativeQueuePair {
     }
 
     @Override
+    public QueuePairShape shape() {
+        return shape;
+    }
+
+    @Override
     public int number() {
         return number;
     }
