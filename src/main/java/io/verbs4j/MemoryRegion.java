@@ -1,44 +1,94 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.ledger.Pin;
+import io.verbs4j.internal.ledger.Recorder;
+import io.verbs4j.internal.ledger.Site;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RemoteBuffer;
+import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Pinned, registered memory ({@code ibv_mr}). It belongs to its protection domain. Thread-safe.
  *
- * <p>Closing deregisters at once, whatever is in flight: afterwards no device or peer touches the pages, and requests
- * still posted on them fail. Windows last bound to the region are closed with it. Memory that the library allocated is
- * given back, and a view that was taken earlier reads zeros.
+ * <p>Once it is closed, no device or peer touches the pages, and requests still posted on them fail. Windows bound to the
+ * region are closed with it. Memory that the library allocated is given back, and a view that was taken earlier reads
+ * zeros. Neither the registration nor the region's own close holds up other calls on the device.
  */
 public final class MemoryRegion extends Resource {
-    final NativeRegion region;
+    // Pinning and unpinning can take seconds, so they run under nativeCalls and not under the device's lock. The region
+    // joins its domain first. A close of the domain, a removal or the exit therefore finds it, and waits in release().
+
     final ProtectionDomain domain;
     final Memory memory;
     final Pin entry;
-    final int localKey;
     final boolean writable;
 
-    /** Whether a pool owns it. */
-    boolean slab;
+    /** Whether it is a pool's slab or the remote key of a pooled buffer, and not the application's own. */
+    final boolean partOfPool;
+
+    /** Set by {@link #register}, before the region is handed out. */
+    @SuppressWarnings("NullAway.Init")
+    NativeRegion region;
+
+    int localKey;
+
+    /** The slab that it is, if any. */
+    volatile @Nullable PoolSlab slab;
+
+    /** If it is the remote key of a pooled buffer, the claim that keeps the slot until the key opens nothing. */
+    volatile @Nullable Runnable keyClaim;
+
+    /** Whether {@link #close} was called on it, rather than on a parent. */
+    volatile boolean closedItself;
+
+    /** Its holder never takes the device's lock. */
+    private final Object nativeCalls = new Object();
 
     private final RegisteredBuffer buffer;
-    private boolean deregistered;
+    private final Runnable endRegistrationHold = this::endRegistrationHold;
+
+    /** Guarded by {@link #nativeCalls}. */
+    private boolean registered;
+
+    private boolean registrationHolds;
+    private volatile boolean takesRequests = true;
     private volatile boolean accessible = true;
 
-    MemoryRegion(ProtectionDomain domain, Memory memory, Pin entry) {
+    MemoryRegion(ProtectionDomain domain, Memory memory, Pin entry, boolean partOfPool) {
         super(domain.context, Kind.REGION);
         this.domain = domain;
         this.memory = memory;
         this.entry = entry;
-        region = domain.domain.register(memory.address(), memory.size(), entry.access());
-        localKey = region.localKey();
+        this.partOfPool = partOfPool;
         writable = entry.access().contains(Access.LOCAL_WRITE);
-        buffer = new RegisteredBuffer(this, 0, memory.size(), null, (char) 0);
-        dependOn(domain);
+        buffer = new RegisteredBuffer(this, 0, memory.size(), null, 0);
+        // The device is one more holder of the memory, until it has let go of the pages.
+        registrationHolds = buffer.tryHold();
+    }
+
+    /** Makes the native call. The region already depends on its domain, and the caller closes it if this throws. */
+    void register() {
+        synchronized (nativeCalls) {
+            checkOpen();
+            Ledger.reserve(entry, context, memory);
+            try {
+                region = domain.domain.register(memory.address(), memory.size(), entry.access());
+            } catch (RdmaException refused) {
+                throw Ledger.explain(entry, refused);
+            }
+            registered = true;
+            localKey = region.localKey();
+            buffer.localKey = localKey;
+            Ledger.confirm(entry);
+        }
+        checkOpen();
     }
 
     /** Returns the whole region as a buffer. Closing either closes both. */
@@ -81,24 +131,146 @@ public final class MemoryRegion extends Resource {
         return control(region::handle);
     }
 
+    static boolean hasRemoteRight(Set<Access> rights) {
+        return rights.contains(Access.REMOTE_READ)
+                || rights.contains(Access.REMOTE_WRITE)
+                || rights.contains(Access.REMOTE_ATOMIC);
+    }
+
+    RemoteBuffer remote() {
+        if (!hasRemoteRight(access())) {
+            throw new IllegalStateException(
+                    this + " has no remote right; register it with REMOTE_READ or REMOTE_WRITE");
+        }
+        return RemoteBuffer.of(memory.address(), length(), remoteKey(), access());
+    }
+
+    @Override
+    public boolean isOpen() {
+        return takesRequests && super.isOpen();
+    }
+
+    /** Like {@link #isOpen} in one read, but it stays true while the close of a parent is on its way to the region. */
+    boolean takesRequests() {
+        return takesRequests;
+    }
+
     /** Says whether the application may still touch the memory, which it may for a while after a removal. */
     boolean isAccessible() {
         return accessible;
     }
 
     @Override
+    public void close() {
+        try {
+            awaitSends();
+        } finally {
+            closeNow();
+        }
+    }
+
+    /** Closes without waiting for sends, and makes the slow native calls outside the device's lock. */
+    void closeNow() {
+        Headroom.requireDeepStack();
+        closedItself = true;
+        // The hold puts off the unmapping, which is slow too, until the device's lock is free again.
+        boolean held = buffer.tryHold();
+        try {
+            stopRequests();
+            domain.windows.closeThoseOn(this);
+            deregister();
+        } catch (RdmaException refused) {
+            // release() tries again, and reports it.
+        } finally {
+            try {
+                end(Ending.CLOSED);
+            } finally {
+                if (held) {
+                    buffer.drop();
+                }
+            }
+        }
+    }
+
+    private void stopRequests() {
+        takesRequests = false;
+        buffer.postableIn = null;
+    }
+
+    private void deregister() {
+        synchronized (nativeCalls) {
+            if (registered) {
+                region.destroy();
+                registered = false;
+            }
+            Ledger.remove(entry);
+        }
+        Runnable claim = keyClaim;
+        if (claim != null) {
+            claim.run();
+        }
+    }
+
+    @Override
     void release(Ending why) {
-        buffer.stopPosting();
-        MemoryWindow.destroyParent(this, region, domain);
-        deregistered = true;
-        Ledger.remove(entry);
+        stopRequests();
+        domain.windows.destroyParent(this, this::deregister);
+        if (why == Ending.EXIT) {
+            recordIfLeaked();
+        }
     }
 
     @Override
     void discard() {
         accessible = false;
-        if (deregistered) {
-            memory.drop();
+        if (buffer.closeAndHold()) {
+            buffer.drop();
+        }
+        boolean pinned;
+        synchronized (nativeCalls) {
+            pinned = registered;
+        }
+        // Pages that the device refused to let go of stay as they are.
+        if (!pinned) {
+            if (mayBeInRequests()) {
+                context.afterLastRequest(this, endRegistrationHold);
+            } else {
+                endRegistrationHold();
+            }
+        }
+        recordIfLeaked();
+    }
+
+    private boolean mayBeInRequests() {
+        return !partOfPool || isSlabInUse();
+    }
+
+    private boolean isSlabInUse() {
+        PoolSlab known = slab;
+        return known != null && known.isInUse();
+    }
+
+    /** Runs under the device's lock. */
+    private void endRegistrationHold() {
+        if (registrationHolds) {
+            registrationHolds = false;
+            buffer.drop();
+        } else {
+            buffer.endIfUnheld();
+        }
+    }
+
+    /** Runs once the region is closed, and neither the device nor an access holds its memory. */
+    void freeMemory() {
+        memory.free(isSlabInUse());
+    }
+
+    private void recordIfLeaked() {
+        if (!partOfPool && !closedItself) {
+            Checkpoint.closedByParent(this);
+            if (Recorder.isRunning()) {
+                Recorder.leaked(Site.of(List.of(entry)));
+            }
         }
     }
 

@@ -3,29 +3,45 @@ package io.verbs4j;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.model.Access;
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
-import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.Set;
-import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A type 2 memory window ({@code ibv_mw}): a key for part of a region, for the peer of one queue pair, that can be
  * granted and revoked without registering. It belongs to its protection domain, and is also closed with the region and the
  * queue pair of its latest bind, since devices refuse to free those first. After a bind that failed, close it. Thread-safe.
+ *
+ * <p>A window keeps the slot of a pooled buffer from being lent again, also after that buffer's close, until the window
+ * has been invalidated by {@link SendQueue#invalidate}, bound elsewhere, or closed.
  */
 public final class MemoryWindow extends Resource {
     private static final Access[] REMOTE_RIGHTS = {Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC};
+
+    /** Keeps the slot of the buffer that a bind named. Binds are numbered from 1. */
+    private static final class Claim {
+        final long bind;
+        final Runnable release;
+
+        Claim(long bind, Runnable release) {
+            this.bind = bind;
+            this.release = release;
+        }
+    }
 
     final NativeWindow window;
 
     private final ProtectionDomain domain;
     private final Set<Access> access = EnumSet.noneOf(Access.class);
-    /** If a later bind failed, the device still has the window on one of these. */
-    private final Set<Resource> formerParents = Collections.newSetFromMap(new WeakHashMap<>());
+
+    /** The pooled buffers that the window may still open, oldest first. */
+    private final Queue<Claim> claims = new ConcurrentLinkedQueue<>();
+
+    private long binds;
 
     private volatile boolean bound;
     private @Nullable MemoryRegion region;
@@ -46,7 +62,9 @@ public final class MemoryWindow extends Resource {
      * that follows the bind on the same queue may already carry it.
      */
     public RemoteBuffer remote() {
-        return control(() -> RemoteBuffer.of(address, length, keyIn(domain), access));
+        synchronized (domain.windows) {
+            return RemoteBuffer.of(address, length, keyIn(domain), access);
+        }
     }
 
     /** Returns the {@code ibv_mw} pointer. It is valid until the close, and must not be freed. */
@@ -92,51 +110,63 @@ public final class MemoryWindow extends Resource {
         }
     }
 
-    /** Records a bind that is about to be posted, and returns its key. The caller holds the lock. */
+    /** Records a bind that is about to be posted, and returns its key. The caller holds the buffer. */
     int bind(Resource through, RegisteredBuffer buffer, long offset, long count, Set<Access> rights) {
-        region = moveTo(region, buffer.region);
-        queuePair = moveTo(queuePair, through);
-        access.clear();
-        for (Access right : REMOTE_RIGHTS) {
-            if (rights.contains(right)) {
-                access.add(right);
+        synchronized (domain.windows) {
+            domain.windows.move(this, region, buffer.region);
+            region = buffer.region;
+            domain.windows.move(this, queuePair, through);
+            queuePair = through;
+            binds++;
+            if (buffer.isPooled()) {
+                claims.add(new Claim(binds, buffer.loan().claim()));
             }
-        }
-        address = buffer.address + offset;
-        length = count;
-        key = window.nextKey();
-        bound = true;
-        return key;
-    }
-
-    private <T extends Resource> T moveTo(@Nullable T former, T parent) {
-        if (former != parent) {
-            if (former != null) {
-                stopDependingOn(former);
-                formerParents.add(former);
-            }
-            dependOn(parent);
-        }
-        return parent;
-    }
-
-    /** Destroys a region or a queue pair, and if the device refuses, first closes the windows that may be the reason. */
-    static void destroyParent(Resource parent, NativeObject object, ProtectionDomain domain) {
-        try {
-            destroy(object);
-        } catch (RdmaException refused) {
-            for (Resource member : domain.family()) {
-                if (member instanceof MemoryWindow window && window.formerParents.contains(parent)) {
-                    window.close();
+            access.clear();
+            for (Access right : REMOTE_RIGHTS) {
+                if (rights.contains(right)) {
+                    access.add(right);
                 }
             }
-            object.destroy();
+            address = buffer.address + offset;
+            length = count;
+            key = window.nextKey();
+            bound = true;
+            return key;
         }
+    }
+
+    /**
+     * Returns what to run if the bind or invalidation that was just recorded succeeds, if anything. Either proves that the window has
+     * left the buffers of all earlier binds.
+     */
+    @Nullable
+    Runnable onSuccess() {
+        synchronized (domain.windows) {
+            long last = bound ? binds - 1 : binds;
+            return claims.isEmpty() ? null : () -> releaseClaims(last);
+        }
+    }
+
+    private void releaseClaims(long lastBind) {
+        for (Claim claim = claims.peek(); claim != null && claim.bind <= lastBind; claim = claims.peek()) {
+            claim.release.run();
+            claims.remove(claim);
+        }
+    }
+
+    /** Destroys a queue pair after the windows that are bound through it. */
+    static void destroyParent(Resource parent, NativeObject object, ProtectionDomain domain) {
+        domain.windows.destroyParent(parent, object::destroy);
     }
 
     @Override
     void release(Ending why) {
-        destroy(window);
+        synchronized (domain.windows) {
+            domain.windows.forget(this, region);
+            domain.windows.forget(this, queuePair);
+        }
+        destroyOnce(window);
+        releaseClaims(Long.MAX_VALUE);
     }
 
     @Override

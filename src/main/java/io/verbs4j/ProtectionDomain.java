@@ -1,9 +1,10 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.CheckedMode;
-import io.verbs4j.internal.ledger.Ledger;
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Origin;
 import io.verbs4j.internal.ledger.Pin;
+import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.model.Access;
@@ -11,12 +12,13 @@ import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Limit;
-import io.verbs4j.model.RdmaException;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A protection domain ({@code ibv_pd}): its queue pairs can use its memory, and no other. It belongs to its device, and
@@ -26,6 +28,8 @@ public final class ProtectionDomain extends Resource {
     private static final String UNNAMED = "unnamed";
 
     final NativeDomain domain;
+    final WindowBindings windows = new WindowBindings();
+
     private final Device device;
 
     ProtectionDomain(Device device) {
@@ -47,24 +51,23 @@ public final class ProtectionDomain extends Resource {
 
     /** Allocates and registers memory under a name, which errors and leak reports show. */
     public MemoryRegion allocate(String name, long size, Access... access) {
-        return allocate(name, size, new Origin(), access);
+        return allocate(name, size, rights(access), new Origin(), null);
     }
 
-    MemoryRegion allocate(String name, long size, Origin origin, Access... access) {
+    MemoryRegion allocate(String name, long size, Set<Access> rights, Origin origin, @Nullable BufferPool pool) {
+        Objects.requireNonNull(name);
         checkSize(size);
         checkOpen();
-        Memory memory = Memory.allocate(size, CheckedMode.ON);
-        try {
-            return register(name, memory, origin, access);
-        } catch (RuntimeException | Error e) {
-            memory.drop();
-            throw e;
-        }
+        Headroom.requireDeepStack();
+        Headroom.requireHeap();
+        return register(name, Memory.allocate(size, CheckedMode.ON), rights, origin, pool);
     }
 
     /**
      * Registers the remaining bytes of a direct buffer ({@code ibv_reg_mr}). The region keeps the buffer from being
-     * collected. It must not be freed explicitly, by an arena or a pool, before the region is closed.
+     * collected until it is closed. If the buffer is an {@code Arena}'s, the arena's close also closes the region.
+     *
+     * @throws IllegalArgumentException if the buffer is on the heap, or its arena is closed
      */
     public MemoryRegion register(ByteBuffer buffer, Access... access) {
         return register(UNNAMED, buffer, access);
@@ -77,7 +80,25 @@ public final class ProtectionDomain extends Resource {
                     "a heap buffer moves and cannot be registered; use ByteBuffer.allocateDirect, or allocate() here");
         }
         checkSize(buffer.remaining());
-        return register(name, Memory.of(buffer), new Origin(), access);
+        Arenas.checkAlive(buffer);
+        MemoryRegion region = register(name, Memory.of(buffer), rights(access), new Origin(), null);
+        try {
+            Arenas.whenClosed(buffer, closerOf(new WeakReference<>(region)));
+        } catch (RuntimeException | Error e) {
+            region.close();
+            throw e;
+        }
+        return region;
+    }
+
+    /** An arena keeps its actions for life, so they must not keep a region that was closed long before. */
+    private static Runnable closerOf(WeakReference<MemoryRegion> reference) {
+        return () -> {
+            MemoryRegion region = reference.get();
+            if (region != null) {
+                region.close();
+            }
+        };
     }
 
     /**
@@ -90,7 +111,7 @@ public final class ProtectionDomain extends Resource {
             throw new IllegalArgumentException(
                     size + " bytes at 0x" + Long.toHexString(address) + " are no valid range");
         }
-        return register(name, Memory.trusting(address, size), new Origin(), access);
+        return register(name, Memory.trusting(address, size), rights(access), new Origin(), null);
     }
 
     private void checkSize(long size) {
@@ -102,30 +123,55 @@ public final class ProtectionDomain extends Resource {
         }
     }
 
-    private MemoryRegion register(String name, Memory memory, Origin origin, Access... access) {
-        Objects.requireNonNull(name);
+    /** Returns the rights with those that they imply. */
+    static Set<Access> rights(Access... access) {
         Set<Access> rights = EnumSet.noneOf(Access.class);
         Collections.addAll(rights, access);
         if (rights.contains(Access.REMOTE_WRITE) || rights.contains(Access.REMOTE_ATOMIC)) {
             rights.add(Access.LOCAL_WRITE);
         }
-        if (memory.isReadOnly() && rights.contains(Access.LOCAL_WRITE)) {
-            throw new IllegalArgumentException("a read-only buffer cannot be registered with " + rights);
-        }
-        Pin entry = new Pin(name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
-        Ledger.reserve(entry, context, memory);
+        return rights;
+    }
+
+    /**
+     * Registers memory, which it frees if that fails.
+     *
+     * @param owner the pool or slab that the region belongs to, or null for the application's own
+     */
+    MemoryRegion register(String name, Memory memory, Set<Access> rights, Origin origin, @Nullable Resource owner) {
         MemoryRegion region;
         try {
-            region = control(() -> new MemoryRegion(this, memory, entry));
+            Headroom.requireDeepStack();
+            Objects.requireNonNull(name);
+            if (memory.isReadOnly() && rights.contains(Access.LOCAL_WRITE)) {
+                throw new IllegalArgumentException("a read-only buffer cannot be registered with " + rights);
+            }
+            Pin entry = new Pin(name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
+            region = new MemoryRegion(this, memory, entry, owner != null);
         } catch (RuntimeException | Error e) {
-            Ledger.remove(entry);
-            if (e instanceof RdmaException refused) {
-                throw Ledger.explain(entry, refused);
+            memory.free(false);
+            throw e;
+        }
+        try {
+            run(() -> {
+                region.dependOn(this);
+                if (owner != null) {
+                    owner.checkOpen();
+                    region.dependOn(owner);
+                }
+            });
+            region.register();
+            return region;
+        } catch (RuntimeException | Error e) {
+            // The application never got it, so it is no leak.
+            region.closedItself = true;
+            try {
+                region.end(Ending.CLOSED);
+            } catch (RuntimeException second) {
+                e.addSuppressed(second);
             }
             throw e;
         }
-        Ledger.confirm(entry);
-        return region;
     }
 
     /** Starts building a pool of registered buffers that pins at most {@code maxBytes}. */

@@ -3,6 +3,7 @@ package io.verbs4j;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.Status;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is known of a send queue's requests, whenever that is more than "all up to this one succeeded". Evidence may come
@@ -23,6 +24,9 @@ final class SendOutcomes {
 
     private final SendQueue queue;
     private final byte[] outcomes;
+
+    /** By slot, what a bind or an invalidation runs if it succeeds. Made for the first that has such a step. */
+    private volatile @Nullable Runnable @Nullable [] steps;
 
     /** The requests before this number have been covered by an entry. */
     private long covered;
@@ -46,6 +50,27 @@ final class SendOutcomes {
     void markUnposted(long from, long to, Status status) {
         for (long number = from; number < to; number++) {
             outcomes[slot(number)] = failed(status);
+        }
+    }
+
+    /** Called by the batch's owner, for the request being staged. */
+    void onSuccess(int slot, Runnable step) {
+        @Nullable Runnable[] known = steps;
+        if (known == null) {
+            known = new Runnable[outcomes.length];
+            steps = known;
+        }
+        known[slot] = step;
+    }
+
+    private void finishStep(int slot, boolean succeeded) {
+        @Nullable Runnable[] known = steps;
+        Runnable step = known == null ? null : known[slot];
+        if (known != null && step != null) {
+            if (succeeded) {
+                step.run();
+            }
+            known[slot] = null;
         }
     }
 
@@ -110,6 +135,7 @@ final class SendOutcomes {
                 break;
             }
             delivered++;
+            finishStep(slot, outcome == SUCCEEDED);
             if (outcome == SUCCEEDED) {
                 outcomes[slot] = UNKNOWN;
                 queue.succeed(slot, handler);

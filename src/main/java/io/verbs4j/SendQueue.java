@@ -282,27 +282,43 @@ public final class SendQueue extends WorkQueue {
             return false;
         }
         // The post reads the window and the region through pointers, so neither may be closed before it.
-        owner.context.lock.lock();
-        try {
+        synchronized (domain.windows) {
             int details = enterBound(window, buffer);
             if (details < 0) {
                 return false;
             }
-            int key = window.bind(owner, buffer, offset, length, access);
-            chain.bind(
-                    batchSize(),
-                    id(),
-                    window.window,
-                    key,
-                    buffer.region.region,
-                    buffer.address + offset,
-                    length,
-                    access);
+            try {
+                int key = window.bind(owner, buffer, offset, length, access);
+                chain.bind(
+                        batchSize(),
+                        id(),
+                        window.window,
+                        key,
+                        buffer.region.region,
+                        buffer.address + offset,
+                        length,
+                        access);
+                tellWindowOfSuccess(window);
+            } catch (RuntimeException | Error e) {
+                if ((details & HOLDS) != 0) {
+                    buffer.release();
+                }
+                abandon();
+                throw e;
+            }
             commit(token, Operation.BIND, details, 0);
             submit();
             return true;
-        } finally {
-            owner.context.lock.unlock();
+        }
+    }
+
+    /** Only {@link SendOutcomes} runs such steps, so the request being staged must complete through it. */
+    @SuppressWarnings("NonAtomicVolatileUpdate") // only the batch's owner writes it
+    private void tellWindowOfSuccess(MemoryWindow window) {
+        Runnable step = window.onSuccess();
+        if (step != null) {
+            outcomes.onSuccess(slot(), step);
+            irregularUntil = Math.max(irregularUntil, staged + 1);
         }
     }
 
@@ -324,7 +340,13 @@ public final class SendQueue extends WorkQueue {
         if (!begin()) {
             return false;
         }
-        window.invalidated();
+        try {
+            window.invalidated();
+            tellWindowOfSuccess(window);
+        } catch (Error e) {
+            abandon();
+            throw e;
+        }
         chain.invalidate(batchSize(), id(), key);
         return commit(token, Operation.INVALIDATE, 0, 0);
     }

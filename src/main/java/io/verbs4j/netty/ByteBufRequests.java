@@ -15,8 +15,8 @@ import java.util.Objects;
  * submits.
  *
  * <p>A request retains the memory until its callback, so a buffer may be released as soon as it is staged. Reference
- * counts and indices are left alone: after a receive or a read, advance the writer index by the completion's length. Do
- * not change the capacity of a buffer that is waiting for data, since the data goes to the old memory.
+ * counts and indices are left alone: after a receive or a read, advance the writer index by the completion's length. A
+ * buffer that is waiting for data cannot move: growing it beyond its slot throws, as does {@code discardReadBytes}.
  *
  * <p>Not thread-safe: keep one for each thread. It serves any number of queues, and needs no close.
  */
@@ -31,7 +31,8 @@ public final class ByteBufRequests {
     /** Stages a send of the readable bytes. */
     public boolean send(SendQueue queue, long token, ByteBuf source) {
         if (SegmentFinder.root(source) instanceof RegisteredByteBuf root) {
-            return queue.send(token, root.slot(), readerOffset(source, root), source.readableBytes());
+            int length = source.readableBytes();
+            return queue.send(token, root.asSource(), offset(source, root, source.readerIndex(), length), length);
         }
         addReadable(request.send().segments(), source);
         return queue.stage(token, request);
@@ -40,29 +41,42 @@ public final class ByteBufRequests {
     /** Stages an RDMA write of the readable bytes to a peer's memory. */
     public boolean write(SendQueue queue, long token, ByteBuf source, RemoteBuffer target, long targetOffset) {
         if (SegmentFinder.root(source) instanceof RegisteredByteBuf root) {
-            return queue.write(
-                    token, root.slot(), readerOffset(source, root), source.readableBytes(), target, targetOffset);
+            int length = source.readableBytes();
+            return queue.write(token, root.asSource(), offset(source, root, source.readerIndex(), length), length, target, targetOffset);
         }
         addReadable(request.write(target, targetOffset).segments(), source);
         return queue.stage(token, request);
     }
 
-    private static long readerOffset(ByteBuf view, RegisteredByteBuf root) {
-        long offset = view.memoryAddress() - root.slot().address() + view.readerIndex();
+    /** Returns where a range of a buffer, or of any view of it, starts in its slot. */
+    private static long offset(ByteBuf view, RegisteredByteBuf root, int index, int length) {
+        if (view == root && root.refCnt() > 0) {
+            return index;
+        }
+        long offset = view.memoryAddress() - root.slot().address() + index;
         // A slice keeps its length when the buffer beneath it shrinks.
-        return Objects.checkFromIndexSize(offset, view.readableBytes(), root.capacity());
+        return Objects.checkFromIndexSize(offset, length, root.capacity());
     }
 
     /** Stages an RDMA read from a peer's memory into the first {@code length} writable bytes. */
     public boolean read(
             SendQueue queue, long token, ByteBuf target, int length, RemoteBuffer source, long sourceOffset) {
         Objects.checkFromIndexSize(0, length, target.writableBytes());
+        if (SegmentFinder.root(target) instanceof RegisteredByteBuf root && !target.isReadOnly()) {
+            long offset = offset(target, root, target.writerIndex(), length);
+            return queue.read(token, root.asTarget(), offset, length, source, sourceOffset);
+        }
         finder.addTarget(request.read(source, sourceOffset).segments(), target, target.writerIndex(), length);
         return queue.stage(token, request);
     }
 
     /** Stages a receive into the writable bytes. */
     public boolean receive(ReceiveQueue queue, long token, ByteBuf target) {
+        if (SegmentFinder.root(target) instanceof RegisteredByteBuf root && !target.isReadOnly()) {
+            int length = target.writableBytes();
+            long offset = offset(target, root, target.writerIndex(), length);
+            return queue.receive(token, root.asTarget(), offset, length);
+        }
         return queue.receive(token, addWritable(request.segments().clear(), target));
     }
 

@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A Netty buffer over a pooled one. It is never recycled, so a reference that outlives the release always throws. Requests
- * hold the pooled buffer rather than this one's count, because growth moves to another.
+ * hold the pooled buffer rather than this one's count, because growth moves to another. As with Netty's own pools, the
+ * indices guard what the slot's last user left, and the reference count guards the NIO views.
  */
 final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     private static final int STREAM_CHUNK = 8192;
@@ -26,6 +27,9 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     private final RegisteredByteBufAllocator allocator;
     private RegisteredBuffer slot;
     private int capacity;
+
+    /** Whether it was given to a receive or a read, which may not have completed. */
+    private boolean targeted;
 
     RegisteredByteBuf(RegisteredByteBufAllocator allocator, int capacity, int maxCapacity) {
         super(maxCapacity);
@@ -36,10 +40,24 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
 
     /** Takes the whole slot, to grow into. */
     private static RegisteredBuffer borrow(BufferPool pool, int capacity) {
-        return pool.allocate(pool.slotSize(capacity));
+        return pool.unsafeAllocate(pool.slotSize(capacity));
     }
 
     RegisteredBuffer slot() {
+        return slot;
+    }
+
+    /** Returns the slot for a request that reads it. */
+    RegisteredBuffer asSource() {
+        if (targeted && !slot.isInUse()) {
+            targeted = false;
+        }
+        return slot;
+    }
+
+    /** Returns the slot for a request that writes to it. */
+    RegisteredBuffer asTarget() {
+        targeted = true;
         return slot;
     }
 
@@ -57,15 +75,40 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     public ByteBuf capacity(int newCapacity) {
         checkNewCapacity(newCapacity);
         if (allocator.pool().slotSize(newCapacity) != slot.length()) {
-            ByteBuffer kept = slot.view(0, Math.min(capacity, newCapacity));
+            if (targeted && slot.isInUse()) {
+                throw new IllegalStateException("cannot change the capacity of " + this + " to " + newCapacity
+                        + " while a receive or a read may write to it; wait for its completion, or allocate more at first");
+            }
+            ByteBuffer kept = slot.unsafeView(0, Math.min(capacity, newCapacity));
             RegisteredBuffer next = borrow(allocator.pool(), newCapacity);
-            next.view().put(kept);
+            try {
+                next.putBytes(0, kept);
+            } catch (RuntimeException | Error e) {
+                next.close();
+                throw e;
+            }
+            targeted = false;
             slot.close();
             slot = next;
         }
         capacity = newCapacity;
         trimIndicesToCapacity(newCapacity);
         return this;
+    }
+
+    @Override
+    public ByteBuf discardReadBytes() {
+        if (readerIndex() > 0 && slot.isInUse()) {
+            throw new IllegalStateException(
+                    "cannot move the bytes of " + this + " while a request uses them; wait for its completion");
+        }
+        return super.discardReadBytes();
+    }
+
+    @Override
+    public ByteBuf discardSomeReadBytes() {
+        ensureAccessible();
+        return slot.isInUse() ? this : super.discardSomeReadBytes();
     }
 
     @Override
@@ -117,6 +160,10 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     @Override
     public long memoryAddress() {
         ensureAccessible();
+        // Netty copies through this address without asking again.
+        if (!slot.isOpen()) {
+            throw new IllegalStateException("the memory of " + this + " has gone with " + allocator.pool());
+        }
         return slot.address();
     }
 
@@ -128,7 +175,7 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     @Override
     public ByteBuffer nioBuffer(int index, int length) {
         checkIndex(index, length);
-        return slot.view(index, length).order(ByteOrder.BIG_ENDIAN);
+        return slot.unsafeView(index, length).order(ByteOrder.BIG_ENDIAN);
     }
 
     @Override
@@ -255,13 +302,15 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
 
     @Override
     public ByteBuf getBytes(int index, ByteBuffer target) {
-        target.put(nioBuffer(index, target.remaining()));
+        checkIndex(index, target.remaining());
+        slot.getBytes(index, target);
         return this;
     }
 
     @Override
     public ByteBuf setBytes(int index, ByteBuffer source) {
-        nioBuffer(index, source.remaining()).put(source);
+        checkIndex(index, source.remaining());
+        slot.putBytes(index, source);
         return this;
     }
 
@@ -283,7 +332,7 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     public ByteBuf getBytes(int index, OutputStream out, int length) throws IOException {
         checkIndex(index, length);
         if (out instanceof SegmentFinder.Gatherer gatherer) {
-            gatherer.found(slot, index, length);
+            gatherer.found(asSource(), index, length);
             return this;
         }
         byte[] chunk = new byte[Math.min(length, STREAM_CHUNK)];
@@ -299,7 +348,7 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     public int setBytes(int index, InputStream in, int length) throws IOException {
         checkIndex(index, length);
         if (in instanceof SegmentFinder.Scatterer scatterer) {
-            scatterer.found(slot, index, length);
+            scatterer.found(asTarget(), index, length);
             return length;
         }
         byte[] bytes = new byte[length];

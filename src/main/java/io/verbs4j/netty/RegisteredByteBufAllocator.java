@@ -10,7 +10,7 @@ import java.util.Objects;
 /**
  * A Netty allocator whose direct buffers come from a {@link BufferPool}, so that {@link ByteBufRequests} can post them
  * without a copy. Only the methods with {@code heap} in their names give unregistered memory. Allocation and growth fail
- * as {@link BufferPool#allocate} does.
+ * as {@link BufferPool#allocate} does. Like Netty's own pooled buffers, they are not zeroed.
  *
  * <p>Thread-safe. It does not own the pool; once that is closed, its buffers throw when they are read or written.
  */
@@ -69,6 +69,12 @@ public final class RegisteredByteBufAllocator extends AbstractByteBufAllocator {
     @Override
     public CompositeByteBuf compositeBuffer(int maxNumComponents) {
         return compositeDirectBuffer(maxNumComponents);
+    }
+
+    /** A composite with a limit copies its components into one when it is passed, while the device may write to them. */
+    @Override
+    public CompositeByteBuf compositeDirectBuffer() {
+        return compositeDirectBuffer(Integer.MAX_VALUE);
     }
 
     @Override

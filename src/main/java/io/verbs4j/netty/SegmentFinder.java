@@ -41,6 +41,9 @@ final class SegmentFinder {
 
     /** Returns the buffer beneath all slices, duplicates and wrappers. */
     static ByteBuf root(ByteBuf buffer) {
+        if (buffer instanceof RegisteredByteBuf) {
+            return buffer;
+        }
         ByteBuf root = buffer;
         for (ByteBuf inner = root.unwrap(); inner != null; inner = root.unwrap()) {
             root = inner;

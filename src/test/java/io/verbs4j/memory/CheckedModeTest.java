@@ -30,7 +30,7 @@ final class CheckedModeTest {
     }
 
     @Test
-    void aWriteThroughAStaleViewIsFoundAtTheNextLoan() throws Exception {
+    void aWriteThroughAStaleUnsafeViewIsFoundAtTheNextLoan() throws Exception {
         assertThat(run("stale")).contains("was written at offset 9", "Buggy.tidyUp");
     }
 
@@ -46,7 +46,7 @@ final class CheckedModeTest {
                 BufferPool pool = domain.bufferPool(1 << 20).build();
                 RegisteredBuffer region = domain.allocate(4096).buffer();
                 RegisteredBuffer pooled = pool.allocate(64);
-                ByteBuffer stale = pooled.view();
+                ByteBuffer stale = pooled.unsafeView();
                 switch (arguments[0]) {
                     case "region" -> tidyUp(region).getByte(0);
                     case "pooled" -> tidyUp(pooled).getByte(0);

@@ -3,6 +3,7 @@ package io.verbs4j.internal.ibverbs;
 import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.os.NativeSupport;
+import io.verbs4j.internal.os.PrivateFolder;
 import io.verbs4j.internal.os.SharedLibrary;
 import io.verbs4j.model.RdmaException;
 import java.io.IOException;
@@ -25,16 +26,12 @@ public final class SoftLibrary {
     public static synchronized SharedLibrary get() {
         if (library == null) {
             NativeSupport.require();
-            try {
-                Path file = Files.createTempFile(NativeSupport.folder(), "libsoftverbs", ".so");
-                try {
-                    writeTo(file);
-                    library = new SharedLibrary(file.toAbsolutePath().toString());
-                } finally {
-                    Files.deleteIfExists(file);
-                }
+            try (PrivateFolder folder = PrivateFolder.create()) {
+                Path file = folder.path().resolve("libsoftverbs.so");
+                writeTo(file);
+                library = new SharedLibrary(file.toString());
             } catch (IOException | UnsatisfiedLinkError e) {
-                throw NativeSupport.cannotUnpack("the software device", e);
+                throw NativeSupport.cannotLoad("the software device", e);
             }
         }
         return library;

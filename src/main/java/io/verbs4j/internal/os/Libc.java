@@ -1,11 +1,10 @@
 package io.verbs4j.internal.os;
 
-import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
 
 /** Holds the C library. Linux only. */
 public final class Libc {
-    static final SharedLibrary LIBRARY = new SharedLibrary(Platform.C_LIBRARY_NAME);
+    static final SharedLibrary LIBRARY = new SharedLibrary("libc.so.6");
 
     private static final int F_GETFL = 3;
     private static final int F_SETFL = 4;

@@ -29,7 +29,7 @@ final class LinuxPages implements Pages {
             throw new RdmaException(
                     RdmaException.Reason.OUT_OF_RESOURCES,
                     Errno.message("mmap", size + " bytes", SharedLibrary.errno())
-                            + ". Ask for less, or check the free memory and vm.max_map_count");
+                            + ". Ask for less, or check the free memory, the address space (ulimit -v) and vm.max_map_count");
         }
         return address;
     }
@@ -53,7 +53,10 @@ final class LinuxPages implements Pages {
 
     @Override
     public void unmap(long address, long size) {
-        Libc.LIBRARY.callInt("munmap", address, size);
+        if (Libc.LIBRARY.callInt("munmap", address, size) != 0) {
+            // The kernel joins neighbouring mappings, and cannot split one at vm.max_map_count. The pages can still go.
+            Libc.LIBRARY.callInt("madvise", address, size, MADV_DONTNEED);
+        }
     }
 
     @Override

@@ -2,33 +2,36 @@ package io.verbs4j.internal.os;
 
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
-import java.lang.ref.Cleaner;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A range of native memory of any size, reached through direct byte buffers. A buffer cannot be revoked on Java 17, so
- * pages of our own stay mapped until the collector has found every buffer over them unreachable. Thread-safe.
+ * pages of our own that were {@linkplain #share shared} stay mapped until the collector has found every buffer over them
+ * unreachable. Thread-safe.
  */
 public final class Memory {
     /** Windows start 1 GiB apart and are up to 2 GiB long, so any range of up to 1 GiB lies within one. */
     private static final int WINDOW_SHIFT = 30;
 
     private static final long WINDOW_MASK = (1L << WINDOW_SHIFT) - 1;
-    private static final Cleaner CLEANER = Cleaner.create();
+    private static final byte[] ZEROS = new byte[8192];
+
+    /** Takes the place of each window of freed memory. Any access to it is out of bounds. */
+    private static final ByteBuffer FREED = ByteBuffer.allocateDirect(0).order(ByteOrder.LITTLE_ENDIAN);
 
     private final long address;
     private final long size;
     private final ByteBuffer[] windows;
-    private final boolean owned;
+    private final @Nullable Mapping mapping;
+    private volatile boolean shared;
 
-    private Memory(long address, long size, @Nullable ByteBuffer source, boolean owned) {
+    private Memory(long address, long size, @Nullable ByteBuffer source, @Nullable Mapping mapping) {
         this.address = address;
         this.size = size;
-        this.owned = owned;
+        this.mapping = mapping;
         windows = new ByteBuffer[Math.toIntExact((size >>> WINDOW_SHIFT) + 1)];
         for (int i = 0; i < windows.length; i++) {
             long start = (long) i << WINDOW_SHIFT;
@@ -42,41 +45,26 @@ public final class Memory {
 
     /** Maps zeroed pages, with an inaccessible page on each side if asked. */
     public static Memory allocate(long size, boolean guarded) {
-        Pages pages = Pages.system();
-        long guard = guarded ? pages.pageSize() : 0;
-        long total = pages.charge(0, size) + 2 * guard;
-        long base = pages.map(total);
-        Memory memory;
+        Mapping mapping = Mapping.map(size, guarded);
         try {
-            if (guarded) {
-                pages.forbid(base, guard);
-                pages.forbid(base + total - guard, guard);
-            }
-            memory = new Memory(base + guard, size, null, true);
+            Memory memory = new Memory(mapping.address(), size, null, mapping);
+            mapping.unmapWhenUnreachable(memory.windows);
+            return memory;
         } catch (RuntimeException | Error e) {
-            pages.unmap(base, total);
+            mapping.unmap();
             throw e;
         }
-        AtomicInteger reachable = new AtomicInteger(memory.windows.length);
-        for (ByteBuffer window : memory.windows) {
-            CLEANER.register(window, () -> {
-                if (reachable.decrementAndGet() == 0) {
-                    pages.unmap(base, total);
-                }
-            });
-        }
-        return memory;
     }
 
     /** Covers the remaining bytes of a direct buffer, and keeps it reachable. */
     public static Memory of(ByteBuffer buffer) {
         ByteBuffer slice = buffer.slice();
-        return new Memory(Pointer.nativeValue(Native.getDirectBufferPointer(slice)), slice.capacity(), slice, false);
+        return new Memory(Pointer.nativeValue(Native.getDirectBufferPointer(slice)), slice.capacity(), slice, null);
     }
 
     /** Covers memory that the caller vouches for. */
     public static Memory trusting(long address, long size) {
-        return new Memory(address, size, null, false);
+        return new Memory(address, size, null, null);
     }
 
     public long address() {
@@ -100,8 +88,9 @@ public final class Memory {
         return (int) (offset & WINDOW_MASK);
     }
 
-    /** Returns a new little-endian view of a range that lies within this memory. */
+    /** Returns a new little-endian view of a range that lies within this memory, which it {@linkplain #share shares}. */
     public ByteBuffer view(long offset, long length) {
+        share();
         ByteBuffer window = window(offset);
         if (length > window.capacity() - index(offset)) {
             throw new IllegalArgumentException(
@@ -110,12 +99,55 @@ public final class Memory {
         return window.slice(index(offset), (int) length).order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** Gives pages of our own back to the system; views read zeros from now on. Leaves a caller's memory alone. */
-    public void drop() {
-        if (owned) {
-            Pages pages = Pages.system();
-            pages.drop(address, pages.charge(0, size));
-            Reference.reachabilityFence(this);
+    /**
+     * Returns a view of at most 1 GiB that no other view derives from, so that the collector can tell when it and its
+     * slices are gone. It does not keep the pages mapped; the caller must.
+     */
+    public ByteBuffer detachedView(long offset, long length) {
+        return new Pointer(address).getByteBuffer(offset, length);
+    }
+
+    /** Fills a range of at most 1 GiB with zeros. */
+    public void clear(long offset, int length) {
+        ByteBuffer window = window(offset);
+        int index = index(offset);
+        for (int done = 0; done < length; done += ZEROS.length) {
+            window.put(index + done, ZEROS, 0, Math.min(ZEROS.length, length - done));
+        }
+    }
+
+    /** Says whether {@link #free} may unmap the pages. */
+    public boolean isOwn() {
+        return mapping != null;
+    }
+
+    /**
+     * Announces a view or an access whose end nobody will report, so that {@link #free} leaves the unmapping to the
+     * collector. The caller must check afterwards that the memory has not been freed, or keep it from being so.
+     */
+    public void share() {
+        if (!shared) {
+            shared = true;
+        }
+    }
+
+    /**
+     * Gives pages of our own back to the system, and lets go of a caller's buffer. Views of our own pages read zeros from
+     * now on. It can be repeated.
+     *
+     * @param inUse whether the pages must stay mapped for as long as this object is reachable
+     */
+    public void free(boolean inUse) {
+        if (mapping != null) {
+            if (inUse || shared) {
+                mapping.dropPages();
+            } else {
+                mapping.unmap();
+            }
+        }
+        if (!inUse) {
+            // Queues keep stale references to closed buffers, which must not keep the memory.
+            Arrays.fill(windows, FREED);
         }
     }
 }

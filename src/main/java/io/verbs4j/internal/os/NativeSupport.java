@@ -2,16 +2,24 @@ package io.verbs4j.internal.os;
 
 import com.sun.jna.Native;
 import com.sun.jna.Platform;
+import io.verbs4j.internal.base.Threads;
 import io.verbs4j.model.RdmaException;
-import java.io.IOException;
 import java.nio.ByteOrder;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
-/** Starts JNA and jffi, which unpack a library each, and turns their failures into one clear message. */
+/**
+ * Starts JNA and jffi, which unpack a library each. They do so in static initialisers, and the JVM never runs one again
+ * that has failed. So the folder is tested first, and the load has a thread of its own, with a fresh stack and no interrupt.
+ */
 public final class NativeSupport {
-    private static final String FOLDER_PROPERTY = "verbs4j.tmpdir";
     private static volatile boolean ready;
+
+    /** Later tries get only a {@link NoClassDefFoundError}, which hides the cause. */
+    private static @Nullable Throwable firstFailure;
 
     private NativeSupport() {}
 
@@ -19,16 +27,6 @@ public final class NativeSupport {
     public static synchronized void require() {
         if (ready) {
             return;
-        }
-        String folder = System.getProperty(FOLDER_PROPERTY);
-        if (folder != null) {
-            try {
-                Files.createDirectories(folder());
-            } catch (IOException e) {
-                throw cannotUnpack("the native libraries", e);
-            }
-            System.getProperties().putIfAbsent("jna.tmpdir", folder);
-            System.getProperties().putIfAbsent("jffi.extract.dir", folder);
         }
         if (!(Platform.isLinux() || Platform.isWindows())
                 || !Platform.is64Bit()
@@ -38,31 +36,84 @@ public final class NativeSupport {
                     "verbs4j runs on 64-bit little-endian Linux and Windows, not on " + System.getProperty("os.name")
                             + " " + System.getProperty("os.arch"));
         }
+        CompletableFuture<Boolean> loaded = new CompletableFuture<>();
+        Threads.daemon(() -> load(loaded), "verbs4j-load").start();
         try {
-            Native.getLastError();
-            PointerCall.load();
-        } catch (LinkageError e) {
-            throw cannotUnpack("the native part of JNA or jnr-ffi", e);
+            ready = loaded.join();
+        } catch (CompletionException e) {
+            Throwable cause = e.getCause() == null ? e : e.getCause();
+            if (cause instanceof RdmaException unusableFolder) {
+                throw new RdmaException(unusableFolder.reason(), String.valueOf(cause.getMessage()), cause.getCause());
+            }
+            if (cause instanceof VirtualMachineError error) {
+                throw error;
+            }
+            Throwable first = firstFailure == null ? cause : firstFailure;
+            firstFailure = first;
+            throw cannotLoad("the native part of JNA or jffi", first);
         }
-        ready = true;
+    }
+
+    private static void load(CompletableFuture<Boolean> loaded) {
+        try {
+            List<String> unset = new ArrayList<>();
+            if (noneSet("jna.tmpdir", "jna.boot.library.path", "jna.nounpack")) {
+                unset.add("jna.tmpdir");
+            }
+            if (noneSet("jffi.extract.dir", "jffi.boot.library.path")) {
+                unset.add("jffi.extract.dir");
+            }
+            // Windows cannot delete a loaded library, and its temporary folder is the user's own.
+            if (unset.isEmpty() || (isWindows() && noneSet("verbs4j.tmpdir"))) {
+                initialise();
+            } else {
+                initialiseInPrivateFolder(unset);
+            }
+            loaded.complete(true);
+        } catch (RuntimeException | Error e) {
+            loaded.completeExceptionally(e);
+        }
+    }
+
+    private static boolean noneSet(String... properties) {
+        for (String property : properties) {
+            if (System.getProperty(property) != null) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static void initialiseInPrivateFolder(List<String> folderProperties) {
+        try (PrivateFolder folder = PrivateFolder.create()) {
+            try {
+                folderProperties.forEach(
+                        property -> System.setProperty(property, folder.path().toString()));
+                initialise();
+            } finally {
+                folderProperties.forEach(System::clearProperty);
+            }
+        }
+    }
+
+    private static void initialise() {
+        Native.getLastError();
+        PointerCall.load();
     }
 
     public static boolean isWindows() {
         return Platform.isWindows();
     }
 
-    /** Returns the folder that native libraries are unpacked into. */
-    public static Path folder() {
-        return Path.of(System.getProperty(FOLDER_PROPERTY, System.getProperty("java.io.tmpdir")));
-    }
-
-    public static RdmaException cannotUnpack(String what, Throwable cause) {
-        String detail = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
+    /** Names the deepest cause of a failure to load a library from a folder that is known to be usable. */
+    public static RdmaException cannotLoad(String what, Throwable failure) {
+        Throwable cause = failure;
+        for (int depth = 0; depth < 10 && cause.getCause() != null; depth++) {
+            cause = cause.getCause();
+        }
         return new RdmaException(
                 RdmaException.Reason.NO_LIBRARY,
-                "cannot unpack and load " + what + " (" + detail + "). If " + folder()
-                        + " is read-only or mounted noexec, set -D" + FOLDER_PROPERTY
-                        + "=FOLDER to a folder that allows writing and executing",
-                cause);
+                "cannot load " + what + ": " + cause.toString().lines().findFirst().orElse(""),
+                failure);
     }
 }

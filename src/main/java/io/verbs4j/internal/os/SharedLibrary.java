@@ -1,39 +1,73 @@
 package io.verbs4j.internal.os;
 
+import com.kenai.jffi.Library;
 import com.sun.jna.Function;
-import com.sun.jna.Library;
 import com.sun.jna.Native;
-import com.sun.jna.NativeLibrary;
-import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
+import java.io.File;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * A native library, called through JNA for the control path. A pointer argument is a {@code long}, or a {@code byte[]}
  * that is copied in and out. Keep the object for as long as the library is used. Thread-safe.
  */
 public final class SharedLibrary {
-    /** RTLD_NOW without RTLD_GLOBAL, so that the software device and the real libraries cannot capture each other. */
-    private static final int OPEN_FLAGS = 2;
+    /** Local, so that the software device and the real libraries cannot capture each other. */
+    private static final int OPEN_FLAGS = Library.NOW | Library.LOCAL;
 
-    private final NativeLibrary library;
+    /** Its finalizer unloads the library. */
+    private final Library library;
 
-    /** Opens a library by file name or path, or throws {@link UnsatisfiedLinkError}. */
+    private final String name;
+    private final Map<String, Function> functions = new ConcurrentHashMap<>();
+
+    /**
+     * Opens a library by file name or path, or throws {@link UnsatisfiedLinkError}. The folders of {@code
+     * jna.library.path} come before the system's.
+     */
     public SharedLibrary(String name) {
-        library = NativeLibrary.getInstance(
-                name, Platform.isWindows() ? Map.of() : Map.of(Library.OPTION_OPEN_FLAGS, OPEN_FLAGS));
+        this.name = name;
+        // JNA's own loader would start a thread that keeps this library's class loader for good.
+        Library opened = Library.openLibrary(locate(name), OPEN_FLAGS);
+        if (opened == null) {
+            throw new UnsatisfiedLinkError("cannot load " + name + ": " + Library.getLastError());
+        }
+        library = opened;
+    }
+
+    private static String locate(String name) {
+        for (String folder : System.getProperty("jna.library.path", "").split(File.pathSeparator, -1)) {
+            for (String file : List.of(name, System.mapLibraryName(name))) {
+                File found = new File(folder, file);
+                if (!folder.isEmpty() && found.isFile()) {
+                    return found.getAbsolutePath();
+                }
+            }
+        }
+        return name;
     }
 
     public boolean has(String symbol) {
-        try {
-            return address(symbol) != 0;
-        } catch (UnsatisfiedLinkError e) {
-            return false;
-        }
+        return functions.containsKey(symbol) || library.getSymbolAddress(symbol) != 0;
     }
 
     public long address(String symbol) {
-        return Pointer.nativeValue(library.getFunction(symbol));
+        return Pointer.nativeValue(function(symbol));
+    }
+
+    private Function function(String symbol) {
+        Function function = functions.get(symbol);
+        if (function == null) {
+            long address = library.getSymbolAddress(symbol);
+            if (address == 0) {
+                throw new UnsatisfiedLinkError(name + " has no function " + symbol);
+            }
+            function = Function.getFunction(new Pointer(address));
+            functions.put(symbol, function);
+        }
+        return function;
     }
 
     public int callInt(String symbol, Object... arguments) {
@@ -41,7 +75,7 @@ public final class SharedLibrary {
     }
 
     public long callLong(String symbol, Object... arguments) {
-        return invoke(library.getFunction(symbol), arguments);
+        return invoke(function(symbol), arguments);
     }
 
     /** Calls a function that has an address but no symbol. */

@@ -1,26 +1,23 @@
-package io.verbs4j;
+package io.verbs4j.internal.pool;
 
 import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.ledger.Origin;
-import io.verbs4j.internal.ledger.Site;
 import java.nio.ByteBuffer;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Who has each slot of a shelf. In checked mode it also poisons the free ones, and finds writes to them. */
+/** Who has each slot of a stack. In checked mode it also poisons the free ones, and finds writes to them. */
 final class SlotRecords {
     private static final long POISON = 0xdbdbdbdbdbdbdbdbL;
 
-    private final MemoryRegion slab;
+    private final Slab<?> slab;
     private final long start;
     private final int slotSize;
     private final AtomicReferenceArray<@Nullable Origin> borrowers;
     private final @Nullable Throwable[] closedAt;
 
-    SlotRecords(MemoryRegion slab, long start, int slotSize, int slots) {
+    SlotRecords(Slab<?> slab, long start, int slotSize, int slots) {
         this.slab = slab;
         this.start = start;
         this.slotSize = slotSize;
@@ -31,26 +28,24 @@ final class SlotRecords {
         }
     }
 
-    void lent(int slot) {
-        if (CheckedMode.ON) {
+    void lent(int slot, @Nullable Origin borrower) {
+        if (CheckedMode.ON && slab.isOpen()) {
             checkPoison(slot);
         }
-        borrowers.set(slot, new Origin());
+        borrowers.set(slot, borrower);
     }
 
-    void returned(RegisteredBuffer buffer) {
-        borrowers.set(buffer.slot, null);
+    void returned(int slot, @Nullable Throwable site) {
+        borrowers.set(slot, null);
         if (CheckedMode.ON && slab.isOpen()) {
-            closedAt[buffer.slot] = buffer.closedAt;
-            poison(buffer.slot);
+            closedAt[slot] = site;
+            poison(slot);
         }
     }
 
-    Stream<Site.Holding> holdings() {
-        return IntStream.range(0, borrowers.length())
-                .mapToObj(borrowers::get)
-                .filter(Objects::nonNull)
-                .map(origin -> new Site.Holding(origin, slab.name(), slotSize));
+    @Nullable
+    Origin borrower(int slot) {
+        return borrowers.get(slot);
     }
 
     private void poison(int slot) {
@@ -69,13 +64,13 @@ final class SlotRecords {
                 throw new IllegalStateException(
                         "a free slot of " + slotSize + " bytes in " + slab + " was written at offset "
                                 + (at + Long.numberOfTrailingZeros(changed) / Byte.SIZE)
-                                + ", through a stale view or address, or by a peer",
+                                + ", through an unsafe view or a stale address",
                         closedAt[slot]);
             }
         }
     }
 
     private ByteBuffer view(int slot) {
-        return slab.memory.view(start + (long) slot * slotSize, slotSize);
+        return slab.view(start + (long) slot * slotSize, slotSize);
     }
 }
