@@ -57,7 +57,6 @@ final class ApiCheck {
                 .toList();
         assertThat(types).as("the types that japicmp compared").hasSizeGreaterThan(30);
 
-        List<String> steps = upgradeSteps();
         Set<String> unlisted = new TreeSet<>();
         for (Element type : types) {
             String name = type.getAttribute("fullyQualifiedName")
@@ -70,7 +69,7 @@ final class ApiCheck {
                 }
                 // A type that is gone takes its members with it, and needs only one step.
                 String member = type.getAttribute("changeStatus").equals("REMOVED") ? "" : memberOf(change);
-                if (steps.stream().noneMatch(step -> names(step, name, member))) {
+                if (!isListed(name, member)) {
                     unlisted.add(name + (member.isEmpty() ? "" : "." + member) + ": " + change.getAttribute("type"));
                 }
             }
@@ -78,6 +77,11 @@ final class ApiCheck {
         assertThat(unlisted)
                 .as("breaks that no step under \"### Upgrade\" in CHANGELOG.md names")
                 .isEmpty();
+    }
+
+    /** Says whether an upgrade step names a type, or a member of it if that is not empty. */
+    static boolean isListed(String type, String member) throws IOException {
+        return upgradeSteps().stream().anyMatch(step -> names(step, type, member));
     }
 
     /** Returns the items of the newest release's upgrade list. */

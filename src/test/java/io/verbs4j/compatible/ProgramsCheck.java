@@ -2,12 +2,15 @@ package io.verbs4j.compatible;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.verbs4j.support.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.DynamicTest;
@@ -18,26 +21,48 @@ import org.junit.jupiter.api.io.TempDir;
 final class ProgramsCheck {
     private static final Build OLD = Build.lastRelease();
 
-    /** Compiles against the new jar only to see that it can, and returns the classes as the old jar gave them. */
-    private static Path compile(List<Path> sources, Path folder) throws IOException {
-        Path classes = folder;
-        for (Build build : List.of(Build.CURRENT, OLD)) {
-            classes = Files.createTempDirectory(folder, "classes");
-            List<String> arguments = new ArrayList<>(
-                    List.of("-proc:none", "-encoding", "UTF-8", "-cp", build.classPath(), "-d", classes.toString()));
-            sources.forEach(source -> arguments.add(source.toString()));
-            assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments.toArray(String[]::new)))
-                    .as("javac against %s", build.jar())
-                    .isZero();
+    /** The type, and perhaps the member, that the JVM could not link. */
+    private static final Pattern UNLINKED = Pattern.compile(
+            "NoClassDefFoundError: io/verbs4j/(?:\\w+/)*(\\w+)|NoSuchMethodError: '\\S+ io\\.verbs4j\\.(?:\\w+\\.)*(\\w+)\\.(\\w+)\\(");
+
+    /** The same sources, compiled against the old jar and against the new. */
+    private record Program(Path oldClasses, Path newClasses) {
+        Program(List<Path> sources, Path folder) throws IOException {
+            this(compile(OLD, sources, folder), compile(Build.CURRENT, sources, folder));
         }
+
+        /** Runs the old classes on the new jar. Only after a break that the changelog lists may the new ones stand in. */
+        String run(String mainAndArguments) throws Exception {
+            ChildJvm.Result result = runOnNewJar(oldClasses, mainAndArguments);
+            Matcher unlinked = UNLINKED.matcher(result.err());
+            if (unlinked.find()
+                    && (unlinked.group(1) != null
+                            ? ApiCheck.isListed(unlinked.group(1), "")
+                            : ApiCheck.isListed(unlinked.group(2), unlinked.group(3)))) {
+                result = runOnNewJar(newClasses, mainAndArguments);
+            }
+            assertThat(result.status()).as("%s", result).isZero();
+            return result.out();
+        }
+    }
+
+    private static Path compile(Build build, List<Path> sources, Path folder) throws IOException {
+        Path classes = Files.createTempDirectory(folder, "classes");
+        List<String> arguments = new ArrayList<>(
+                List.of("-proc:none", "-encoding", "UTF-8", "-cp", build.classPath(), "-d", classes.toString()));
+        sources.forEach(source -> arguments.add(source.toString()));
+        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments.toArray(String[]::new)))
+                .as("javac against %s", build.jar())
+                .isZero();
         return classes;
     }
 
-    private static String runOnNewJar(Path classes, String... mainAndArguments) throws Exception {
-        return Build.output(
-                Map.of("VERBS4J_DEVICE", "soft0"),
-                Stream.concat(Stream.of("-cp", classes + ":" + Build.CURRENT.classPath()), Stream.of(mainAndArguments))
-                        .toArray(String[]::new));
+    private static ChildJvm.Result runOnNewJar(Path classes, String mainAndArguments) throws Exception {
+        List<String> arguments = new ArrayList<>(List.of("-cp", classes + ":" + Build.CURRENT.classPath()));
+        arguments.addAll(List.of(mainAndArguments.split(" ", -1)));
+        try (ChildJvm child = Build.java(Map.of("VERBS4J_DEVICE", "soft0"), arguments)) {
+            return child.finish();
+        }
     }
 
     @TestFactory
@@ -53,13 +78,13 @@ final class ProgramsCheck {
                             Path source = Files.writeString(
                                     own.resolve("Hello.java"),
                                     sample.contains("class Hello") ? sample : frame.replace("SAMPLE", sample));
-                            runOnNewJar(compile(List.of(source), own), "Hello");
+                            new Program(List.of(source), own).run("Hello");
                         }));
     }
 
     @TestFactory
     Stream<DynamicTest> examples(@TempDir Path folder) throws IOException {
-        Path classes = compile(OLD.files("examples/src/main/java", ".java"), folder);
+        Program examples = new Program(OLD.files("examples/src/main/java", ".java"), folder);
         Map<String, String> outputs = Map.of(
                 "PingPong", "reached 1000",
                 "Echo", "echoed 42",
@@ -70,7 +95,7 @@ final class ProgramsCheck {
                 .sorted()
                 .map(words -> DynamicTest.dynamicTest(
                         words,
-                        () -> assertThat(runOnNewJar(classes, ("io.verbs4j.examples." + words).split(" ", -1)))
+                        () -> assertThat(examples.run("io.verbs4j.examples." + words))
                                 .contains(outputs.get(words))));
     }
 }
