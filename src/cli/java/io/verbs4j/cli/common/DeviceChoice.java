@@ -58,7 +58,7 @@ public record DeviceChoice(
 
     /** Returns the rights that the local target of an RDMA read needs. iWARP delivers the data as a remote write. */
     public static Access readTargetAccess(Device device) {
-        return device.supports(Capability.CONNECT_BY_ENDPOINT) ? Access.LOCAL_WRITE : Access.REMOTE_WRITE;
+        return device.supports(Capability.LOCAL_READ_TARGETS) ? Access.LOCAL_WRITE : Access.REMOTE_WRITE;
     }
 
     private PortInfo activePort(Device device) {

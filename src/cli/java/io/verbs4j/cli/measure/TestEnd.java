@@ -182,14 +182,14 @@ public final class TestEnd {
     /** Returns the port and the settings in effect. Ask after connecting, which can lower the MTU. */
     public ChosenPort chosenPort() {
         QueuePair queuePair = queuePairs.get(0);
-        int mtu = device.port(queuePair.port()).mtu();
+        
         return new ChosenPort(
                 device.name(),
                 device.info().provider(),
                 queuePair.port(),
                 queuePair.gid().map(GidEntry::index).orElse(-1),
                 queuePair.gid().map(GidEntry::gid).orElse(Gid.NONE),
-                settings.mtu() == Settings.AUTOMATIC ? mtu : Math.min(mtu, settings.mtu()),
+                queuePair.mtu(),
                 queuePair.maxInline());
     }
 

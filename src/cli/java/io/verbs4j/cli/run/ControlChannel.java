@@ -46,7 +46,7 @@ final class ControlChannel implements AutoCloseable {
     /** A correct peer has at most two messages unread, an answer and a timing. More than this is refused. */
     private static final int MOST_WAITING = 4;
 
-    private record Message(Signal signal, byte[] body) {}
+    private record Message(Signal signal, ByteBuffer body) {}
 
     private final Socket socket;
     private final String peer;
@@ -154,7 +154,7 @@ final class ControlChannel implements AutoCloseable {
             throw garbled("it is out of turn");
         }
         try {
-            return decoder.apply(message.body);
+            return decoder.apply(message.body.array());
         } catch (IllegalArgumentException e) {
             throw garbled(CommandFailure.describe(e));
         }
@@ -230,7 +230,7 @@ final class ControlChannel implements AutoCloseable {
         if (inbox.size() >= MOST_WAITING) {
             throw garbled("it is out of turn");
         }
-        inbox.add(Optional.of(new Message(signal, body)));
+        inbox.add(Optional.of(new Message(signal, ByteBuffer.wrap(body))));
         return signal;
     }
 

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import com.google.gson.stream.JsonToken;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
@@ -123,8 +124,9 @@ final class Wire {
         try (JsonReader reader = GSON.newJsonReader(new StringReader(new String(body, StandardCharsets.UTF_8)))) {
             reader.setNestingLimit(DEEPEST_NESTING);
             JsonElement sent = GSON.getAdapter(JsonElement.class).read(reader);
-            // In strict mode this throws if anything follows the value.
-            reader.peek();
+            if (reader.peek() != JsonToken.END_DOCUMENT) {
+throw new IOException("more follows the value");
+}
             T value = Objects.requireNonNull(GSON.fromJson(sent, type), "it is null");
             requireSame("body", sent, GSON.toJsonTree(value));
             return value;
