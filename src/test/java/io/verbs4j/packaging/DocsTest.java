@@ -79,8 +79,11 @@ final class DocsTest {
                 .isZero();
         try (URLClassLoader loader =
                 new URLClassLoader(new URL[] {folder.toUri().toURL()})) {
-            LeakCheck.run(() ->
-                    loader.loadClass("Hello").getMethod("main", String[].class).invoke(null, (Object) new String[0]));
+            // The samples leave their regions to the close of the device.
+            LeakCheck check = LeakCheck.start().allowCloseByParent();
+            try (check) {
+                loader.loadClass("Hello").getMethod("main", String[].class).invoke(null, (Object) new String[0]);
+            }
         }
     }
 

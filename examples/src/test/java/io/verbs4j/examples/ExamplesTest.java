@@ -16,8 +16,9 @@ final class ExamplesTest {
         PrintStream console = System.out;
         ByteArrayOutputStream printed = new ByteArrayOutputStream();
         System.setOut(new PrintStream(printed, true, StandardCharsets.UTF_8));
-        try {
-            LeakCheck.run(example);
+        LeakCheck check = LeakCheck.start().allowCloseByParent();
+        try (check) {
+            example.run();
         } finally {
             System.setOut(console);
             PinnedMemory.clearBudget();
@@ -33,6 +34,11 @@ final class ExamplesTest {
     @Test
     void echo() throws Exception {
         assertThat(run(() -> Echo.main(new String[0]))).contains("echoed 42");
+    }
+
+    @Test
+    void ring() throws Exception {
+        assertThat(run(() -> Ring.main(new String[0]))).contains("add up to 500500");
     }
 
     @Test

@@ -61,10 +61,14 @@ record PortCheck(String device, PortInfo port, Optional<String> networkInterface
         GidEntry gid = preferred.get();
         String text = "index " + gid.index() + ", " + gid.gid() + ", " + gid.type();
         if (!ethernet()) {
-return Finding.ok("gid", subject(), text);
-}
-return port.address()
-.map(address -> Finding.ok("gid", subject(), text + "; its address is " + address.getHostAddress()))
-.orElseGet(() -> Finding.warning("gid", subject(), "it has no routable IP address in this network namespace (" + text + ")", fix));
+            return Finding.ok("gid", subject(), text);
+        }
+        return port.address()
+                .map(address -> Finding.ok("gid", subject(), text + "; its address is " + address.getHostAddress()))
+                .orElseGet(() -> Finding.warning(
+                        "gid",
+                        subject(),
+                        "it has no routable IP address in this network namespace (" + text + ")",
+                        fix));
     }
 }

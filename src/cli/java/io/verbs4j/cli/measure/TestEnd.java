@@ -182,7 +182,7 @@ public final class TestEnd {
     /** Returns the port and the settings in effect. Ask after connecting, which can lower the MTU. */
     public ChosenPort chosenPort() {
         QueuePair queuePair = queuePairs.get(0);
-        
+
         return new ChosenPort(
                 device.name(),
                 device.info().provider(),

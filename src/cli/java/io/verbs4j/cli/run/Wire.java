@@ -1,6 +1,5 @@
 package io.verbs4j.cli.run;
 
-import com.google.gson.stream.JsonToken;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
@@ -9,6 +8,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.Strictness;
 import com.google.gson.TypeAdapter;
 import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.JsonWriter;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.measure.Settings;
@@ -125,8 +125,8 @@ final class Wire {
             reader.setNestingLimit(DEEPEST_NESTING);
             JsonElement sent = GSON.getAdapter(JsonElement.class).read(reader);
             if (reader.peek() != JsonToken.END_DOCUMENT) {
-throw new IOException("more follows the value");
-}
+                throw new IOException("more follows the value");
+            }
             T value = Objects.requireNonNull(GSON.fromJson(sent, type), "it is null");
             requireSame("body", sent, GSON.toJsonTree(value));
             return value;

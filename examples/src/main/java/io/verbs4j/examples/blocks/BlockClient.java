@@ -13,6 +13,8 @@ import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.RemoteBuffer;
@@ -51,6 +53,8 @@ public final class BlockClient implements CompletionHandler {
         completions = device.newCompletionQueue(Protocol.SEND_DEPTH + Protocol.CREDITS);
         pool = domain.bufferPool(4L * Protocol.CREDITS * Protocol.LARGEST_BLOCK)
                 .name("blocks")
+                // iWARP delivers the data of a read as a remote write.
+                .access(device.supports(Capability.LOCAL_READ_TARGETS) ? Access.LOCAL_WRITE : Access.REMOTE_WRITE)
                 .build();
         allocator = new RegisteredByteBufAllocator(pool);
         server = Protocol.newQueuePair(domain, completions);
