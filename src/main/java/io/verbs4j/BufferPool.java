@@ -176,7 +176,8 @@ public final class BufferPool extends Resource {
                 Reason.POOL_EXHAUSTED,
                 this + " has no room for " + length + " bytes: " + usage() + Reports.largestHolders(holders())
                         + (lingering > 0
-                                ? ". Closed buffers keep " + lingering + " bytes, because a window is still bound to them"
+                                ? ". Closed buffers keep " + lingering
+                                        + " bytes, because a window is still bound to them"
                                         + " or a view is still reachable (or -XX:+DisableExplicitGC hides that it is not)"
                                 : "")
                         + advice

@@ -1,10 +1,10 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.Refusals;
+import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.ConnectionRejectedException;
 import io.verbs4j.model.Limit;
-import io.verbs4j.internal.spi.NativeConnection;
-import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.RdmaException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
@@ -64,7 +64,8 @@ public final class ConnectionRequest extends Link {
     public CompletableFuture<Connection> acceptAsync(QueuePair queuePair, ConnectOptions options) {
         TimeLimit limit = TimeLimit.startingNow(options.timeout());
         try {
-            return limit.controlUninterruptibly(queuePair, () -> answer(queuePair, options, limit)).handshakeFuture();
+            return limit.controlUninterruptibly(queuePair, () -> answer(queuePair, options, limit))
+                    .handshakeFuture();
         } catch (RdmaException e) {
             return CompletableFuture.failedFuture(e);
         }
@@ -120,7 +121,9 @@ public final class ConnectionRequest extends Link {
         if (withdrawn == null) {
             byte[] data = refusal != null
                     ? refusal
-                    : listener.isListening() ? new byte[0] : Refusals.note(ConnectionRejectedException.Kind.LISTENER_CLOSED);
+                    : listener.isListening()
+                            ? new byte[0]
+                            : Refusals.note(ConnectionRejectedException.Kind.LISTENER_CLOSED);
             tellPeer(connection -> connection.reject(data));
         }
         destroyNativeConnection();

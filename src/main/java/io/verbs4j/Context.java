@@ -59,6 +59,7 @@ final class Context {
     private long nextRescue = System.nanoTime();
 
     Context(NativeDevice device) {
+        Preload.failurePaths();
         this.device = device;
         info = device.query();
         traits = device.traits();

@@ -1,7 +1,6 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.ledger.Ledger;
-import java.util.List;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.Capability;
@@ -9,6 +8,7 @@ import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.PortInfo;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
 

@@ -2,20 +2,20 @@ package io.verbs4j;
 
 import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.Locks;
-import io.verbs4j.internal.spi.Refusals;
-import io.verbs4j.model.QueuePairAttributes;
-import java.time.Duration;
-import java.util.concurrent.locks.LockSupport;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.Provider;
+import io.verbs4j.internal.spi.Refusals;
 import io.verbs4j.model.EventType;
+import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.RdmaException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -75,6 +75,9 @@ final class EventPump implements EventSink {
 
     /** Ends the subscriptions and waits for the thread, after a close. The caller must not hold the device's lock. */
     void finish() {
+        if (!stopped) {
+            return; // an error cut the close short
+        }
         Subscription.closeAll(List.copyOf(subscriptions));
         try {
             thread.join(1000);

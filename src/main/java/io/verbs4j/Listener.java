@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  * Rdma#listen(InetSocketAddress, int) opened the devices}. Thread-safe.
  */
 public final class Listener extends Resource {
-    // There is one of these for each device, since each belongs to its device. They share their waiting requests, and the
+    // There is one of these for each device, since each belongs to its device. They share their waiting requests, and
+    // the
     // application holds the first, which stands for all.
 
     static final int DEFAULT_BACKLOG = 1024;
@@ -62,7 +63,8 @@ public final class Listener extends Resource {
             for (Device device : devices) {
                 device.context.require(Capability.CONNECT_BY_ADDRESS);
                 // The first may have chosen the port.
-                Listener next = new Listener(device, all.isEmpty() ? address : all.get(0).address, waiting, all, ownsDevices);
+                Listener next =
+                        new Listener(device, all.isEmpty() ? address : all.get(0).address, waiting, all, ownsDevices);
                 all.add(next);
                 device.run(() -> next.start(backlog));
             }
@@ -140,7 +142,8 @@ public final class Listener extends Resource {
         Listener through = all.stream()
                 .filter(each -> each.context == queuePair.context)
                 .findFirst()
-                .orElseThrow(() -> new IllegalArgumentException(queuePair + " belongs to another open device than " + this));
+                .orElseThrow(
+                        () -> new IllegalArgumentException(queuePair + " belongs to another open device than " + this));
         limit.control(queuePair, () -> {
             Connection.prepare(queuePair);
             return queuePair;
@@ -149,7 +152,8 @@ public final class Listener extends Resource {
             ConnectionRequest request = nextFor(queuePair, through, limit);
             Connection connection = null;
             try {
-                connection = limit.control(queuePair, () -> request.answer(queuePair, ConnectOptions.defaults(), limit));
+                connection =
+                        limit.control(queuePair, () -> request.answer(queuePair, ConnectOptions.defaults(), limit));
                 return connection.awaitHandshake();
             } catch (RdmaException e) {
                 // Some devices learn that the sender has gone only from the answer.
@@ -166,7 +170,8 @@ public final class Listener extends Resource {
         }
     }
 
-    private ConnectionRequest nextFor(QueuePair queuePair, Listener through, TimeLimit limit) throws InterruptedException {
+    private ConnectionRequest nextFor(QueuePair queuePair, Listener through, TimeLimit limit)
+            throws InterruptedException {
         Taker taker = new Taker(new Promise<>(), through);
         queuePair.acceptors.add(taker.promise());
         try {

@@ -1,8 +1,6 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.Promise;
-import io.verbs4j.model.PortInfo;
-import java.util.concurrent.ConcurrentHashMap;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;
@@ -10,6 +8,7 @@ import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.PortInfo;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
@@ -20,6 +19,7 @@ import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -151,7 +151,9 @@ public final class QueuePair extends Resource {
     /** Looks at the port again, unless a connection has fixed the path. */
     private QueuePairSettings currentSettings() {
         context.locked(() -> {
-            if (isOpen() && (type() == QueuePairType.UD || inEffect.get(QueuePairAttribute.PATH).isEmpty())) {
+            if (isOpen()
+                    && (type() == QueuePairType.UD
+                            || inEffect.get(QueuePairAttribute.PATH).isEmpty())) {
                 settings = settings.on(context.port(settings.port().number()));
             }
         });
@@ -189,7 +191,8 @@ public final class QueuePair extends Resource {
     public Connection connect(InetSocketAddress address, ConnectOptions options) throws InterruptedException {
         Connection.checkConnect(context, address, options);
         TimeLimit limit = TimeLimit.startingNow(options.timeout());
-        return limit.control(this, () -> Connection.connect(this, address, options, limit)).awaitHandshake();
+        return limit.control(this, () -> Connection.connect(this, address, options, limit))
+                .awaitHandshake();
     }
 
     /** Connects without blocking. The future completes on a thread of the library; cancelling it ends the attempt. */
@@ -197,7 +200,8 @@ public final class QueuePair extends Resource {
         try {
             Connection.checkConnect(context, address, options);
             TimeLimit limit = TimeLimit.startingNow(options.timeout());
-            return limit.controlUninterruptibly(this, () -> Connection.connect(this, address, options, limit)).handshakeFuture();
+            return limit.controlUninterruptibly(this, () -> Connection.connect(this, address, options, limit))
+                    .handshakeFuture();
         } catch (RdmaException e) {
             return CompletableFuture.failedFuture(e);
         }
@@ -303,7 +307,8 @@ public final class QueuePair extends Resource {
         if (peer.type() != QueuePairType.UD) {
             throw new IllegalArgumentException("datagrams cannot be sent to a " + peer);
         }
-        return domain.newAddressHandle(currentSettings().pathTo(peer.gid(), peer.lid()).build(), peer.number(), peer.queueKey());
+        return domain.newAddressHandle(
+                currentSettings().pathTo(peer.gid(), peer.lid()).build(), peer.number(), peer.queueKey());
     }
 
     /** Creates the address of a multicast group, with this queue pair's Q_Key. The LID is 0 on Ethernet. */

@@ -1,7 +1,7 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.spi.Tuning;
 import io.verbs4j.internal.spi.QueuePairShape;
+import io.verbs4j.internal.spi.Tuning;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;

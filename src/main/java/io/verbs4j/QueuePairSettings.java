@@ -1,11 +1,9 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.rules.SourceGids;
-import io.verbs4j.internal.spi.Tuning;
-import java.net.InetSocketAddress;
-import java.util.Objects;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.QueuePairShape;
+import io.verbs4j.internal.spi.Tuning;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.ConnectOptions;
@@ -17,7 +15,9 @@ import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
+import java.net.InetSocketAddress;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -82,8 +82,9 @@ record QueuePairSettings(
 
     /** Starts the path to a peer. On InfiniBand, one in our own subnet is reached by LID alone. */
     AddressVector.Builder pathTo(Gid peer, int lid) {
-        AddressVector.Builder path =
-                AddressVector.builder(port.number()).lid(lid).serviceLevel(Objects.requireNonNullElse(tuning.serviceLevel(), 0));
+        AddressVector.Builder path = AddressVector.builder(port.number())
+                .lid(lid)
+                .serviceLevel(Objects.requireNonNullElse(tuning.serviceLevel(), 0));
         boolean hasGids = gid != null && !peer.equals(Gid.NONE);
         if (port.needsGlobalRoute() && !hasGids) {
             throw new IllegalArgumentException(
@@ -93,7 +94,7 @@ record QueuePairSettings(
                 && hasGids
                 && (port.needsGlobalRoute() || !Arrays.equals(gid.gid().toBytes(), 0, 8, peer.toBytes(), 0, 8))) {
             path.global(peer, Objects.requireNonNull(sourceFor(peer)).index())
-.trafficClass(Objects.requireNonNullElse(tuning.trafficClass(), 0));
+                    .trafficClass(Objects.requireNonNullElse(tuning.trafficClass(), 0));
         }
         return path;
     }
@@ -142,7 +143,8 @@ record QueuePairSettings(
         }
         GidEntry chosen = tuning.gid();
         if (chosen != null && !SourceGids.canConnectFrom(chosen, peer.getAddress())) {
-            throw Tuning.refusal(subject, "gidIndex(" + chosen.index() + "), since " + chosen.gid() + " cannot reach it");
+            throw Tuning.refusal(
+                    subject, "gidIndex(" + chosen.index() + "), since " + chosen.gid() + " cannot reach it");
         }
         Integer trafficClass = tuning.trafficClass();
         ConnectOptions terms = options;

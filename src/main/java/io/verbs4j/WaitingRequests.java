@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class WaitingRequests {
     /** A caller that waits for a request through one listener's device, or through any. */
-    record Taker(Promise<ConnectionRequest> promise, @Nullable Listener through) {}
+    record Taker(
+            Promise<ConnectionRequest> promise, @Nullable Listener through) {}
 
     private final int backlog;
     private final Set<ConnectionRequest> requests = new LinkedHashSet<>();

@@ -82,7 +82,8 @@ public interface PortInfo {
     default List<InetAddress> addresses() {
         return gids().stream()
                 .filter(entry -> entry.type() == GidEntry.Type.ROCE_V1 || entry.type() == GidEntry.Type.ROCE_V2)
-                .filter(entry -> entry.isLocal() && (entry.gid().isIpv4() || !entry.gid().isLinkLocal()))
+                .filter(entry ->
+                        entry.isLocal() && (entry.gid().isIpv4() || !entry.gid().isLinkLocal()))
                 .sorted(preference())
                 .map(entry -> entry.gid().toInetAddress())
                 .distinct()

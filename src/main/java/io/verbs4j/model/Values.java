@@ -1,7 +1,7 @@
 package io.verbs4j.model;
 
-import java.util.stream.IntStream;
 import java.nio.ByteBuffer;
+import java.util.stream.IntStream;
 
 /** Checks that the value types share. */
 final class Values {

@@ -42,7 +42,13 @@ public final class ByteBufRequests {
     public boolean write(SendQueue queue, long token, ByteBuf source, RemoteBuffer target, long targetOffset) {
         if (SegmentFinder.root(source) instanceof RegisteredByteBuf root) {
             int length = source.readableBytes();
-            return queue.write(token, root.asSource(), offset(source, root, source.readerIndex(), length), length, target, targetOffset);
+            return queue.write(
+                    token,
+                    root.asSource(),
+                    offset(source, root, source.readerIndex(), length),
+                    length,
+                    target,
+                    targetOffset);
         }
         addReadable(request.write(target, targetOffset).segments(), source);
         return queue.stage(token, request);

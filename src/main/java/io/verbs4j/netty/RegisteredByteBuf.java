@@ -76,8 +76,9 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
         checkNewCapacity(newCapacity);
         if (allocator.pool().slotSize(newCapacity) != slot.length()) {
             if (targeted && slot.isInUse()) {
-                throw new IllegalStateException("cannot change the capacity of " + this + " to " + newCapacity
-                        + " while a receive or a read may write to it; wait for its completion, or allocate more at first");
+                throw new IllegalStateException(
+                        "cannot change the capacity of " + this + " to " + newCapacity
+                                + " while a receive or a read may write to it; wait for its completion, or allocate more at first");
             }
             ByteBuffer kept = slot.unsafeView(0, Math.min(capacity, newCapacity));
             RegisteredBuffer next = borrow(allocator.pool(), newCapacity);

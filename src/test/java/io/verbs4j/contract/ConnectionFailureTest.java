@@ -1,10 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.ConnectionRejectedException.Kind;
-import io.verbs4j.model.Limit;
-import io.verbs4j.support.TestDevice;
-import java.util.Map;
-import org.assertj.core.api.ThrowingConsumer;
 import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.ConnectionRig.failureOf;
@@ -24,17 +19,22 @@ import io.verbs4j.SendQueue;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.ConnectionRejectedException;
+import io.verbs4j.model.ConnectionRejectedException.Kind;
+import io.verbs4j.model.Limit;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.ConnectionRig.Ends;
 import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.TestDevice;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
+import org.assertj.core.api.ThrowingConsumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -149,7 +149,8 @@ final class ConnectionFailureTest {
         CompletableFuture<Connection> answer = request.acceptAsync(rig.newServer(), PATIENT);
         if (TestDevice.isIwarp(rig.device)) {
             // iWARP cannot withdraw a request, so the server may learn only from a disconnect.
-            boolean ended = await(answer.thenCompose(Connection::onDisconnect).handle((connection, e) -> e == null || e.getCause() instanceof RdmaException));
+            boolean ended = await(answer.thenCompose(Connection::onDisconnect)
+                    .handle((connection, e) -> e == null || e.getCause() instanceof RdmaException));
             assertThat(ended).isTrue();
         } else {
             assertThat(failureOf(answer).reason()).isIn(Reason.REFUSED, Reason.REJECTED);

@@ -1,7 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Capability;
-import io.verbs4j.support.TestDevice;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -14,6 +12,7 @@ import io.verbs4j.Rdma;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendQueue;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
@@ -29,6 +28,7 @@ import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
 import io.verbs4j.support.TestBackEnd;
+import io.verbs4j.support.TestDevice;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;

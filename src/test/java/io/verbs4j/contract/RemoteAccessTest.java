@@ -1,6 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Limit;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -12,6 +11,7 @@ import io.verbs4j.SendQueue;
 import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
+import io.verbs4j.model.Limit;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RemoteBuffer;
@@ -90,7 +90,11 @@ final class RemoteAccessTest {
         RegisteredBuffer local = rig.readTarget(8);
         shared.putLong(0, 42);
         request.read(shared.remote(), 0);
-        sends.stage(1, rig.device.info().limit(Limit.READ_SEGMENTS) > 1 ? request.add(local, 0, 3).add(local, 3, 5) : request.add(local, 0, 8));
+        sends.stage(
+                1,
+                rig.device.info().limit(Limit.READ_SEGMENTS) > 1
+                        ? request.add(local, 0, 3).add(local, 3, 5)
+                        : request.add(local, 0, 8));
         sends.stage(2, request.write(shared.remote(), 8).add(local, 0, 8).fence());
         sends.submit();
 
@@ -135,7 +139,8 @@ final class RemoteAccessTest {
                 .hasMessageContaining("REMOTE_WRITE");
         assertThatThrownBy(() -> sends.read(0, readOnly, 0, 8, readOnly.remote(), 0))
                 .hasMessageContaining("_WRITE");
-        assertThatThrownBy(() -> sends.fetchAndAdd(0, local, 0, remote, 4, 1)).hasMessageContaining(rig.device.supports(Capability.ATOMICS) ? "multiple of 8" : "ATOMICS");
+        assertThatThrownBy(() -> sends.fetchAndAdd(0, local, 0, remote, 4, 1))
+                .hasMessageContaining(rig.device.supports(Capability.ATOMICS) ? "multiple of 8" : "ATOMICS");
         assertThatThrownBy(local::remote).hasMessageContaining("no remote right");
         assertThat(sends.submit()).isZero();
         assertThat(sends.outstanding()).isZero();
@@ -189,7 +194,9 @@ final class RemoteAccessTest {
         ByteBuffer memory = ByteBuffer.allocateDirect(64).put(0, rig.random(64).getBytes(0, 64));
         RegisteredBuffer local = rig.readTarget(16);
 
-        rig.refuse(request.read(forge(mistake, memory, Access.REMOTE_READ), 0).add(local, 0, 16), Status.REMOTE_ACCESS_ERROR);
+        rig.refuse(
+                request.read(forge(mistake, memory, Access.REMOTE_READ), 0).add(local, 0, 16),
+                Status.REMOTE_ACCESS_ERROR);
         assertThat(local.getBytes(0, 16)).containsOnly(0);
     }
 
@@ -277,7 +284,8 @@ final class RemoteAccessTest {
 
     @Test
     void aPeersAccessErrorBreaksTheQueuePairThatItCameThrough() throws Exception {
-        rig.refuse(request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8), Status.REMOTE_ACCESS_ERROR);
+        rig.refuse(
+                request.write(RemoteBuffer.of(4096, 8, 12345), 0).add(rig.random(8), 0, 8), Status.REMOTE_ACCESS_ERROR);
 
         Eventually.holds("the error state", () -> rig.far.state() == QueuePairState.ERROR);
     }

@@ -1,10 +1,8 @@
 package io.verbs4j.contract;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import io.verbs4j.model.Capability;
-import io.verbs4j.support.TestDevice;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.ReceiveQueue;
 import io.verbs4j.RegisteredBuffer;
@@ -12,12 +10,14 @@ import io.verbs4j.Segments;
 import io.verbs4j.SendQueue;
 import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.RequestFailure;
 import io.verbs4j.model.Status;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
 import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestDevice;
 import java.time.Duration;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
@@ -148,8 +148,9 @@ final class SendReceiveTest {
         SendRequest request = new SendRequest();
 
         assertThatIllegalArgumentException()
-                .isThrownBy(
-                        () -> sends.stage(0, request.send().add(buffer, 0, rig.near.maxInline() + 1).inline()))
+                .isThrownBy(() -> sends.stage(
+                        0,
+                        request.send().add(buffer, 0, rig.near.maxInline() + 1).inline()))
                 .withMessageContaining("maxInline");
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> sends.stage(

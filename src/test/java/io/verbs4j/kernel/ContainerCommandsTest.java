@@ -51,11 +51,14 @@ final class ContainerCommandsTest {
 
     @Test
     void theDoctorNamesTheNamespacesAddress() throws Exception {
-        assertThat(inside("doctor --json -d rxe0")).contains("its address is " + ADDRESS, "it can listen").doesNotContain("problem");
+        assertThat(inside("doctor --json -d rxe0"))
+                .contains("its address is " + ADDRESS, "it can listen")
+                .doesNotContain("problem");
     }
 
     @Test
     void aTestUsesTheNamespacesGid() throws Exception {
-        assertThat(inside(Cli.quick("bw --op send -n 20 -e --verify --in-process"))).contains(ADDRESS, "\"verified\":true");
+        assertThat(inside(Cli.quick("bw --op send -n 20 -e --verify --in-process")))
+                .contains(ADDRESS, "\"verified\":true");
     }
 }

@@ -1,10 +1,10 @@
 package io.verbs4j.model;
 
-import java.util.Arrays;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.verbs4j.support.Damage;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Random;
 import java.util.Set;
@@ -52,7 +52,8 @@ final class EncodingTest {
         for (int draw = 0; draw < 5000; draw++) {
             byte[] bytes = Damage.of(HEX.parseHex(good), random);
             try {
-                assertThat(Arrays.copyOf(thereAndBack.apply(bytes), bytes.length)).isEqualTo(bytes);
+                assertThat(Arrays.copyOf(thereAndBack.apply(bytes), bytes.length))
+                        .isEqualTo(bytes);
             } catch (IllegalArgumentException e) {
                 refused++;
             }
@@ -62,7 +63,8 @@ final class EncodingTest {
 
     @Test
     void zerosMayFollowButNothingElse() {
-        assertThat(Endpoint.fromBytes(HEX.parseHex(ENDPOINT + "0000")).toBytes()).isEqualTo(HEX.parseHex(ENDPOINT));
+        assertThat(Endpoint.fromBytes(HEX.parseHex(ENDPOINT + "0000")).toBytes())
+                .isEqualTo(HEX.parseHex(ENDPOINT));
         assertThat(RemoteBuffer.fromBytes(HEX.parseHex(REMOTE_BUFFER + "00")).toBytes())
                 .isEqualTo(HEX.parseHex(REMOTE_BUFFER));
         assertThatIllegalArgumentException().isThrownBy(() -> Endpoint.fromBytes(HEX.parseHex(ENDPOINT + "0001")));

@@ -27,7 +27,17 @@ final class PreferredGidTest {
         for (int seed = 0; seed < 20; seed++) {
             Collections.shuffle(table, new Random(seed));
             PortInfo port = new PortDescription(
-                    1, PortInfo.State.ACTIVE, PortInfo.LinkLayer.ETHERNET, 1024, 4096, 1 << 30, 0, true, 1, table, List.of());
+                    1,
+                    PortInfo.State.ACTIVE,
+                    PortInfo.LinkLayer.ETHERNET,
+                    1024,
+                    4096,
+                    1 << 30,
+                    0,
+                    true,
+                    1,
+                    table,
+                    List.of());
             assertThat(port.preferredGid().orElseThrow().index()).isEqualTo(7);
         }
     }

@@ -1,9 +1,5 @@
 package io.verbs4j.support;
 
-import io.verbs4j.model.Operation;
-import io.verbs4j.model.QueuePairState;
-import io.verbs4j.model.Status;
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.CompletionQueue;
@@ -16,9 +12,13 @@ import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
+import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RequestFailure;
+import io.verbs4j.model.Status;
 import io.verbs4j.support.Outcomes.Outcome;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Random;
 import java.util.function.UnaryOperator;
 

@@ -1,12 +1,12 @@
 package io.verbs4j.support;
 
-import io.verbs4j.model.Access;
-import io.verbs4j.model.GidEntry;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Device;
 import io.verbs4j.Rdma;
+import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
+import io.verbs4j.model.GidEntry;
 import java.net.InetAddress;
 import java.time.Duration;
 

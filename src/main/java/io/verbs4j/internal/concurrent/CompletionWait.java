@@ -25,6 +25,7 @@ public final class CompletionWait {
     private static final int UNARMED = 0;
     private static final int ARMED_FOR_SOLICITED = 1;
     private static final int ARMED_FOR_ALL = 2;
+    private static final String CALLBACK_THREW = "a whenReady callback threw";
 
     private final NativeCompletionQueue queue;
     private final InterruptWatch interrupts = new InterruptWatch(this::signalLeader);
@@ -208,7 +209,7 @@ public final class CompletionWait {
         try {
             callback.run();
         } catch (RuntimeException | Error e) {
-            Log.warning("a whenReady callback threw", e);
+            Log.warning(CALLBACK_THREW, e);
         }
     }
 

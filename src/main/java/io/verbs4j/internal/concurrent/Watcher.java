@@ -19,6 +19,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Watcher {
     private static final long RETRY_NANOS = 10_000_000;
+
+    /** A constant, since a literal takes heap when it is first used. */
+    private static final String TROUBLE = "cannot pass on an event of a completion queue";
+
     private static final Map<Supplier<QueueWatch>, Watcher> RUNNING = new HashMap<>();
 
     private final Supplier<QueueWatch> factory;
@@ -100,7 +104,7 @@ final class Watcher {
                 }
             } catch (RuntimeException | Error e) {
                 // An event that was not taken is reported again, so a shortage of memory only delays it.
-                Log.warning("cannot pass on an event of a completion queue", e);
+                Log.warning(TROUBLE, e);
                 LockSupport.parkNanos(RETRY_NANOS);
             }
         }

@@ -113,7 +113,8 @@ final class CmChannel {
                 if (next.listener.destroyed) {
                     turnAway(next.request, Kind.LISTENER_CLOSED);
                 } else {
-                    sink.requested(next.listener, CmConnection.requested(this, next.request), next.request.privateData());
+                    sink.requested(
+                            next.listener, CmConnection.requested(this, next.request), next.request.privateData());
                 }
             } catch (RuntimeException e) {
                 Log.warning("cannot take a connection request on " + device.name, e);

@@ -126,7 +126,9 @@ final class CmConnection implements NativeConnection {
     }
 
     void handle(Event event, EventSink sink) {
-        answered |= connectCall != null && event.type() > RDMA_CM_EVENT_CONNECT_REQUEST && event.type() <= RDMA_CM_EVENT_DEVICE_REMOVAL;
+        answered |= connectCall != null
+                && event.type() > RDMA_CM_EVENT_CONNECT_REQUEST
+                && event.type() <= RDMA_CM_EVENT_DEVICE_REMOVAL;
         if (device.abandoned.contains(this)) {
             if (answered) {
                 device.abandoned.finish(this);
@@ -153,7 +155,8 @@ final class CmConnection implements NativeConnection {
                 if (iwarp && request == null) {
                     int granted = device.queries.driver().initiatorDepth(event);
                     inEffect = inEffect.with(
-                            QueuePairAttribute.INITIATOR_DEPTH, Math.min(handshake().initiatorDepth(), granted));
+                            QueuePairAttribute.INITIATOR_DEPTH,
+                            Math.min(handshake().initiatorDepth(), granted));
                 }
                 spoiled = true;
                 sink.established(this, event.privateData(), inEffect);
@@ -191,7 +194,8 @@ final class CmConnection implements NativeConnection {
         Optional<InetAddress> own = source != null
                 ? Optional.empty()
                 : device.queryPort(wanted).addresses().stream()
-                        .filter(address -> address.getClass() == remote.getAddress().getClass())
+                        .filter(address ->
+                                address.getClass() == remote.getAddress().getClass())
                         .findFirst();
         if (own.isEmpty()) {
             throw new RdmaException(
@@ -205,7 +209,8 @@ final class CmConnection implements NativeConnection {
     }
 
     private void sendRequest() {
-        NativeBlock parameters = terms().parameters(handshake().initiatorDepth(), handshake().responderDepth());
+        NativeBlock parameters =
+                terms().parameters(handshake().initiatorDepth(), handshake().responderDepth());
         if (!iwarp) {
             call("rdma_connect", id, parameters.address());
             Reference.reachabilityFence(parameters);

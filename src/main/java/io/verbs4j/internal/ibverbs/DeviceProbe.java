@@ -78,7 +78,8 @@ final class DeviceProbe {
             }
             try {
                 types.add(type);
-                int result = calls.library.callInt("ibv_query_qp", pair, new byte[QpAttr.SIZE], IBV_QP_STATE, attr.array());
+                int result =
+                        calls.library.callInt("ibv_query_qp", pair, new byte[QpAttr.SIZE], IBV_QP_STATE, attr.array());
                 queries &= works(Calls.errnoOf(result), name);
             } finally {
                 destroy(calls, "ibv_destroy_qp", name, pair);

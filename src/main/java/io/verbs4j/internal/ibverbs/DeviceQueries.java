@@ -1,11 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import io.verbs4j.internal.os.HostAddresses;
-import io.verbs4j.internal.spi.ProviderTraits;
-import io.verbs4j.model.QueuePairType;
-import java.net.InetAddress;
-import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import com.sun.jna.Native;
@@ -15,16 +9,20 @@ import io.verbs4j.internal.ibverbs.Layouts.IbvDevice;
 import io.verbs4j.internal.ibverbs.Layouts.IbvGidEntry;
 import io.verbs4j.internal.ibverbs.Layouts.PortAttr;
 import io.verbs4j.internal.os.Errno;
+import io.verbs4j.internal.os.HostAddresses;
 import io.verbs4j.internal.spi.DeviceDescription;
 import io.verbs4j.internal.spi.GidDescription;
 import io.verbs4j.internal.spi.PortDescription;
+import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.QueuePairType;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,6 +33,8 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Reads the attributes of a device, its ports and their GID tables. */
@@ -80,7 +80,8 @@ final class DeviceQueries {
         this.calls = provider.verbs();
         this.context = context;
         this.name = name;
-        iwarp = Calls.intAt(Calls.pointerAt(context, IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE) == IBV_TRANSPORT_IWARP;
+        iwarp = Calls.intAt(Calls.pointerAt(context, IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE)
+                == IBV_TRANSPORT_IWARP;
     }
 
     DeviceInfo device() {
@@ -148,7 +149,8 @@ final class DeviceQueries {
         claim.accept(
                 Capability.RNR_RETRY,
                 !iwarp && (attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & IBV_DEVICE_RC_RNR_NAK_GEN) != 0);
-        claim.accept(Capability.UNRELIABLE_CONNECTIONS, !iwarp && findings.types().contains(QueuePairType.UC));
+        claim.accept(
+                Capability.UNRELIABLE_CONNECTIONS, !iwarp && findings.types().contains(QueuePairType.UC));
         claim.accept(Capability.DATAGRAMS, datagrams);
         claim.accept(Capability.MULTICAST, datagrams && attr.getInt(DeviceAttr.MAX_MCAST_GRP) > 0);
         claim.accept(Capability.PARTITION_KEYS, !iwarp && attr.getChar(DeviceAttr.MAX_PKEYS) > 0);
@@ -207,7 +209,8 @@ final class DeviceQueries {
         }
         return table.isEmpty()
                 ? List.of()
-                : HostAddresses.withHardwareAddress(Arrays.copyOf(table.get(0).gid().toBytes(), 6));
+                : HostAddresses.withHardwareAddress(
+                        Arrays.copyOf(table.get(0).gid().toBytes(), 6));
     }
 
     private List<GidEntry> gids(int port, int tableLength, boolean ethernet) {

@@ -23,7 +23,8 @@ final class GroupMemberships {
         ThroughId membership = new ThroughId(channel);
         try {
             membership.id = channel.newId(RDMA_PS_UDP);
-            int errno = channel.bind(membership.id, new InetSocketAddress(source.gid().toInetAddress(), 0));
+            int errno = channel.bind(
+                    membership.id, new InetSocketAddress(source.gid().toInetAddress(), 0));
             if (errno != 0) {
                 throw Errno.failure("rdma_bind_addr", subject, errno);
             }
@@ -40,7 +41,8 @@ final class GroupMemberships {
     /** The kernel refuses {@code rdma_join_multicast} for IPv6 on RoCE v2. A socket that is bound to no port joins instead. */
     static NativeObject ipv6(GidEntry source, Gid group) {
         try {
-            NetworkInterface through = NetworkInterface.getByInetAddress(source.gid().toInetAddress());
+            NetworkInterface through =
+                    NetworkInterface.getByInetAddress(source.gid().toInetAddress());
             if (through == null) {
                 throw new IOException("no interface here has that address");
             }

@@ -1,7 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import java.net.InetAddress;
-import java.util.Optional;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.ibverbs.Layouts.IbvDevice;
 import io.verbs4j.internal.os.Errno;
@@ -11,8 +9,10 @@ import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.RdmaException;
 import java.io.File;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

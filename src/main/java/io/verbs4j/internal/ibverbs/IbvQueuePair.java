@@ -1,7 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import io.verbs4j.model.QueuePairAttribute;
-import io.verbs4j.model.QueuePairState;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.IbvQp;
 import io.verbs4j.internal.ibverbs.Layouts.QpAttr;
@@ -13,7 +11,9 @@ import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.internal.spi.ReceiveChain;
 import io.verbs4j.internal.spi.SendChain;
 import io.verbs4j.model.Gid;
+import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
 import java.nio.ByteBuffer;
 
 /** An {@code ibv_qp}. */

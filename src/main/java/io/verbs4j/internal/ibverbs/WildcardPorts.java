@@ -114,7 +114,8 @@ final class WildcardPorts {
         void start() {
             DescriptorWait own = new DescriptorWait();
             try {
-                Threads.daemon(() -> run(own), "verbs4j-listen-" + address.getPort()).start();
+                Threads.daemon(() -> run(own), "verbs4j-listen-" + address.getPort())
+                        .start();
             } catch (RuntimeException | Error e) {
                 own.close();
                 throw e;

@@ -66,7 +66,8 @@ public final class Errno {
             case 28 -> new Meaning("ENOSPC", Reason.OUT_OF_RESOURCES, ". Close unused objects");
             case ENOSYS -> new Meaning("ENOSYS", Reason.UNSUPPORTED, lacking);
             case EOPNOTSUPP -> new Meaning("EOPNOTSUPP", Reason.UNSUPPORTED, lacking);
-            case EADDRINUSE -> new Meaning("EADDRINUSE", Reason.ADDRESS_IN_USE, ". Choose another port, or port 0 for any");
+            case EADDRINUSE ->
+                new Meaning("EADDRINUSE", Reason.ADDRESS_IN_USE, ". Choose another port, or port 0 for any");
             case EADDRNOTAVAIL ->
                 new Meaning("EADDRNOTAVAIL", Reason.UNREACHABLE, ". Use one of this device's own addresses");
             case 100 -> new Meaning("ENETDOWN", Reason.PORT_DOWN, ". Bring the port up");

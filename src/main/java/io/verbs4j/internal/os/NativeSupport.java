@@ -113,7 +113,8 @@ public final class NativeSupport {
         }
         return new RdmaException(
                 RdmaException.Reason.NO_LIBRARY,
-                "cannot load " + what + ": " + cause.toString().lines().findFirst().orElse(""),
+                "cannot load " + what + ": "
+                        + cause.toString().lines().findFirst().orElse(""),
                 failure);
     }
 }

@@ -1,4 +1,4 @@
-/** What concerns the whole process: publishing the ledger. */
+/** What concerns the whole process: the release at exit, and publishing the ledger. */
 @NullMarked
 package io.verbs4j.internal.process;
 

@@ -27,7 +27,8 @@ public final class SourceGids {
         return find(port, chosen)
                 .orElseThrow(() -> new RdmaException(
                         RdmaException.Reason.UNREACHABLE,
-                        port + " no longer has the GID " + chosen.gid() + " that gidIndex chose; it has " + port.gids()));
+                        port + " no longer has the GID " + chosen.gid() + " that gidIndex chose; it has "
+                                + port.gids()));
     }
 
     /** Returns the entry that now holds the GID used so far, which a peer may have been told, or else the preferred one. */

@@ -1,7 +1,7 @@
 package io.verbs4j.internal.spi;
 
-import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.EventType;
+import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.RdmaException;
 
 /** Where a back end reports what happened. Events for objects that the core no longer knows are ignored. A call

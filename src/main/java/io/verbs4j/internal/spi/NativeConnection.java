@@ -1,8 +1,8 @@
 package io.verbs4j.internal.spi;
 
 import io.verbs4j.model.QueuePairAttributes;
-import java.util.Optional;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 
 /** One end of a connection by address. It is destroyed before its queue pair, in any state. */
 public interface NativeConnection extends NativeObject {

@@ -1,11 +1,11 @@
 package io.verbs4j.internal.spi;
 
+import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
-import org.jspecify.annotations.Nullable;
-import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
 import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
 
 /** An open device. */
 public interface NativeDevice extends NativeObject {

@@ -1,8 +1,8 @@
 package io.verbs4j.internal.spi;
 
-import java.net.InetAddress;
 import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.PortInfo;
+import java.net.InetAddress;
 import java.util.List;
 
 /** A back end's answer to a port query. {@code interfaceAddresses} is for ports whose GIDs are no IP addresses. */
@@ -17,7 +17,7 @@ public record PortDescription(
         boolean needsGlobalRoute,
         int partitionKeyCount,
         List<GidEntry> gids,
-List<InetAddress> interfaceAddresses)
+        List<InetAddress> interfaceAddresses)
         implements PortInfo {
     public PortDescription {
         gids = List.copyOf(gids);

@@ -1,8 +1,8 @@
 package io.verbs4j.internal.spi;
 
 import java.net.InetAddress;
-import java.util.Optional;
 import java.util.List;
+import java.util.Optional;
 
 /** One back end. Thread-safe. Its native libraries are loaded on first use. */
 public interface Provider {

@@ -20,8 +20,15 @@ public record QueuePairShape(
     /** Returns a copy with the inline size that a device granted. */
     public QueuePairShape withMaxInline(int granted) {
         return new QueuePairShape(
-                type, sendCompletions, receiveCompletions, sharedQueue, sendDepth, receiveDepth, sendSegments,
-                receiveSegments, Math.max(0, Math.min(MOST_INLINE, granted)));
+                type,
+                sendCompletions,
+                receiveCompletions,
+                sharedQueue,
+                sendDepth,
+                receiveDepth,
+                sendSegments,
+                receiveSegments,
+                Math.max(0, Math.min(MOST_INLINE, granted)));
     }
 
     /** Names the queue pair for the message of a creation that failed. */

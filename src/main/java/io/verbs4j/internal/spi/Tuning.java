@@ -57,7 +57,11 @@ public record Tuning(
         compare("responderDepth", RESPONDER_DEPTH, atMost, inEffect, unmet);
         compare("remoteAccess", ACCESS, Tuning::grantsNoMore, inEffect, unmet);
         Optional<AddressVector> path = inEffect.get(PATH);
-        compareNumber("partitionKeyIndex", chosen.get(PARTITION_KEY_INDEX).orElse(null), inEffect.get(PARTITION_KEY_INDEX), unmet);
+        compareNumber(
+                "partitionKeyIndex",
+                chosen.get(PARTITION_KEY_INDEX).orElse(null),
+                inEffect.get(PARTITION_KEY_INDEX),
+                unmet);
         compareNumber("serviceLevel", serviceLevel, path.map(AddressVector::serviceLevel), unmet);
         // An InfiniBand path within one subnet has no global route header, and so neither a class nor a GID.
         if (path.map(AddressVector::isGlobal).orElse(true)) {

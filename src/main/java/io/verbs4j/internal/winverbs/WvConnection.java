@@ -1,15 +1,14 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.Optional;
-import io.verbs4j.internal.spi.Refusals;
-import io.verbs4j.model.ConnectionRejectedException;
-import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeQueuePair;
+import io.verbs4j.internal.spi.Refusals;
+import io.verbs4j.model.ConnectionRejectedException;
 import io.verbs4j.model.QueuePairAttribute;
+import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
@@ -17,6 +16,7 @@ import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;

@@ -1,15 +1,13 @@
 package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.os.HostAddresses;
-import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
+import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.NetworkInterface;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.Stream;
@@ -86,7 +84,7 @@ final class WvEndpoints {
                         device.queryPort(terms.port()).gids().stream()
                                 .map(entry -> entry.gid().toInetAddress()),
                         // On InfiniBand a port's IP addresses are not among its GIDs.
-Stream.of(0).flatMap(lazily -> HostAddresses.all().stream()))
+                        Stream.of(0).flatMap(lazily -> HostAddresses.all().stream()))
                 : Stream.of(wanted.getAddress());
         InetAddress own = candidates
                 .filter(address -> address.getClass() == target.getAddress().getClass()

@@ -1,17 +1,17 @@
 package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.os.HostAddresses;
-import java.net.InetAddress;
-import java.util.Optional;
 import io.verbs4j.internal.os.NativeSupport;
 import io.verbs4j.internal.os.SharedLibrary;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
+import java.net.InetAddress;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 

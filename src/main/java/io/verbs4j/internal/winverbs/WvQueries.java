@@ -1,6 +1,5 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.List;
 import io.verbs4j.internal.spi.DeviceDescription;
 import io.verbs4j.internal.spi.GidDescription;
 import io.verbs4j.internal.spi.PortDescription;
@@ -13,6 +12,7 @@ import io.verbs4j.model.PortInfo;
 import java.nio.ByteBuffer;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;

@@ -1,0 +1,24 @@
+package io.verbs4j;
+
+/** Opens the package-private gate to the race tests. */
+public final class GateProbe extends Gate {
+    /** Runs a step inside the gate, and waits for its turn if need be. */
+    public void inside(Runnable step) {
+        while (!tryEnter()) {
+            Thread.onSpinWait();
+        }
+        step.run();
+        leave();
+    }
+
+    /** Runs a step as the owner's native call. */
+    public void call(Runnable step) {
+        beginCall();
+        step.run();
+        endCall();
+    }
+
+    public void awaitCalls() {
+        awaitCall();
+    }
+}
