@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.sun.jna.NativeLibrary;
-import io.verbs4j.Rdma;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
 import io.verbs4j.testing.SoftwareDevice;
@@ -111,8 +110,7 @@ final class HarmlessTest {
     /** Takes the ports of the library in a folder down, and runs a command. */
     static final class DeadNics {
         public static void main(String[] arguments) {
-            Rdma.open("soft0").close();
-            NativeLibrary.addSearchPath("libibverbs.so.1", arguments[0]);
+            System.setProperty("jna.library.path", arguments[0]);
             // RTLD_NOW, and not global.
             NativeLibrary nics = NativeLibrary.getInstance("libibverbs.so.1", Map.of("open-flags", 2));
             for (String name : List.of("nic_0", "nic_1")) {

@@ -136,7 +136,8 @@ final class Wire {
                 cause = cause.getCause();
             }
             String reason = Objects.requireNonNullElse(cause.getMessage(), "a value is missing")
-                    .replaceFirst("(?s)\n.*", "");
+                    .replaceFirst("(?s)\n.*", "")
+                    .replaceFirst("^Use JsonReader.* to accept ", "");
             throw new IllegalArgumentException(
                     Output.printable(reason.substring(0, Math.min(reason.length(), LONGEST_REASON))), e);
         }
