@@ -25,6 +25,14 @@ final class ProgramsCheck {
     private static final Pattern UNLINKED = Pattern.compile(
             "NoClassDefFoundError: io/verbs4j/(?:\\w+/)*(\\w+)|NoSuchMethodError: '\\S+ io\\.verbs4j\\.(?:\\w+\\.)*(\\w+)\\.(\\w+)\\(");
 
+    /** A fragment that sends leaves the receiving to its peer, and here the queue pair is its own peer. */
+    private static final String PEER = """
+            for (int unanswered = pair.sends().outstanding(); unanswered > 0; unanswered--) {
+                pair.receives().receive(0, domain.allocate(1 << 20, Access.LOCAL_WRITE).buffer());
+                pair.receives().submit();
+            }
+            """;
+
     /** The same sources, compiled against the old jar and against the new. */
     private record Program(Path oldClasses, Path newClasses) {
         Program(List<Path> sources, Path folder) throws IOException {
@@ -77,7 +85,7 @@ final class ProgramsCheck {
                             Path own = Files.createTempDirectory(folder, "sample");
                             Path source = Files.writeString(
                                     own.resolve("Hello.java"),
-                                    sample.contains("class Hello") ? sample : frame.replace("SAMPLE", sample));
+                                    sample.contains("class Hello") ? sample : frame.replace("SAMPLE", sample + PEER));
                             new Program(List.of(source), own).run("Hello");
                         }));
     }

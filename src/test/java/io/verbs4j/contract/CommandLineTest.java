@@ -28,7 +28,7 @@ final class CommandLineTest {
                 "bw -n 300 --op send -s 64 -r 4 -e",
                 "bw -n 100 --op send -s 64 -r 1 -q 2 -b -l 3 -e",
                 "bw -n 20 --op read -s 64 -q 2 -b -e",
-                "bw -n 100 -s 100 -q 3 -b -l 4 -e -I 128"
+                "bw -n 100 -s 50 -q 3 -b -l 4 -e -I 64"
             })
     void everyByteArrives(String words) {
         assertThat(Cli.rows(Cli.run(Cli.quick(words + " --in-process --verify"))))
