@@ -15,15 +15,19 @@ import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.TestDevice;
 import io.verbs4j.testing.SoftwareDevice;
+import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -128,5 +132,72 @@ final class BufferPoolTest {
         assertThat(pool.lentBuffers()).isOne();
         pool.close();
         assertThatIllegalStateException().isThrownBy(() -> second.getByte(0));
+    }
+
+    /** Fills a pool with buffers of a size, and closes all but one in each so many. */
+    private static void leaveSurvivors(BufferPool of, int size, int stride) {
+        List<RegisteredBuffer> burst = Stream.generate(() -> of.unsafeAllocate(size))
+                .limit(of.maxBytes() / size)
+                .toList();
+        IntStream.range(0, burst.size()).filter(at -> at % stride != 0).forEach(at -> burst.get(at).close());
+    }
+
+    @Test
+    void aFewSurvivorsOfABurstLeaveRoomForALargeBuffer() {
+        BufferPool large = domain.bufferPool(64 << 20).build();
+        leaveSurvivors(large, 16 << 10, 64);
+
+        assertThat(large.unsafeAllocate(48 << 20).length()).isEqualTo(48 << 20);
+        assertThat(large.pinnedBytes()).isLessThanOrEqualTo(large.maxBytes());
+    }
+
+    @Test
+    void aRefusalNamesFragmentationOnlyIfThatIsTheCause() {
+        leaveSurvivors(pool, 1024, 4);
+        assertThatThrownBy(() -> pool.allocate(CAP / 2)).hasMessageContaining("fragmented");
+        assertThatThrownBy(() -> pool.allocate(CAP)).hasMessageNotContaining("fragmented");
+    }
+
+    @Test
+    void waitingAllocationsAreServedInOrderAndACancelledOneTakesNothing() throws Exception {
+        RegisteredBuffer all = pool.allocate(CAP);
+        CompletableFuture<RegisteredBuffer> cancelled = pool.allocateAsync(CAP);
+        CompletableFuture<RegisteredBuffer> large = pool.allocateAsync(CAP);
+        CompletableFuture<RegisteredBuffer> small = pool.allocateAsync(64);
+        cancelled.cancel(false);
+        assertThat(large).isNotDone();
+
+        all.close();
+        try (RegisteredBuffer served = ConnectionRig.await(large)) {
+            assertThat(served.length()).isEqualTo(CAP);
+            assertThat(small).isNotDone();
+        }
+        ConnectionRig.await(small).close();
+        assertThat(pool.lentBuffers()).isZero();
+    }
+
+    @Test
+    void aWaitingAllocationGetsASlotThatOnlyTheCollectorCanFree() throws Exception {
+        AtomicReference<ByteBuffer> view = new AtomicReference<>();
+        try (RegisteredBuffer all = pool.allocate(CAP)) {
+            view.set(all.view());
+        }
+        assertThat(pool.tryAllocate(CAP)).isEmpty();
+        CompletableFuture<RegisteredBuffer> waiting = pool.allocateAsync(CAP);
+        view.set(null);
+
+        assertThat(ConnectionRig.await(waiting).length()).isEqualTo(CAP);
+    }
+
+    @Test
+    void theCloseOfThePoolFailsWhatWaits() {
+        pool.allocate(CAP);
+        CompletableFuture<RegisteredBuffer> waiting = pool.allocateAsync(1);
+        domain.close();
+
+        assertThat(waiting)
+                .failsWithin(TestDevice.PATIENCE)
+                .withThrowableThat()
+                .withCauseInstanceOf(IllegalStateException.class);
     }
 }

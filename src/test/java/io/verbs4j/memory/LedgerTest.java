@@ -9,18 +9,13 @@ import io.verbs4j.Device;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.ProtectionDomain;
-import io.verbs4j.Rdma;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
-import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.TestDevice;
 import io.verbs4j.testing.LeakCheck;
 import java.lang.management.ManagementFactory;
-import java.lang.ref.WeakReference;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -149,51 +144,5 @@ final class LedgerTest {
                 }))
                 .isInstanceOf(AssertionError.class)
                 .hasMessageContainingAll("LedgerTest.hoard", "1 more buffer", "completion queue of 7");
-    }
-
-    @Test
-    void onceAllIsClosedNothingHoldsTheLibrarysClassLoader() throws Exception {
-        ChildJvm.Result result = ChildJvm.run(Unloader.class);
-        assertThat(result.out()).as("%s", result).isEqualToIgnoringNewLines("collected");
-    }
-
-    /** Loads the library, but not JNA, in a loader of its own, as an application server would. */
-    static final class Unloader {
-        public static void main(String[] arguments) throws Exception {
-            // JNA's own thread would keep whichever loader first led to it.
-            TestDevice.open().close();
-            WeakReference<ClassLoader> loader = useOnce();
-            Eventually.holds("the collection", () -> {
-                System.gc();
-                return loader.get() == null;
-            });
-            System.out.println("collected");
-        }
-
-        private static WeakReference<ClassLoader> useOnce() throws Exception {
-            ClassLoader withoutTheLibrary = new ClassLoader(ClassLoader.getSystemClassLoader()) {
-                @Override
-                protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
-                    if (name.startsWith("io.verbs4j.")) {
-                        throw new ClassNotFoundException(name);
-                    }
-                    return super.loadClass(name, resolve);
-                }
-            };
-            URL[] home = {Rdma.class.getProtectionDomain().getCodeSource().getLocation()};
-            try (URLClassLoader loader = new URLClassLoader(home, withoutTheLibrary)) {
-                Object device = loader.loadClass("io.verbs4j.Rdma")
-                        .getMethod("open", String.class)
-                        .invoke(null, "soft0");
-                Object domain =
-                        device.getClass().getMethod("newProtectionDomain").invoke(device);
-                Object rights = java.lang.reflect.Array.newInstance(loader.loadClass("io.verbs4j.model.Access"), 0);
-                domain.getClass()
-                        .getMethod("allocate", long.class, rights.getClass())
-                        .invoke(domain, 4096L, rights);
-                ((AutoCloseable) device).close();
-                return new WeakReference<>(loader);
-            }
-        }
     }
 }

@@ -2,12 +2,15 @@ package io.verbs4j.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.CompositeByteBuf;
+import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.buffer.Unpooled;
 import io.verbs4j.BufferPool;
+import io.verbs4j.CompletionHandler;
 import io.verbs4j.Device;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.Segments;
@@ -24,6 +27,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -87,8 +91,9 @@ final class NettyRequestsTest {
 
     @Test
     void writesAndReadsUseTheBufferItself() throws Exception {
-        RegisteredBuffer shared = rig.buffer(8, Access.REMOTE_READ, Access.REMOTE_WRITE);
-        ByteBuf source = text("abcd");
+        RegisteredBuffer shared = rig.buffer(4096, Access.REMOTE_READ, Access.REMOTE_WRITE);
+        // An inline write would be copied when it is staged.
+        ByteBuf source = text("abcd").writeZero(rig.near.maxInline());
         ByteBuf target = allocator.buffer(8).writeByte('>');
         requests.write(rig.near.sends(), 1, source, shared.remote(), 2);
         source.setByte(3, 'X');
@@ -157,5 +162,56 @@ final class NettyRequestsTest {
                         + received.immediate())
                 .isEqualTo("abcd7");
         List.of(source, target).forEach(ByteBuf::release);
+    }
+
+    @Test
+    void aBufferCannotMoveUntilItsReceiveHasCompleted() throws Exception {
+        ByteBuf target = allocator.buffer(64).writeByte('x').skipBytes(1);
+        CompositeByteBuf many = allocator.compositeBuffer().addComponent(true, target.retainedDuplicate());
+        requests.receive(rig.far.receives(), 1, target);
+        rig.far.receives().submit();
+
+        assertThatIllegalStateException().isThrownBy(() -> target.ensureWritable(1000));
+        assertThatIllegalStateException().isThrownBy(target::discardReadBytes);
+        assertThat(target.discardSomeReadBytes().readerIndex()).isOne();
+        IntStream.range(0, 40).forEach(part -> many.addComponent(true, text("y")));
+        assertThat(many.numComponents()).isEqualTo(41);
+
+        ByteBuf source = text("abc");
+        requests.send(rig.near.sends(), 2, source);
+        source.ensureWritable(1000);
+        rig.near.sends().submit();
+        Outcomes.awaitSuccess(rig.nearCompletions, 1);
+        CompletionHandler grow = CompletionHandler.throwing(
+                done -> target.writerIndex(1 + (int) done.length()).ensureWritable(1000));
+        assertThat(rig.farCompletions.poll(grow, 1, TestDevice.PATIENCE)).isOne();
+        assertThat(target.toString(StandardCharsets.US_ASCII)).isEqualTo("abc");
+        List.of(source, target, many).forEach(ByteBuf::release);
+    }
+
+    @Test
+    void aReceiveIntoASliceLandsThere() throws Exception {
+        ByteBuf whole = text("........");
+        requests.receive(rig.far.receives(), 1, whole.slice(2, 5).writerIndex(1));
+        rig.far.receives().submit();
+        ByteBuf source = text("abc");
+        requests.send(rig.near.sends(), 2, source);
+        rig.near.sends().submit();
+        Outcomes.awaitSuccess(rig.nearCompletions, 1);
+        Outcomes.awaitSuccess(rig.farCompletions, 1);
+
+        assertThat(whole.toString(StandardCharsets.US_ASCII)).isEqualTo("...abc..");
+        List.of(source, whole).forEach(ByteBuf::release);
+    }
+
+    @Test
+    void copiesThroughTheAddressThrowOnceThePoolIsClosed() {
+        ByteBuf message = allocator.buffer(64).writeLong(42);
+        ByteBuf foreign = PooledByteBufAllocator.DEFAULT.directBuffer(64).writeZero(8);
+        pool.close();
+
+        assertThatIllegalStateException().isThrownBy(() -> foreign.setBytes(0, message.slice(), 0, 8));
+        assertThatIllegalStateException().isThrownBy(() -> foreign.getBytes(0, message, 0, 8));
+        List.of(message, foreign).forEach(ByteBuf::release);
     }
 }

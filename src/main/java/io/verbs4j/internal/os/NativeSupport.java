@@ -5,6 +5,7 @@ import com.sun.jna.Platform;
 import io.verbs4j.internal.base.Threads;
 import io.verbs4j.model.RdmaException;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -63,11 +64,13 @@ public final class NativeSupport {
             if (noneSet("jffi.extract.dir", "jffi.boot.library.path")) {
                 unset.add("jffi.extract.dir");
             }
-            // Windows cannot delete a loaded library, and its temporary folder is the user's own.
-            if (unset.isEmpty() || (isWindows() && noneSet("verbs4j.tmpdir"))) {
-                initialise();
+            if (unset.isEmpty()) {
+                initialise(unset, Path.of(""));
             } else {
-                initialiseInPrivateFolder(unset);
+                try (PrivateFolder folder = PrivateFolder.create()) {
+                    // Windows cannot delete a loaded library, so a folder would stay. Its temporary one is the user's own.
+                    initialise(unset, isWindows() ? PrivateFolder.parent() : folder.path());
+                }
             }
             loaded.complete(true);
         } catch (RuntimeException | Error e) {
@@ -84,21 +87,14 @@ public final class NativeSupport {
         return true;
     }
 
-    private static void initialiseInPrivateFolder(List<String> folderProperties) {
-        try (PrivateFolder folder = PrivateFolder.create()) {
-            try {
-                folderProperties.forEach(
-                        property -> System.setProperty(property, folder.path().toString()));
-                initialise();
-            } finally {
-                folderProperties.forEach(System::clearProperty);
-            }
+    private static void initialise(List<String> folderProperties, Path folder) {
+        try {
+            folderProperties.forEach(property -> System.setProperty(property, folder.toString()));
+            Native.getLastError();
+            PointerCall.load();
+        } finally {
+            folderProperties.forEach(System::clearProperty);
         }
-    }
-
-    private static void initialise() {
-        Native.getLastError();
-        PointerCall.load();
     }
 
     public static boolean isWindows() {

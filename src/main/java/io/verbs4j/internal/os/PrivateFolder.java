@@ -23,14 +23,17 @@ public final class PrivateFolder implements AutoCloseable {
         this.path = path;
     }
 
+    /** Returns the folder that private ones are made in. */
+    static Path parent() {
+        return Path.of(System.getProperty(PROPERTY, System.getProperty("java.io.tmpdir"))).toAbsolutePath();
+    }
+
     /** Creates the folder, and makes sure that a library can be written and run there, or says why not. */
     public static PrivateFolder create() {
-        String chosen = System.getProperty(PROPERTY);
-        Path parent = Path.of(chosen != null ? chosen : System.getProperty("java.io.tmpdir"))
-                .toAbsolutePath();
+        Path parent = parent();
         PrivateFolder folder;
         try {
-            if (chosen != null && !Files.isDirectory(parent)) {
+            if (System.getProperty(PROPERTY) != null && !Files.isDirectory(parent)) {
                 Files.createDirectories(parent);
             }
             folder = new PrivateFolder(Files.createTempDirectory(parent, "verbs4j-"));

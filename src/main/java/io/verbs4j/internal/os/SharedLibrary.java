@@ -4,7 +4,11 @@ import com.kenai.jffi.Library;
 import com.sun.jna.Function;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
+import java.io.BufferedReader;
 import java.io.File;
+import java.io.FileReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -24,8 +28,8 @@ public final class SharedLibrary {
     private final Map<String, Function> functions = new ConcurrentHashMap<>();
 
     /**
-     * Opens a library by file name or path, or throws {@link UnsatisfiedLinkError}. The folders of {@code
-     * jna.library.path} come before the system's.
+     * Opens a library by file name or path, or throws {@link UnsatisfiedLinkError}. It looks in the folders of
+     * {@code jna.library.path}, then for a copy that the process has already loaded, and then where the system looks.
      */
     public SharedLibrary(String name) {
         this.name = name;
@@ -45,6 +49,20 @@ public final class SharedLibrary {
                     return found.getAbsolutePath();
                 }
             }
+        }
+        return NativeSupport.isWindows() ? name : alreadyLoaded(name);
+    }
+
+    /** Returns the path of a library of that file name which the process has loaded, or else the name. */
+    private static String alreadyLoaded(String name) {
+        try (BufferedReader maps = new BufferedReader(new FileReader("/proc/self/maps", StandardCharsets.UTF_8))) {
+            for (String line = maps.readLine(); line != null; line = maps.readLine()) {
+                if (line.endsWith("/" + name)) {
+                    return line.substring(line.indexOf('/'));
+                }
+            }
+        } catch (IOException noProcFileSystem) {
+            // The system's own search follows.
         }
         return name;
     }

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * The allocations that wait for room in one pool, served in order by a thread that exists while there are any. So the
  * thread that frees a slot, which may be polling, does no more than unpark that one. Thread-safe.
  */
+@SuppressWarnings("CollectionUndefinedEquality") // a CompletableFuture equals only itself
 final class Waiters<B> {
     /** How long the thread waits for a new allocation before it ends, and for a slot before it looks again. */
     private static final long PATIENCE_MILLIS = 200;
