@@ -99,7 +99,8 @@ final class BufferAccessTest {
 
             assertThat(List.of(source.remaining(), target.remaining())).containsOnly(0);
             assertThat(target.rewind()).isEqualTo(ByteBuffer.wrap(new byte[] {0, 0, 2, 3, 4, 0}));
-            assertThatThrownBy(() -> buffer.putBytes(62, source.rewind())).isInstanceOf(IndexOutOfBoundsException.class);
+            assertThatThrownBy(() -> buffer.putBytes(62, source.rewind()))
+                    .isInstanceOf(IndexOutOfBoundsException.class);
             assertThat(source.position()).isZero();
         }
         assertThat(pool.allocate(64).address()).isEqualTo(address);

@@ -167,7 +167,8 @@ final class LoanTest {
         RegisteredBuffer mine = pool.allocate(64);
         RegisteredBuffer neighbour = pool.allocate(64);
         assertThat(neighbour.address()).isEqualTo(mine.address() + 64);
-        RemoteBuffer forged = RemoteBuffer.of(neighbour.address(), 64, mine.remote().key());
+        RemoteBuffer forged =
+                RemoteBuffer.of(neighbour.address(), 64, mine.remote().key());
         rig.refuse(new SendRequest().write(forged, 0).add(rig.random(8), 0, 8), Status.REMOTE_ACCESS_ERROR);
 
         assertThat(neighbour.getBytes(0, 64)).containsOnly(0);
@@ -196,7 +197,9 @@ final class LoanTest {
             }
             case "bound elsewhere" -> {
                 rig.receive(2, rig.random(8), 0, 8);
-                rig.run(new SendRequest().send().invalidateRemote(window.remote().key()));
+                rig.run(new SendRequest()
+                        .send()
+                        .invalidateRemote(window.remote().key()));
                 RegisteredBuffer other = rig.buffer(16, Access.LOCAL_WRITE, Access.WINDOW_BIND);
                 sends.bind(3, window, other, 0, 16, Set.of(Access.REMOTE_WRITE));
                 Outcomes.awaitSuccess(rig.farCompletions, 2);

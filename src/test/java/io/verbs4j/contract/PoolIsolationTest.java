@@ -147,7 +147,14 @@ final class PoolIsolationTest {
             RegisteredBuffer buffer = loan.buffer;
             check(buffer, buffer.length(), loan.tag);
             switch (random.nextInt(8)) {
-                case 0 -> keep(views, new StaleView(buffer.view().slice(8, 8).order(buffer.view().order()), loan.tag));
+                case 0 ->
+                    keep(
+                            views,
+                            new StaleView(
+                                    buffer.view()
+                                            .slice(8, 8)
+                                            .order(buffer.view().order()),
+                                    loan.tag));
                 case 1 -> keep(keys, new StaleKey(buffer.remote(), loan.tag));
                 case 2, 3 -> sendAndCloseInFlight(loan);
                 case 4 -> writeWhileAnotherCloses(loan);

@@ -139,7 +139,9 @@ final class BufferPoolTest {
         List<RegisteredBuffer> burst = Stream.generate(() -> of.unsafeAllocate(size))
                 .limit(of.maxBytes() / size)
                 .toList();
-        IntStream.range(0, burst.size()).filter(at -> at % stride != 0).forEach(at -> burst.get(at).close());
+        IntStream.range(0, burst.size())
+                .filter(at -> at % stride != 0)
+                .forEach(at -> burst.get(at).close());
     }
 
     @Test

@@ -145,8 +145,8 @@ final class GivingBackTest {
 
     @Test
     void aFullHeapLosesNoSlot() throws Exception {
-        ChildJvm.Result result = ChildJvm.run(
-                List.of("-Xmx16m", "-XX:-UseTLAB", "-Dverbs4j.monitor=false"), Map.of(), Starved.class);
+        ChildJvm.Result result =
+                ChildJvm.run(List.of("-Xmx16m", "-XX:-UseTLAB", "-Dverbs4j.monitor=false"), Map.of(), Starved.class);
         assertThat(result.out()).as("%s", result).matches("[1-8] failed, 0 lent, 0 pinned\\s*");
     }
 
@@ -155,7 +155,8 @@ final class GivingBackTest {
 
         public static void main(String[] arguments) {
             try (Device device = TestDevice.open()) {
-                BufferPool pool = device.newProtectionDomain().bufferPool(MEBIBYTE).build();
+                BufferPool pool =
+                        device.newProtectionDomain().bufferPool(MEBIBYTE).build();
                 pool.allocate(1024).close();
                 RegisteredBuffer[] lent = new RegisteredBuffer[8];
                 int failed = 0;

@@ -137,7 +137,8 @@ final class LeakCheckTest {
 
         assertThat(RecordingFile.readAllEvents(folder.resolve("recording.jfr")))
                 .filteredOn(event -> event.getEventType().getName().equals("verbs4j.Leak"))
-                .map(event -> event.getLong("bytes") + " " + event.getString("takenAt").contains("serveRequest"))
+                .map(event -> event.getLong("bytes") + " "
+                        + event.getString("takenAt").contains("serveRequest"))
                 .containsExactlyInAnyOrder("4096 true", "1024 false");
     }
 }

@@ -115,7 +115,10 @@ public class Buffers {
 
         @Setup
         public void open(InstantDevice instant) {
-            pool = instant.domain.bufferPool(16 << 20).access(Access.REMOTE_READ).build();
+            pool = instant.domain
+                    .bufferPool(16 << 20)
+                    .access(Access.REMOTE_READ)
+                    .build();
             allocator = new RegisteredByteBufAllocator(pool);
             buffer = pool.allocate(Lane.BYTES);
             view = buffer.unsafeView();

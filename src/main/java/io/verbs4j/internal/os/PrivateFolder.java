@@ -25,7 +25,8 @@ public final class PrivateFolder implements AutoCloseable {
 
     /** Returns the folder that private ones are made in. */
     static Path parent() {
-        return Path.of(System.getProperty(PROPERTY, System.getProperty("java.io.tmpdir"))).toAbsolutePath();
+        return Path.of(System.getProperty(PROPERTY, System.getProperty("java.io.tmpdir")))
+                .toAbsolutePath();
     }
 
     /** Creates the folder, and makes sure that a library can be written and run there, or says why not. */

@@ -19,6 +19,8 @@ final class SizesTest {
     @ParameterizedTest
     @ValueSource(strings = {"", "-1", "1.5G", "64X", "8388608T", "9223372036854775808"})
     void anythingElseIsRefusedByName(String text) {
-        assertThatIllegalArgumentException().isThrownBy(() -> Sizes.parse(text)).withMessageContaining("'" + text + "'");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Sizes.parse(text))
+                .withMessageContaining("'" + text + "'");
     }
 }
