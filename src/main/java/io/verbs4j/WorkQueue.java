@@ -20,7 +20,7 @@ public abstract class WorkQueue extends Gate {
     // The ring maps a request to its token and buffers. It has more slots than the queue is deep, so a slot stays
     // untouched during its own callback, even though the handler may already post again.
 
-    /** Requests are posted. */
+    /** Requests are posted. It is the only mode that is not positive, which {@link #begin} relies on. */
     static final int READY = 0;
 
     /** The queue pair's last known state takes no requests. */
@@ -176,7 +176,7 @@ public abstract class WorkQueue extends Gate {
         if (!isOwner() && !enterAsResident() && !SlowPosting.enter(this)) {
             return false;
         }
-        return (mode == READY && hasRoom()) || SlowPosting.begin(this);
+        return (-mode | (room - 1 - (staged - retiredSoFar()))) >= 0 || SlowPosting.begin(this);
     }
 
     final boolean hasRoom() {
@@ -270,8 +270,8 @@ public abstract class WorkQueue extends Gate {
 
     /** Accepts the request being staged. */
     final void commit(int slot, long token, long details) {
-        ring[2 * slot] = token;
         ring[2 * slot + 1] = details;
+        ring[2 * slot] = token;
         STAGED.setRelease(this, staged + 1);
     }
 

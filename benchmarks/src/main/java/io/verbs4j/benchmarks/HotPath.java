@@ -22,7 +22,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** Runs the JMH benchmarks in rounds, so that a busy spell of the host hits them all alike, and prints their ratios. */
-@Command(name = "hot-path", description = "Measures the binding alone, beside a bare JNI call, C and plain JNA.")
+@Command(name = "hot-path", description = "Measures the binding alone, beside a JNI call, C, bare Java and plain JNA.")
 final class HotPath implements Callable<Integer> {
     private static final String YARDSTICK = "InC.jniCall";
 
@@ -32,6 +32,13 @@ final class HotPath implements Callable<Integer> {
             new Ratio("empty_poll_x", "Posting.emptyPoll", YARDSTICK),
             new Ratio("post_poll_x", "Posting.postPoll", YARDSTICK),
             new Ratio("batch32_x", "Posting.batch32", YARDSTICK),
+            new Ratio("bare_empty_poll_x", "InBareJava.emptyPoll", YARDSTICK),
+            new Ratio("bare_post_poll_x", "InBareJava.postPoll", YARDSTICK),
+            new Ratio("bare_batch32_x", "InBareJava.batch32", YARDSTICK),
+            new Ratio("inline_send_x", "Posting.inlineSend", "Posting.postPoll"),
+            new Ratio("post_pooled_x", "Buffers.postPooled", "Posting.postPoll"),
+            new Ratio("post_netty_x", "Buffers.postNetty", "Posting.postPoll"),
+            new Ratio("many_pairs_x", "Posting.manyQueuePairs 1000", "Posting.manyQueuePairs 10"),
             new Ratio("queue_pairs_1000_x", "Posting.manyQueuePairs 1000", "Posting.manyQueuePairs 10"),
             new Ratio("netty_allocate_x", "Buffers.nettyAllocate", "Buffers.nettyAllocateUnregistered"),
             new Ratio("regions_100000_x", "Registering.amongMany 100000", "Registering.amongMany 100"));
@@ -113,6 +120,7 @@ final class HotPath implements Callable<Integer> {
         // JMH's own few thousand bytes an iteration reach the second decimal. One object in a batch would be 0.5.
         garbage.keySet().stream()
                 .filter(name -> name.startsWith("Posting.") || name.startsWith("Buffers.post"))
+                .filter(name -> !name.equals("Posting.newThread"))
                 .mapToDouble(name -> median(garbage, name))
                 .max()
                 .ifPresent(most -> figures.addProperty("bytes_per_op", Math.round(most * 10) / 10.0));

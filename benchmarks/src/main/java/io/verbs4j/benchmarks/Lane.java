@@ -40,7 +40,7 @@ public class Lane implements CompletionHandler {
 
     @Setup
     public void open(InstantDevice instant) {
-        completions = instant.device.newCompletionQueue(256);
+        completions = instant.device.newCompletionQueue(257);
         queuePair = instant.queuePair(completions, 128);
         sends = queuePair.sends();
         receives = queuePair.receives();

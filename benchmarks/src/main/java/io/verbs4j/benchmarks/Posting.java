@@ -1,5 +1,6 @@
 package io.verbs4j.benchmarks;
 
+import io.verbs4j.ReceiveQueue;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Rdma;
 import io.verbs4j.SendQueue;
@@ -14,7 +15,7 @@ import org.openjdk.jmh.annotations.Threads;
 /** Posting and polling through the public API. */
 public class Posting {
     @Benchmark
-    public int emptyPoll(Lane lane) {
+    public int emptyPoll(Lane lane, Expecting receive) {
         return lane.poll();
     }
 
@@ -57,6 +58,14 @@ public class Posting {
         return postPoll(lane);
     }
 
+    /** Includes the start of the thread, which is most of it. */
+    @Benchmark
+    public void newThread(Lane lane) throws InterruptedException {
+        Thread thread = new Thread(() -> postPoll(lane));
+        thread.start();
+        thread.join();
+    }
+
     /** Each request goes to the next queue pair, and has a completion of its own. */
     @Benchmark
     @OperationsPerInvocation(Crowd.ROUND)
@@ -67,6 +76,17 @@ public class Posting {
             sends.submit();
         }
         return crowd.completions.poll(lane, Lane.BATCH);
+    }
+
+    /** A receive that stays outstanding, on a shared queue that no queue pair uses. */
+    @State(Scope.Thread)
+    public static class Expecting {
+        @Setup
+        public void post(InstantDevice instant, Lane lane) {
+            ReceiveQueue receives = instant.domain.sharedReceiveQueue(lane.completions).depth(1).build().receives();
+            Lane.accepted(receives.receive(0, lane.buffer));
+            receives.submit();
+        }
     }
 
     /**

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Runs verbs4j and its rival in turn, with equal settings, and prints the medians and their ratio. */
-@Command(name = "versus-c", description = "Compares with ibv_rc_pingpong, perftest and loopback TCP.")
+/** Runs verbs4j and its rival in turn, with equal settings, and prints the medians and their ratio. Each run gives its mean. */
+@Command(name = "versus-c", description = "Compares with ibv_rc_pingpong, perftest, bare Java and loopback TCP.")
 final class VersusC implements Callable<Integer> {
     /** The columns of perftest: bytes, iterations, peak, average, message rate. */
     private static final String BANDWIDTH = "^ \\d+ +\\d+ +[\\d.]+ +([\\d.]+)";
@@ -26,10 +26,12 @@ final class VersusC implements Callable<Integer> {
             String rival,
             Callable<Double> ours,
             Callable<Double> theirs,
+            @Nullable Callable<Double> floor,
             Samples java,
-            Samples other) {
-        Contest(String field, String title, String rival, Callable<Double> ours, Callable<Double> theirs) {
-            this(field, title, rival, ours, theirs, new Samples(), new Samples());
+            Samples other,
+            Samples bare) {
+        Contest(String field, String title, String rival, Callable<Double> ours, Callable<Double> theirs, @Nullable Callable<Double> floor) {
+            this(field, title, rival, ours, theirs, floor, new Samples(), new Samples(), new Samples());
         }
 
         double ratio() {
@@ -60,7 +62,7 @@ final class VersusC implements Callable<Integer> {
         String pingPong = " -s 8 -n 2000000 -r 500 -m 1024";
         String large = " -s 65536 -n 100000 -t 128";
         String small = " -s 8 -n 1000000 -t 128";
-        Callable<Double> latency = () -> tools.java("pingpong" + pingPong, "mean_us");
+        Callable<Double> latency = () -> tools.java("pingpong", pingPong, "mean_us");
         return List.of(
                 // The tool's rate has more digits than its time. A round trip moves 128 bits.
                 new Contest(
@@ -68,26 +70,26 @@ final class VersusC implements Callable<Integer> {
                         "8 B latency, us",
                         "ibv_rc_pingpong",
                         latency,
-                        () -> 64 / tools.stock("ibv_rc_pingpong" + pingPong, "-g", "([\\d.]+) Mbit/sec")),
+                        () -> 64 / tools.stock("ibv_rc_pingpong" + pingPong, "-g", "([\\d.]+) Mbit/sec"), () -> tools.bare("send", 8, 2_000_000) / 2000),
                 new Contest(
                         "write",
                         "64 KiB writes, MiB/s",
                         "ib_write_bw",
-                        () -> tools.java("bw" + large, "mib_per_s"),
-                        () -> tools.stock("ib_write_bw -F" + large, "-x", BANDWIDTH)),
+                        () -> tools.java("bw", large, "mib_per_s"),
+                        () -> tools.stock("ib_write_bw -F" + large, "-x", BANDWIDTH), () -> 1e9 / 16 / tools.bare("write", 65536, 100_000)),
                 new Contest(
                         "read",
                         "64 KiB reads, MiB/s",
                         "ib_read_bw",
-                        () -> tools.java("bw --op read" + large, "mib_per_s"),
-                        () -> tools.stock("ib_read_bw -F" + large, "-x", BANDWIDTH)),
+                        () -> tools.java("bw", "--op read" + large, "mib_per_s"),
+                        () -> tools.stock("ib_read_bw -F" + large, "-x", BANDWIDTH), () -> 1e9 / 16 / tools.bare("read", 65536, 100_000)),
                 new Contest(
                         "rate",
                         "8 B writes, million/s",
                         "ib_write_bw",
-                        () -> tools.java("bw" + small, "mpps"),
-                        () -> tools.stock("ib_write_bw -F" + small, "-x", RATE)),
-                new Contest("tcp_latency", "8 B latency, us", "Java on TCP", latency, LoopbackTcp::latency));
+                        () -> tools.java("bw", small, "mpps"),
+                        () -> tools.stock("ib_write_bw -F" + small, "-x", RATE), () -> 1000 / tools.bare("write", 8, 1_000_000)),
+                new Contest("tcp_latency", "8 B latency, us", "Java on TCP", latency, LoopbackTcp::latency, null));
     }
 
     @Override
@@ -107,6 +109,9 @@ final class VersusC implements Callable<Integer> {
             for (Contest contest : contests) {
                 contest.java.add(contest.ours.call());
                 contest.other.add(contest.theirs.call());
+                if (contest.floor != null) {
+                    contest.bare.add(contest.floor.call());
+                }
             }
         }
         if (json) {
@@ -131,6 +136,10 @@ final class VersusC implements Callable<Integer> {
             JsonObject row = new JsonObject();
             row.add("verbs4j", contest.java.toJson());
             row.add("rival", contest.other.toJson());
+            if (contest.floor != null) {
+                row.add("bare_java", contest.bare.toJson());
+                all.addProperty(contest.field + "_bare_x", Samples.rounded(contest.bare.median() / contest.other.median()));
+            }
             all.addProperty(contest.field + "_x", Samples.rounded(contest.ratio()));
             all.add(contest.field, row);
         }
@@ -139,11 +148,11 @@ final class VersusC implements Callable<Integer> {
 
     private void printTable(List<Contest> contests) {
         System.out.printf("%s, Java %s, medians of %d runs (range)%n%n", device, Runtime.version(), rounds);
-        System.out.printf("%-22s %-16s %26s %26s %6s%n", "measure", "rival", "verbs4j", "rival", "ratio");
+        System.out.printf("%-22s %-16s %26s %26s %6s %26s%n", "measure", "rival", "verbs4j", "rival", "ratio", "bare Java");
         for (Contest contest : contests) {
             System.out.printf(
-                    "%-22s %-16s %26s %26s %6.2f%n",
-                    contest.title, contest.rival, contest.java, contest.other, contest.ratio());
+                    "%-22s %-16s %26s %26s %6.2f %26s%n",
+                    contest.title, contest.rival, contest.java, contest.other, contest.ratio(), contest.floor == null ? "" : contest.bare);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.ibverbs;
 
+import java.nio.LongBuffer;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.IbvWc;
@@ -19,6 +20,10 @@ final class IbvCompletions implements CompletionBatch {
     private final long queue;
     private final NativeBlock block;
     private final ByteBuffer bytes;
+
+    /** The same memory. The compiler knows only one kind of this buffer, so it inlines even reads that are rare. */
+    private final LongBuffer words;
+
     private final long address;
 
     IbvCompletions(long function, long queue, int capacity, boolean softRoce) {
@@ -27,6 +32,7 @@ final class IbvCompletions implements CompletionBatch {
         this.queue = queue;
         block = new NativeBlock((long) capacity * IbvWc.SIZE);
         bytes = block.bytes();
+        words = bytes.asLongBuffer();
         address = block.address();
     }
 
@@ -40,6 +46,10 @@ final class IbvCompletions implements CompletionBatch {
         block.free();
     }
 
+    private long word(int index, int offset) {
+        return words.get(index * (IbvWc.SIZE / Long.BYTES) + offset / Long.BYTES);
+    }
+
     private int field(int index, int offset) {
         return bytes.getInt(index * IbvWc.SIZE + offset);
     }
@@ -50,12 +60,12 @@ final class IbvCompletions implements CompletionBatch {
 
     @Override
     public long id(int index) {
-        return bytes.getLong(index * IbvWc.SIZE + IbvWc.WR_ID);
+        return word(index, IbvWc.WR_ID);
     }
 
     @Override
     public boolean succeeded(int index) {
-        return field(index, IbvWc.STATUS) == IBV_WC_SUCCESS;
+        return (int) word(index, IbvWc.STATUS) == IBV_WC_SUCCESS;
     }
 
     @Override
