@@ -68,9 +68,9 @@ final class ApiCheck {
                     continue;
                 }
                 if (change.getAttribute("type").equals("SUPERCLASS_REMOVED") && hadHiddenSuperclass(type, types)) {
-continue;
-}
-// A type that is gone takes its members with it, and needs only one step.
+                    continue;
+                }
+                // A type that is gone takes its members with it, and needs only one step.
                 String member = type.getAttribute("changeStatus").equals("REMOVED") ? "" : memberOf(change);
                 if (!isListed(name, member)) {
                     unlisted.add(name + (member.isEmpty() ? "" : "." + member) + ": " + change.getAttribute("type"));
@@ -85,7 +85,10 @@ continue;
     /** No program can name a superclass that is not public. Members that go with it are reported by themselves. */
     private static boolean hadHiddenSuperclass(Element type, List<Element> publicTypes) {
         String name = below(type, "superclass").get(0).getAttribute("superclassOld");
-        return name.startsWith("io.verbs4j.") && publicTypes.stream().noneMatch(each -> each.getAttribute("fullyQualifiedName").equals(name));
+        return name.startsWith("io.verbs4j.")
+                && publicTypes.stream()
+                        .noneMatch(
+                                each -> each.getAttribute("fullyQualifiedName").equals(name));
     }
 
     /** Says whether an upgrade step names a type, or a member of it if that is not empty. */

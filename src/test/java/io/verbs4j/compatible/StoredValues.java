@@ -27,7 +27,7 @@ final class StoredValues {
             byte[] gid = new byte[16];
             random.nextBytes(gid);
             print(Endpoint.builder(random.nextInt(1 << 24))
-                    .type(QueuePairType.values()[random.nextInt(3)])
+                    .type(List.of(QueuePairType.values()).get(random.nextInt(3)))
                     .sequenceNumber(random.nextInt(1 << 24))
                     .queueKey(random.nextInt())
                     .lid(random.nextInt(1 << 16))

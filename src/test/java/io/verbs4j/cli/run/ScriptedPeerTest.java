@@ -35,6 +35,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -84,9 +85,9 @@ final class ScriptedPeerTest {
         channel.send(Signal.READY);
 
         Traffic corrupted = fault == Fault.ONE_WRONG_BYTE ? role.settings().traffic() : null;
-        for (byte[] body;
-                (body = channel.take(Map.of(Signal.PREPARE, bytes -> bytes, Signal.FINISH, bytes -> bytes))).length
-                        > 0; ) {
+        Map<Signal, Function<byte[], byte[]>> requests =
+                Map.of(Signal.PREPARE, bytes -> bytes, Signal.FINISH, bytes -> bytes);
+        for (byte[] body = channel.take(requests); body.length > 0; body = channel.take(requests)) {
             Round round = Wire.decode(body, Round.class);
             if (corrupted == Traffic.PINGPONG) {
                 // Its messages are one byte long, and another seed changes that byte.
