@@ -178,9 +178,7 @@ public final class MemoryRegion extends Resource {
         try {
             stopRequests();
             domain.windows.closeThoseOn(this);
-            deregister();
-        } catch (RdmaException refused) {
-            // release() tries again, and reports it.
+            tryDeregister();
         } finally {
             try {
                 end(Ending.CLOSED);
@@ -195,6 +193,20 @@ public final class MemoryRegion extends Resource {
     private void stopRequests() {
         takesRequests = false;
         buffer.postableIn = null;
+    }
+
+    private void tryDeregister() {
+        synchronized (nativeCalls) {
+            // A region that has ended is left to release(), after which even a refused one must not be touched again.
+            if (registered && super.isOpen()) {
+                try {
+                    region.destroy();
+                    registered = false;
+                } catch (RdmaException refused) {
+                    // release() tries again, and reports it.
+                }
+            }
+        }
     }
 
     private void deregister() {

@@ -96,7 +96,8 @@ public final class ProtectionDomain extends Resource {
         return () -> {
             MemoryRegion region = reference.get();
             if (region != null) {
-                region.close();
+                // No wait for sends: the arena may have freed the memory already.
+                region.closeNow();
             }
         };
     }

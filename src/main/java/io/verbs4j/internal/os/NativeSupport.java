@@ -93,6 +93,7 @@ public final class NativeSupport {
             folderProperties.forEach(property -> System.setProperty(property, folder.toString()));
             Native.getLastError();
             PointerCall.load();
+            Pages.system();
         } finally {
             folderProperties.forEach(System::clearProperty);
         }
