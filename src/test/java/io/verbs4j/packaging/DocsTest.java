@@ -1,5 +1,6 @@
 package io.verbs4j.packaging;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.testing.LeakCheck;
@@ -64,6 +65,7 @@ final class DocsTest {
     }
 
     private static void run(String sample, Path folder) throws Exception {
+        assumeTrue(!sample.startsWith("// Java 21") || Runtime.version().feature() >= 21, "this JVM lacks virtual threads");
         Path source = Files.writeString(
                 folder.resolve("Hello.java"),
                 sample.contains("class Hello") ? sample : FRAME.replace("SAMPLE", sample));
