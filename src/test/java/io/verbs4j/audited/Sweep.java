@@ -33,6 +33,7 @@ import java.util.concurrent.TimeUnit;
  * Runs each public operation with too little stack, or too little heap, and then with a little more each time until it
  * works. After each try it checks that every accepted request has one true callback, and that nothing is left open.
  */
+@SuppressWarnings({"StaticAssignmentOfThrowable", "InfiniteRecursion"}) // one thread, which overflows on purpose
 final class Sweep {
     private static final Duration PATIENCE = Duration.ofSeconds(20);
     private static final int TOKENS = 8;

@@ -21,17 +21,18 @@ public class CloseWaitsForCall {
     private volatile boolean closed;
     private volatile boolean freed;
     private int lateCalls;
-    private final Runnable post = () -> gate.call(() -> {
+
+    private void post() {
         if (!closed) {
             Thread.onSpinWait();
             lateCalls += freed ? 1 : 0;
         }
-    });
+    }
 
     @Actor
     public void poster(I_Result result) {
         for (int turn = 0; !closed; turn++) {
-            gate.inside(post);
+            gate.inside(() -> gate.call(this::post));
             if (turn == 300) {
                 isResident = true;
             }

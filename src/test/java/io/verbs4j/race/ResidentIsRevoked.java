@@ -20,12 +20,11 @@ public class ResidentIsRevoked {
     private final GateProbe gate = new GateProbe();
     private volatile boolean isResident;
     private int entries;
-    private final Runnable count = () -> entries++;
 
     @Actor
     public void resident() {
         for (int turn = 0; turn < 600; turn++) {
-            gate.inside(count);
+            gate.inside(() -> entries++);
             if (turn == 300) {
                 isResident = true;
             }
@@ -38,7 +37,7 @@ public class ResidentIsRevoked {
             Thread.onSpinWait();
         }
         for (int turn = 0; turn < 100; turn++) {
-            gate.inside(count);
+            gate.inside(() -> entries++);
         }
     }
 
