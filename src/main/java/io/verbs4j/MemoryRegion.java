@@ -198,10 +198,9 @@ public final class MemoryRegion extends Resource {
     private void tryDeregister() {
         synchronized (nativeCalls) {
             // A region that has ended is left to release(), after which even a refused one must not be touched again.
-            if (registered && super.isOpen()) {
+            if (super.isOpen()) {
                 try {
-                    region.destroy();
-                    registered = false;
+                    deregister();
                 } catch (RdmaException refused) {
                     // release() tries again, and reports it.
                 }
