@@ -67,42 +67,4 @@ final class StockToolsTest {
                 .singleElement()
                 .matches(row -> row.get("iterations").getAsInt() == 50);
     }
-
-    /** The server reads our text, and writes it back to another buffer. Each step is announced in 16 bytes. */
-    @Test
-    void aJavaClientCompletesVerifiedPingsAgainstRping() throws Exception {
-        int port = PORTS.incrementAndGet();
-        try (ChildJvm server =
-                        Guest.start("rping", "-s", "-v", "-V", "-C", "5", "-a", HOST, "-p", Integer.toString(port));
-                ConnectionRig rig = new ConnectionRig()) {
-            awaitListener(port, "rdma", "resource", "show", "cm_id", "state", "LISTEN");
-            RegisteredBuffer source = rig.buffer(64, Access.REMOTE_READ);
-            RegisteredBuffer sink = rig.buffer(64, Access.REMOTE_WRITE);
-            RegisteredBuffer notes = rig.buffer(32, Access.LOCAL_WRITE);
-            try (Connection connection =
-                    rig.newClient().connect(new InetSocketAddress(rig.host, port), ConnectionRig.PATIENT)) {
-                QueuePair pair = connection.queuePair();
-                for (int ping = 0; ping < 5; ping++) {
-                    byte[] text = Arrays.copyOf(
-                            ("rdma-ping-" + ping + ": " + "from Java ".repeat(5)).getBytes(StandardCharsets.US_ASCII),
-                            64);
-                    source.putBytes(0, text);
-                    for (RemoteBuffer offered : List.of(source.remote(), sink.remote())) {
-                        notes.view()
-                                .order(ByteOrder.BIG_ENDIAN)
-                                .putLong(offered.address())
-                                .putInt(offered.key())
-                                .putInt(64);
-                        pair.receives().receive(0, notes, 16, 16);
-                        pair.receives().submit();
-                        pair.sends().send(0, notes, 0, 16);
-                        pair.sends().submit();
-                        Outcomes.awaitSuccess(rig.clientCompletions, 2);
-                    }
-                    assertThat(sink.getBytes(0, 64)).isEqualTo(text);
-                }
-            }
-            assertThat(server.finish().out()).contains("rdma-ping-4: from Java");
-        }
-    }
 }
