@@ -88,6 +88,8 @@ final class EventPump implements EventSink {
 
     /** Handshakes rely on this thread for their deadlines, so it outlives every error, a shortage of memory included. */
     private void run() {
+        // Links the class that the handler below calls, which would itself take memory.
+        LockSupport.parkNanos(0);
         int timeoutMillis = TICK_MILLIS;
         while (!stopped || (removed && !removalPublished)) {
             try {

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.WaitingRequests.Taker;
 import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.Promise;
@@ -103,6 +104,7 @@ public final class Listener extends Resource {
     }
 
     private Optional<ConnectionRequest> await(Taker taker, long deadline) throws InterruptedException {
+        Headroom.requireDeepStack();
         try {
             waiting.serve(taker, this);
             taker.promise().await(deadline);
@@ -120,6 +122,7 @@ public final class Listener extends Resource {
      */
     @SuppressWarnings("FutureReturnValueIgnored") // it only watches for a cancel
     public CompletableFuture<ConnectionRequest> nextRequestAsync() {
+        Headroom.requireDeepStack();
         Taker taker = new Taker(new Promise<>(), null);
         CompletableFuture<ConnectionRequest> future = taker.promise().newFuture();
         future.whenComplete((request, failure) -> {

@@ -92,8 +92,8 @@ final class DeviceQueries {
         long regionSize = attr.getLong(DeviceAttr.MAX_MR_SIZE);
         limits.put(Limit.REGION_SIZE, regionSize < 0 ? Long.MAX_VALUE : regionSize);
         limits.put(Limit.COMPLETION_VECTORS, (long) Calls.intAt(context, IbvContext.NUM_COMP_VECTORS));
-        // iWARP carries more, but librdmacm keeps the length in one byte.
-        PRIVATE_DATA.forEach((limit, bytes) -> limits.put(limit, iwarp ? 255 : bytes));
+        // iWARP carries more, but drivers keep the length in one byte, and add four bytes of their own.
+        PRIVATE_DATA.forEach((limit, bytes) -> limits.put(limit, iwarp ? 251 : bytes));
         driver = Driver.of(attr.getInt(DeviceAttr.VENDOR_ID));
         DeviceProbe.Findings findings = provider.probe.findings(calls, context, name, attr);
         queriesQueuePairs = findings.queriesQueuePairs();

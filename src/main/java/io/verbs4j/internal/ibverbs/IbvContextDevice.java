@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import java.util.HashMap;
+import java.util.Map;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
@@ -39,6 +41,9 @@ final class IbvContextDevice implements NativeDevice {
     final String name;
     final DeviceQueries queries;
     final AbandonedAttempts abandoned = new AbandonedAttempts();
+
+    /** The limits that shared receive queues are armed with, by handle, for drivers that cannot be asked. */
+    final Map<Long, Integer> armedLimits = new HashMap<>();
 
     private final int eventDescriptor;
     private final DescriptorWait wait;
@@ -214,6 +219,9 @@ final class IbvContextDevice implements NativeDevice {
                 eventPending = true;
             }
             EventType type = Codes.event(fields.getInt(AsyncEvent.EVENT_TYPE));
+            if (type == EventType.SHARED_QUEUE_LIMIT_REACHED) {
+                armedLimits.remove(fields.getLong(AsyncEvent.ELEMENT));
+            }
             try {
                 if (Codes.carriesPort(type)) {
                     sink.event(type, fields.getInt(AsyncEvent.ELEMENT), 0);

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.model.RdmaException;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.SrqAttr;
 import io.verbs4j.internal.ibverbs.Layouts.SrqInitAttr;
@@ -29,17 +30,26 @@ record IbvSharedQueue(IbvContextDevice device, long handle, int depth, int segme
     public void setLimit(int limit) {
         ByteBuffer attr = Calls.struct(SrqAttr.SIZE).putInt(SrqAttr.SRQ_LIMIT, limit);
         device.calls.returningErrno("ibv_modify_srq", device.name, handle, attr.array(), Constants.IBV_SRQ_LIMIT);
+        device.armedLimits.put(handle, limit);
     }
 
     @Override
     public int queryLimit() {
         ByteBuffer attr = Calls.struct(SrqAttr.SIZE);
+        try {
         device.calls.returningErrno("ibv_query_srq", device.name, handle, attr.array());
+        } catch (RdmaException e) {
+            if (e.reason() == RdmaException.Reason.UNSUPPORTED) {
+                return device.armedLimits.getOrDefault(handle, 0);
+            }
+            throw e;
+        }
         return attr.getInt(SrqAttr.SRQ_LIMIT);
     }
 
     @Override
     public void destroy() {
+        device.armedLimits.remove(handle);
         device.calls.destroy("ibv_destroy_srq", device.name, handle);
     }
 }
