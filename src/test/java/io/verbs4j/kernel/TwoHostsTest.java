@@ -98,9 +98,13 @@ final class TwoHostsTest {
     @ParameterizedTest
     @ValueSource(strings = {"write", "read", "send"})
     void perftestIsTheOtherEndInBothRoles(String operation) throws Exception {
-        String route = rig.device.supports(Capability.CONNECT_BY_ENDPOINT) ? " -x 1" : " -R";
+        if (operation.equals("send")) {
+            TestDevice.assumeCapability(rig.device, Capability.RNR_RETRY);
+        }
+        boolean byAddress = operation.equals("read") || !rig.device.supports(Capability.CONNECT_BY_ENDPOINT);
+        String route = byAddress ? " -R" : " -x 1";
         String tool = "ib_" + operation + "_bw -F -n 50 -s 4096 -d " + DEVICE + route + " -p ";
-        String ours = "bw --peer perftest -n 50 -s 4096 --json --timeout 60 --op " + operation + " -d " + DEVICE + " -p ";
+        String ours = "bw --peer perftest -n 50 -s 4096 --json --timeout 60 --op " + operation + (operation.equals("read") ? " -R" : "") + " -d " + DEVICE + " -p ";
 
         Job server = OtherHost.start(Kind.SHELL, tool + port);
         OtherHost.awaitListener(port);

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.cli.measure.Traffic;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
@@ -102,7 +103,7 @@ abstract class TestCommand implements Callable<Integer> {
         PeerOptions.refuse(csv && output.isJson(), "give either --csv or --json");
         PeerOptions.refuse(
                 peer.tool != null && test.verify, "a stock tool's bytes cannot be checked; leave out --verify");
-        PeerOptions.refuse(peer.tool != null && test.rdmaCm, "--peer uses the tool's TCP exchange; leave out -R");
+        PeerOptions.refuse("rc-pingpong".equals(peer.tool) && test.rdmaCm, "ibv_rc_pingpong exchanges endpoints; leave out -R");
         PeerOptions.refuse(
                 peer.listen && peer.tool == null && reportFile != null, "the client has the results; give it --report");
         try {
@@ -116,9 +117,13 @@ abstract class TestCommand implements Callable<Integer> {
     private Plan fit(Plan plan, DeviceInfo info) {
         Settings settings = plan.settings();
         boolean onlyByAddress = !info.supports(Capability.CONNECT_BY_ENDPOINT);
-        if (onlyByAddress && peer.tool != null) {
-            throw new CommandFailure(
-                    "--peer exchanges endpoints, and " + info.name() + " connects only through the connection manager");
+        if (onlyByAddress && "rc-pingpong".equals(peer.tool)) {
+            throw new CommandFailure("ibv_rc_pingpong exchanges endpoints, and " + info.name()
+                    + " connects only through the connection manager");
+        }
+        if (peer.tool != null && settings.traffic() == Traffic.SEND && !info.supports(Capability.RNR_RETRY)) {
+            throw new CommandFailure("ib_send_bw paces its sends on " + info.name()
+                    + " with credits of its own, which verbs4j does not speak; use --op write or read");
         }
         boolean spinning = peer.isLocal() && settings.bothEndsPoll() && !settings.events();
         int cores = spinning ? Cores.count() : Integer.MAX_VALUE;

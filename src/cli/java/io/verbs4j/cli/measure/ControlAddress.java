@@ -70,7 +70,8 @@ public record ControlAddress(
         }
     }
 
-    private InetSocketAddress local(int localPort) {
+    /** Returns the address to bind to, with a port. */
+    public InetSocketAddress local(int localPort) {
         return bind == null ? new InetSocketAddress(localPort) : new InetSocketAddress(resolve(bind), localPort);
     }
 

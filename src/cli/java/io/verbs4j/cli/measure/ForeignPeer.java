@@ -10,7 +10,7 @@ import java.io.IOException;
 public interface ForeignPeer {
     /**
      * Runs the test in the role that the address gives. The settings have the tool's defaults filled in and a number of
-     * iterations, and never ask to verify or for the connection manager.
+     * iterations, and never ask to verify.
      */
     void run(Settings settings, DeviceChoice device, ControlAddress control, Observer observer)
             throws IOException, InterruptedException;

@@ -17,24 +17,21 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The TCP side of a stock tool: records of fixed sizes, each written in one piece. In every exchange the client writes
- * first. A whole record must arrive within the timeout.
+ * The control side of a stock tool: records of fixed sizes. In every exchange the client writes first. A whole record
+ * must arrive within the timeout.
  */
-final class Exchange implements AutoCloseable {
+abstract class Exchange implements AutoCloseable {
     private static final byte[] DONE = "done\0".getBytes(StandardCharsets.US_ASCII);
 
     final boolean isServer;
+    final Duration timeout;
 
-    private final Socket socket;
     private final String tool;
-    private final Duration timeout;
 
-    Exchange(ControlAddress control, String tool, Observer observer, Alarm alarm) throws IOException {
+    Exchange(ControlAddress control, String tool) {
         this.tool = tool;
         isServer = control.isServer();
         timeout = control.timeout();
-        socket = control.open(observer);
-        alarm.onRaised(this::close);
     }
 
     /** Trades a record for one of the same size. */
@@ -48,40 +45,17 @@ final class Exchange implements AutoCloseable {
         return read(own.length, what);
     }
 
-    void write(byte[] record, String what) {
-        try {
-            socket.getOutputStream().write(record);
-        } catch (IOException e) {
-            throw gone(what, e);
-        }
+    abstract void write(byte[] record, String what);
+
+    abstract byte[] read(int length, String what);
+
+    CommandFailure silent(int received, int length, String what) {
+        return new CommandFailure("the peer sent " + received + " of the " + length + " bytes of " + what + " within "
+                + Seconds.format(timeout) + "; check that it is " + tool
+                + " with the same options, or raise --timeout for a long run");
     }
 
-    byte[] read(int length, String what) {
-        byte[] record = new byte[length];
-        long deadline = System.nanoTime() + timeout.toNanos();
-        int filled = 0;
-        try {
-            while (filled < length) {
-                socket.setSoTimeout((int) Math.max(1, TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime())));
-                int count = socket.getInputStream().read(record, filled, length - filled);
-                if (count < 0) {
-                    throw new EOFException();
-                }
-                filled += count;
-            }
-            return record;
-        } catch (SocketTimeoutException e) {
-            throw new CommandFailure(
-                    "the peer sent " + filled + " of the " + length + " bytes of " + what + " within "
-                            + Seconds.format(timeout) + "; check that it is " + tool
-                            + " with the same options, or raise --timeout for a long run",
-                    e);
-        } catch (IOException e) {
-            throw gone(what, e);
-        }
-    }
-
-    private CommandFailure gone(String what, IOException cause) {
+    CommandFailure gone(String what, Exception cause) {
         return new CommandFailure(
                 "the peer went away before " + what + "; check that it is " + tool + " with the same options", cause);
     }
@@ -110,11 +84,5 @@ final class Exchange implements AutoCloseable {
     }
 
     @Override
-    public void close() {
-        try {
-            socket.close();
-        } catch (IOException e) {
-            // Nothing more will be sent or read, so a failed close loses nothing.
-        }
-    }
+    public abstract void close();
 }

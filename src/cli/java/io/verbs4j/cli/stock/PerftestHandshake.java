@@ -28,6 +28,13 @@ final class PerftestHandshake {
     private static final BigDecimal FIRST_TOO_NEW = new BigDecimal("6.28");
     private static final int PAGE = 4096;
     private static final int CACHE_LINE = 64;
+
+    /** With {@code -R} a key record is a C struct of big-endian numbers. Only the memory's key and address matter then. */
+    private static final int BINARY_BYTES = 56;
+
+    private static final int BINARY_KEY = 16;
+    private static final int BINARY_ADDRESS = 24;
+
     private static final String KEYS = "its keys";
     private static final Pattern VERSION_FORM = Pattern.compile("(?s)([0-9]{1,3}\\.[0-9]{1,3})\\x00.*");
     private static final Pattern MTU_FORM = Pattern.compile("([1-5])\\x00");
@@ -48,8 +55,15 @@ final class PerftestHandshake {
         this.exchange = exchange;
         this.end = end;
         for (QueuePair queuePair : end.queuePairs()) {
-            Endpoint own = queuePair.endpoint();
             RemoteBuffer memory = end.isTarget() ? end.exposed(records.size()) : RemoteBuffer.of(0, 0, 0);
+            if (exchange instanceof RdmaExchange) {
+                records.add(ByteBuffer.allocate(BINARY_BYTES)
+                        .putInt(BINARY_KEY, memory.key())
+                        .putLong(BINARY_ADDRESS, memory.address())
+                        .array());
+                continue;
+            }
+            Endpoint own = queuePair.endpoint();
             String text = String.format(
                     Locale.ROOT,
                     "%04x:%04x:%06x:%06x:%08x:%016x:",
@@ -66,8 +80,31 @@ final class PerftestHandshake {
     }
 
     /** Connects the queue pairs, and returns the peer's memory for each. */
-    List<RemoteBuffer> connect() {
+    List<RemoteBuffer> connect() throws InterruptedException {
         int mtu = open();
+        List<RemoteBuffer> targets = exchange instanceof RdmaExchange rdma ? connectByAddress(rdma) : connectByEndpoint(mtu);
+        for (int index = 0; index < records.size(); index++) {
+            meet(index);
+        }
+        meet();
+        return targets;
+    }
+
+    private List<RemoteBuffer> connectByAddress(RdmaExchange rdma) throws InterruptedException {
+        meet();
+        for (QueuePair queuePair : end.queuePairs()) {
+            rdma.connect(queuePair);
+        }
+        meet();
+        List<RemoteBuffer> targets = new ArrayList<>();
+        for (byte[] own : records) {
+            ByteBuffer theirs = ByteBuffer.wrap(exchange.trade(own, KEYS));
+            targets.add(RemoteBuffer.of(theirs.getLong(BINARY_ADDRESS), end.span(), theirs.getInt(BINARY_KEY)));
+        }
+        return targets;
+    }
+
+    private List<RemoteBuffer> connectByEndpoint(int mtu) {
         List<RemoteBuffer> targets = new ArrayList<>();
         for (int index = 0; index < records.size(); index++) {
             Matcher fields = tradeKeys(index);
@@ -86,10 +123,6 @@ final class PerftestHandshake {
                     end.span(),
                     HexFormat.fromHexDigits(fields.group(5))));
         }
-        for (int index = 0; index < records.size(); index++) {
-            tradeKeys(index);
-        }
-        meet();
         return targets;
     }
 
@@ -99,7 +132,15 @@ final class PerftestHandshake {
 
     /** Returns once the peer has come as far. */
     void meet() {
-        tradeKeys(0);
+        meet(0);
+    }
+
+    private void meet(int index) {
+        if (exchange instanceof RdmaExchange) {
+            exchange.trade(records.get(index), KEYS);
+        } else {
+            tradeKeys(index);
+        }
     }
 
     /** Returns the MTU that both can use. */

@@ -46,7 +46,7 @@ public final class RcPingPong implements ForeignPeer {
                 Device device = choice.open()) {
             TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), true, watchdog);
             Loop loop = new PingPong(end);
-            try (Exchange exchange = new Exchange(control, "ibv_rc_pingpong", observer, watchdog.alarm)) {
+            try (Exchange exchange = new SocketExchange(control, "ibv_rc_pingpong", observer, watchdog.alarm)) {
                 connect(end, exchange);
             }
             Round round = Round.counted(settings.sizes().get(0), settings.iterations());
