@@ -21,7 +21,6 @@ public final class Subscription implements AutoCloseable {
     private final Queue<DeviceEvent> pending = new ArrayDeque<>();
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition callEnded = lock.newCondition();
-    private final Runnable drain = () -> CallbackThreads.untilDone(this::drain);
     private boolean scheduled;
     private boolean closed;
     private @Nullable Thread caller;
@@ -36,7 +35,7 @@ public final class Subscription implements AutoCloseable {
         try {
             if (!closed) {
                 if (!scheduled) {
-                    CallbackThreads.execute(drain);
+                    CallbackThreads.execute(() -> CallbackThreads.untilDone(this::drain));
                     scheduled = true;
                 }
                 pending.add(event);

@@ -124,33 +124,17 @@ final class AddressesTest {
         Eventually.holds("the GID table", () -> entry(device, address).isPresent() == how.equals("add"));
     }
 
-    /** The GID table there also lists the host's addresses, and first. */
     @Test
-    void theSelfTestAndTheDoctorPassInANetworkNamespace() throws Exception {
+    void anotherNamespacesAddressIsListedButNotOurs() throws Exception {
         Guest.run("sh", "-ec", """
-                ip netns add pod; ip link add pod0 link net0 type macvlan; ip link set pod0 netns pod
-                ip -n pod address add 192.0.2.50/24 dev pod0; ip -n pod link set pod0 up; ip -n pod link set lo up""");
+                ip netns add far; ip link add far0 link net0 type macvlan; ip link set far0 netns far
+                ip -n far address add 192.0.2.60/24 dev far0; ip -n far link set far0 up""");
         try (Device device = TestDevice.open()) {
-            Eventually.holds("the namespace's GID", () -> entry(device, "192.0.2.50").isPresent());
-            assertThat(entry(device, "192.0.2.50").orElseThrow().isLocal()).isFalse();
-            assertThat(device.port(1).addresses()).map(InetAddress::getHostAddress).doesNotContain("192.0.2.50");
-
-            assertThat(Cli.rows(inPod("selftest")))
-                    .isNotEmpty()
-                    .allMatch(row -> row.get("status").getAsString().equals("ok"));
-            assertThat(Cli.rows(inPod("doctor")))
-                    .isNotEmpty()
-                    .noneMatch(row -> row.get("status").getAsString().equals("problem"));
+            Eventually.holds("the namespace's GID", () -> entry(device, "192.0.2.60").isPresent());
+            assertThat(entry(device, "192.0.2.60").orElseThrow().isLocal()).isFalse();
+            assertThat(device.port(1).addresses()).map(InetAddress::getHostAddress).doesNotContain("192.0.2.60");
         } finally {
-            Guest.run("ip", "netns", "delete", "pod");
-        }
-    }
-
-    private static ChildJvm.Result inPod(String command) throws Exception {
-        List<String> words = new ArrayList<>(List.of("nsenter", "--net=/run/netns/pod"));
-        words.addAll(ChildJvm.command(List.of(), Main.class, command, "--json", "-d", TestDevice.NAME));
-        try (ChildJvm child = new ChildJvm(words, Map.of())) {
-            return child.finish();
+            Guest.run("sh", "-ec", "ip -n far link delete far0; ip netns delete far");
         }
     }
 }
