@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>When either side disconnects, the queue pair enters the error state and its outstanding requests are flushed. When
  * the queue pair fails, as it does with any failed request, the connection ends.
  */
-public final class Connection extends Link {
+public final class Connection extends ConnectionOwner {
     private final QueuePair queuePair;
     private final TimeLimit limit;
     private final Promise<Connection> handshake = new Promise<>();

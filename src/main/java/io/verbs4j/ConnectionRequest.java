@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * A peer's wish to connect. Accept it or reject it, once. Closing it, or its listener, rejects it if neither has been
  * done. Thread-safe.
  */
-public final class ConnectionRequest extends Link {
+public final class ConnectionRequest extends ConnectionOwner {
     final Listener listener;
 
     private final InetSocketAddress localAddress;

@@ -12,7 +12,7 @@ final class Connections {
     final IdentityHashMap<NativeListener, Listener> listeners = new IdentityHashMap<>();
 
     /** Under the device's lock. */
-    final IdentityHashMap<NativeConnection, Link> owners = new IdentityHashMap<>();
+    final IdentityHashMap<NativeConnection, ConnectionOwner> owners = new IdentityHashMap<>();
 
     /** The connections whose handshake is under way, or has been abandoned and must be undone. Needs no lock. */
     final Set<Connection> handshakes = ConcurrentHashMap.newKeySet();

@@ -187,7 +187,7 @@ final class EventPump implements EventSink {
 
     @Override
     public void rejected(NativeConnection connection, byte[] privateData) {
-        Link owner = connections.owners.get(connection);
+        ConnectionOwner owner = connections.owners.get(connection);
         if (owner != null) {
             owner.failed(Refusals.read(owner.toString(), privateData));
         }
@@ -195,7 +195,7 @@ final class EventPump implements EventSink {
 
     @Override
     public void failed(NativeConnection connection, RdmaException cause) {
-        Link owner = connections.owners.get(connection);
+        ConnectionOwner owner = connections.owners.get(connection);
         // After a removal, the removal is reported as the cause, rather than the failures that it brings about.
         if (owner != null && !removed) {
             owner.failed(cause);
@@ -204,7 +204,7 @@ final class EventPump implements EventSink {
 
     @Override
     public void disconnected(NativeConnection connection) {
-        Link owner = connections.owners.get(connection);
+        ConnectionOwner owner = connections.owners.get(connection);
         if (owner != null) {
             failed(connection, new RdmaException(RdmaException.Reason.CLOSED, "the peer disconnected from " + owner));
         }

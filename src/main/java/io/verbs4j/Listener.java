@@ -51,7 +51,7 @@ public final class Listener extends Resource {
     }
 
     static Listener open(InetSocketAddress address, int backlog, List<Device> devices, boolean ownsDevices) {
-        Link.checkResolved(address);
+        ConnectionOwner.checkResolved(address);
         if (backlog < 1) {
             throw new IllegalArgumentException("the backlog must be at least 1, not " + backlog);
         }

@@ -122,7 +122,7 @@ public final class Rdma {
      * @throws RdmaException if no device has the address, or its port is taken
      */
     public static Listener listen(InetSocketAddress address, int backlog) {
-        Link.checkResolved(address);
+        ConnectionOwner.checkResolved(address);
         Provider provider = chosenProvider();
         List<Device> opened = new ArrayList<>();
         try {

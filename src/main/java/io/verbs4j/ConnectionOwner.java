@@ -11,13 +11,13 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The owner of a native connection: first a request, on the listening side, and then a connection. */
-abstract class Link extends Resource {
+abstract class ConnectionOwner extends Resource {
     final Device device;
 
     private final InetSocketAddress remoteAddress;
     private @Nullable NativeConnection nativeConnection;
 
-    Link(Device device, InetSocketAddress remoteAddress) {
+    ConnectionOwner(Device device, InetSocketAddress remoteAddress) {
         super(device.context, Kind.CONNECTION);
         this.device = device;
         this.remoteAddress = remoteAddress;
@@ -47,7 +47,7 @@ abstract class Link extends Resource {
     }
 
     /** Takes the native connection from its previous owner. */
-    final void takeFrom(Link previous) {
+    final void takeFrom(ConnectionOwner previous) {
         NativeConnection connection = previous.nativeConnection();
         previous.nativeConnection = null;
         own(connection);
