@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.rules.QueuePairSettings;
+import io.verbs4j.internal.rules.Transitions;
 import io.verbs4j.internal.base.Promise;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.model.AddressVector;
@@ -262,7 +264,7 @@ public final class QueuePair extends Resource {
         run(() -> {
             QueuePairState from = health.refresh();
             QueuePairState to = attributes.get(QueuePairAttribute.STATE).orElse(from);
-            Transitions.check(this, from, to, attributes);
+            Transitions.check(toString(), type(), from, to, attributes);
             attributes.get(QueuePairAttribute.PORT).ifPresent(context::port);
             switch (to) {
                 case RESET -> reset();

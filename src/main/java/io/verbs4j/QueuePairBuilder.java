@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.rules.QueuePairSettings;
 import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.internal.spi.Tuning;
 import io.verbs4j.model.Access;

@@ -1,4 +1,4 @@
-package io.verbs4j;
+package io.verbs4j.internal.rules;
 
 import static io.verbs4j.model.QueuePairAttribute.*;
 import static io.verbs4j.model.QueuePairState.*;
@@ -14,7 +14,7 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** The InfiniBand rules for changing a queue pair, checked here because a device answers only EINVAL. */
-final class Transitions {
+public final class Transitions {
     private record Rule(List<QueuePairAttribute<?>> required, List<QueuePairAttribute<?>> optional) {}
 
     private static final List<QueuePairAttribute<?>> ALTERNATE =
@@ -26,14 +26,14 @@ final class Transitions {
 
     private Transitions() {}
 
-    static void check(QueuePair queuePair, QueuePairState from, QueuePairState to, QueuePairAttributes attributes) {
+    /** Throws unless the named queue pair can make a change with exactly these attributes. */
+    public static void check(String queuePair, QueuePairType type, QueuePairState from, QueuePairState to, QueuePairAttributes attributes) {
         String change = "cannot move " + queuePair + " from " + from + " to " + to + ": ";
         Rule rule = rule(from, to);
         if (rule == null) {
             throw new IllegalStateException(
                     change + "the way is RESET, INIT, RTR, RTS, and ERROR leaves only for RESET");
         }
-        QueuePairType type = queuePair.type();
         Set<QueuePairAttribute<?>> given = attributes.attributes();
         List<QueuePairAttribute<?>> missing = rule.required.stream()
                 .filter(attribute -> appliesTo(type, attribute) && !given.contains(attribute))

@@ -1,6 +1,5 @@
-package io.verbs4j;
+package io.verbs4j.internal.rules;
 
-import io.verbs4j.internal.rules.SourceGids;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.internal.spi.Tuning;
@@ -22,7 +21,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A queue pair's checked settings, and the attributes that follow from them. */
-record QueuePairSettings(
+public record QueuePairSettings(
         QueuePairShape shape,
         PortInfo port,
         @Nullable GidEntry gid,
@@ -33,13 +32,13 @@ record QueuePairSettings(
         Set<Access> access,
         Tuning tuning) {
 
-    QueuePairSettings withShape(QueuePairShape granted) {
+    public QueuePairSettings withShape(QueuePairShape granted) {
         return new QueuePairSettings(
                 granted, port, gid, mtu, initiatorDepth, responderDepth, sequenceNumber, access, tuning);
     }
 
     /** Returns a copy for the port as it is now. A link that flaps can change its LID, its MTU and the places of its GIDs. */
-    QueuePairSettings on(PortInfo now) {
+    public QueuePairSettings on(PortInfo now) {
         GidEntry chosen = tuning.gid();
         GidEntry current = chosen != null ? SourceGids.findChosen(now, chosen) : SourceGids.keepOrPrefer(now, gid);
         return new QueuePairSettings(
@@ -58,11 +57,11 @@ record QueuePairSettings(
         return attributes.with(attribute, tuning.get(attribute));
     }
 
-    int queueKey() {
+    public int queueKey() {
         return shape.type() == QueuePairType.UD ? tuning.get(QueuePairAttribute.QUEUE_KEY) : 0;
     }
 
-    Endpoint endpoint(int number) {
+    public Endpoint endpoint(int number) {
         return Endpoint.builder(number)
                 .type(shape.type())
                 .sequenceNumber(sequenceNumber)
@@ -75,13 +74,12 @@ record QueuePairSettings(
     }
 
     /** Returns the GID from which a peer's GID can be reached, if the port has any. */
-    @Nullable
-    GidEntry sourceFor(Gid peer) {
+    public @Nullable GidEntry sourceFor(Gid peer) {
         return gid == null ? null : SourceGids.towards(peer, port, gid, tuning.gid() != null);
     }
 
     /** Starts the path to a peer. On InfiniBand, one in our own subnet is reached by LID alone. */
-    AddressVector.Builder pathTo(Gid peer, int lid) {
+    public AddressVector.Builder pathTo(Gid peer, int lid) {
         AddressVector.Builder path = AddressVector.builder(port.number())
                 .lid(lid)
                 .serviceLevel(Objects.requireNonNullElse(tuning.serviceLevel(), 0));
@@ -99,7 +97,7 @@ record QueuePairSettings(
         return path;
     }
 
-    QueuePairAttributes toInit() {
+    public QueuePairAttributes toInit() {
         QueuePairAttributes attributes = withTuned(
                 QueuePairAttributes.of(QueuePairState.INIT).with(QueuePairAttribute.PORT, port.number()),
                 QueuePairAttribute.PARTITION_KEY_INDEX);
@@ -108,7 +106,7 @@ record QueuePairSettings(
                 : attributes.with(QueuePairAttribute.ACCESS, access);
     }
 
-    QueuePairAttributes toReadyToReceive(Endpoint peer) {
+    public QueuePairAttributes toReadyToReceive(Endpoint peer) {
         QueuePairAttributes attributes = QueuePairAttributes.of(QueuePairState.RTR)
                 .with(QueuePairAttribute.PATH, pathTo(peer.gid(), peer.lid()).build())
                 .with(QueuePairAttribute.MTU, Math.min(mtu, peer.mtu()))
@@ -120,7 +118,7 @@ record QueuePairSettings(
                 : attributes;
     }
 
-    QueuePairAttributes toReadyToSend(int peerResponderDepth) {
+    public QueuePairAttributes toReadyToSend(int peerResponderDepth) {
         QueuePairAttributes attributes = QueuePairAttributes.of(QueuePairState.RTS)
                 .with(QueuePairAttribute.SEND_SEQUENCE_NUMBER, sequenceNumber);
         if (shape.type() != QueuePairType.RC) {
@@ -136,7 +134,7 @@ record QueuePairSettings(
      * Returns our terms for a connection by address. It refuses the settings that are known not to fit before the peer
      * hears of the connection; the back end checks the rest.
      */
-    Handshake handshake(ConnectOptions options, InetSocketAddress peer, boolean connecting) {
+    public Handshake handshake(ConnectOptions options, InetSocketAddress peer, boolean connecting) {
         String subject = peer.getHostString();
         if (mtu < port.mtu()) {
             throw Tuning.refusal(subject, "mtu(" + mtu + "), since both ends take the route's MTU");
