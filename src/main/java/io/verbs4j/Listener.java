@@ -1,8 +1,8 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.WaitingRequests.Taker;
 import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.base.Promise;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.NativeConnection;

@@ -1,8 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Promise;
 import io.verbs4j.internal.rules.QueuePairSettings;
 import io.verbs4j.internal.rules.Transitions;
-import io.verbs4j.internal.base.Promise;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;

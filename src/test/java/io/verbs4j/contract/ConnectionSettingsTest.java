@@ -74,9 +74,20 @@ final class ConnectionSettingsTest {
                         new Setting("rnrTimer", true, b -> b.rnrTimer(5), of(RNR_TIMER), 5),
                         new Setting("initiatorDepth", true, b -> b.initiatorDepth(2), of(INITIATOR_DEPTH), 2),
                         new Setting("responderDepth", true, b -> b.responderDepth(2), of(RESPONDER_DEPTH), 2),
-                        new Setting("serviceLevel", true, b -> b.serviceLevel(3), ofPath(AddressVector::serviceLevel), 3),
-                        new Setting("trafficClass", true, b -> b.trafficClass(0x68), ofPath(AddressVector::trafficClass), 0x68),
-                        new Setting("remoteAccess", true, b -> b.remoteAccess(Access.REMOTE_READ), of(ACCESS), Set.of(Access.REMOTE_READ)),
+                        new Setting(
+                                "serviceLevel", true, b -> b.serviceLevel(3), ofPath(AddressVector::serviceLevel), 3),
+                        new Setting(
+                                "trafficClass",
+                                true,
+                                b -> b.trafficClass(0x68),
+                                ofPath(AddressVector::trafficClass),
+                                0x68),
+                        new Setting(
+                                "remoteAccess",
+                                true,
+                                b -> b.remoteAccess(Access.REMOTE_READ),
+                                of(ACCESS),
+                                Set.of(Access.REMOTE_READ)),
                         new Setting("mtu", false, b -> b.mtu(256), of(MTU), 256))
                 .flatMap(setting -> Stream.of(arguments(setting, "client"), arguments(setting, "server")));
     }
@@ -103,7 +114,8 @@ final class ConnectionSettingsTest {
                     .isFalse();
         } else {
             assertThat(List.of(tuned.settings(), tuned.query()))
-                    .allSatisfy(attributes -> assertThat(setting.read.apply(attributes)).isEqualTo(Optional.of(setting.value)));
+                    .allSatisfy(attributes ->
+                            assertThat(setting.read.apply(attributes)).isEqualTo(Optional.of(setting.value)));
             rig.exchange(new Ends(ConnectionRig.await(client), ConnectionRig.await(server)));
         }
     }
@@ -113,7 +125,8 @@ final class ConnectionSettingsTest {
         CompletableFuture<Connection> attempt = rig.startConnect(rig.newClient());
         ConnectionRequest request = rig.nextRequest();
 
-        assertThatThrownBy(() -> request.accept(rig.domain.queuePair(rig.serverCompletions).mtu(256).build()))
+        assertThatThrownBy(() -> request.accept(
+                        rig.domain.queuePair(rig.serverCompletions).mtu(256).build()))
                 .hasMessageContaining("mtu(256)");
 
         Connection server = request.accept(rig.newServer(), PATIENT);
@@ -128,7 +141,8 @@ final class ConnectionSettingsTest {
 
         rig.exchange(rig.connect(clients.gidIndex(preferred).build(), rig.newServer()));
         if (preferred != 0) { // the link-local one
-            assertThat(ConnectionRig.failureOf(rig.startConnect(clients.gidIndex(0).build())))
+            assertThat(ConnectionRig.failureOf(
+                            rig.startConnect(clients.gidIndex(0).build())))
                     .hasMessageContaining("gidIndex(0)");
         }
     }
@@ -136,8 +150,12 @@ final class ConnectionSettingsTest {
     @Test
     void thePeersResponderDepthBoundsOurReadsAndNoneRefusesThem() throws Exception {
         QueuePairBuilder clients = rig.domain.queuePair(rig.clientCompletions);
-        QueuePair bounded = rig.connect(clients.responderDepth(2).build(), rig.newServer()).server().queuePair();
-        QueuePair barred = rig.connect(clients.responderDepth(0).build(), rig.newServer()).server().queuePair();
+        QueuePair bounded = rig.connect(clients.responderDepth(2).build(), rig.newServer())
+                .server()
+                .queuePair();
+        QueuePair barred = rig.connect(clients.responderDepth(0).build(), rig.newServer())
+                .server()
+                .queuePair();
         RegisteredBuffer buffer = rig.buffer(16, Access.REMOTE_READ, TestDevice.readTarget(rig.device));
 
         assertThat(bounded.settings().get(INITIATOR_DEPTH)).contains(2);
@@ -152,7 +170,11 @@ final class ConnectionSettingsTest {
     /** The two depths differ, so a driver that reports them the other way round is found out. */
     @Test
     void aClientThatServesNoReadsCanStillRead() throws Exception {
-        QueuePair client = rig.domain.queuePair(rig.clientCompletions).responderDepth(0).initiatorDepth(4).build();
+        QueuePair client = rig.domain
+                .queuePair(rig.clientCompletions)
+                .responderDepth(0)
+                .initiatorDepth(4)
+                .build();
         rig.connect(client, rig.newServer());
         RegisteredBuffer buffer = rig.buffer(16, Access.REMOTE_READ, TestDevice.readTarget(rig.device));
 
@@ -164,7 +186,8 @@ final class ConnectionSettingsTest {
 
     @Test
     void allOfTheGrantedInlineSpaceCarriesData() throws Exception {
-        QueuePair client = rig.domain.queuePair(rig.clientCompletions).maxInline(33).build();
+        QueuePair client =
+                rig.domain.queuePair(rig.clientCompletions).maxInline(33).build();
         rig.connect(client, rig.newServer());
         int granted = client.maxInline();
         RegisteredBuffer buffer = rig.buffer(2L * granted + 1, Access.REMOTE_WRITE, Access.REMOTE_READ);
@@ -172,9 +195,19 @@ final class ConnectionSettingsTest {
         buffer.putBytes(0, bytes);
         SendRequest write = new SendRequest();
 
-        assertThatThrownBy(() -> client.sends().stage(0, write.write(buffer.remote(), 0).add(buffer, 0, granted + 1).inline()))
+        assertThatThrownBy(() -> client.sends()
+                        .stage(
+                                0,
+                                write.write(buffer.remote(), 0)
+                                        .add(buffer, 0, granted + 1)
+                                        .inline()))
                 .hasMessageContaining("maxInline");
-        client.sends().stage(1, write.write(buffer.remote(), granted).add(buffer, 0, granted).inline());
+        client.sends()
+                .stage(
+                        1,
+                        write.write(buffer.remote(), granted)
+                                .add(buffer, 0, granted)
+                                .inline());
         buffer.putBytes(0, new byte[granted]);
         client.sends().read(2, buffer, 0, granted, buffer.remote(), granted);
         client.sends().submit();

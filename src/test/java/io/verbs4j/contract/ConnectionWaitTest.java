@@ -60,7 +60,8 @@ final class ConnectionWaitTest {
     void everyTimedWaitEndsWhileAnotherThreadsCallHasTheDevice() throws Exception {
         Ends ends = rig.connect();
         InetSocketAddress address = rig.listener.localAddress();
-        InetSocketAddress deaf = rig.device.listen(new InetSocketAddress(rig.host, 0)).localAddress();
+        InetSocketAddress deaf =
+                rig.device.listen(new InetSocketAddress(rig.host, 0)).localAddress();
         CompletableFuture<Connection> waiting = rig.startConnect(rig.newClient());
         ConnectionRequest request = rig.nextRequest();
         ConnectOptions brief = PATIENT.withTimeout(BRIEFLY);
@@ -71,8 +72,11 @@ final class ConnectionWaitTest {
         lock.lock();
         try {
             CompletableFuture<Connection> underWay = early.connectAsync(deaf, brief);
-            assertThat(await(threads.submit(() -> rig.listener.nextRequest(BRIEFLY)))).isEmpty();
-            assertThat(await(threads.submit(() -> ends.client().awaitDisconnect(BRIEFLY))).booleanValue()).isFalse();
+            assertThat(await(threads.submit(() -> rig.listener.nextRequest(BRIEFLY))))
+                    .isEmpty();
+            assertThat(await(threads.submit(() -> ends.client().awaitDisconnect(BRIEFLY)))
+                            .booleanValue())
+                    .isFalse();
             for (Future<?> wait : List.of(
                     underWay,
                     threads.submit(() -> spare.connect(address, brief)),
@@ -96,8 +100,10 @@ final class ConnectionWaitTest {
         FutureTask<Connection> accept = new FutureTask<>(() -> rig.listener.accept(server, Duration.ofDays(1)));
         Thread thread = new Thread(accept);
         thread.start();
-        Eventually.holds("the wait", () -> Stream.of(thread.getStackTrace())
-                .anyMatch(frame -> frame.getClassName().endsWith("CountDownLatch")));
+        Eventually.holds(
+                "the wait",
+                () -> Stream.of(thread.getStackTrace())
+                        .anyMatch(frame -> frame.getClassName().endsWith("CountDownLatch")));
 
         server.close();
 

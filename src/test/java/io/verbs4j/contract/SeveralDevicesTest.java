@@ -50,7 +50,8 @@ final class SeveralDevicesTest {
 
     private static CompletableFuture<Connection> connect(ConnectionRig rig, Listener listener) {
         return rig.newClient()
-                .connectAsync(new InetSocketAddress(rig.host, listener.localAddress().getPort()), PATIENT);
+                .connectAsync(
+                        new InetSocketAddress(rig.host, listener.localAddress().getPort()), PATIENT);
     }
 
     private static void serve(ConnectionRig rig, Listener listener) throws InterruptedException {
@@ -66,13 +67,16 @@ final class SeveralDevicesTest {
         assertThat(failureOf(connect(second, one)))
                 .isInstanceOfSatisfying(
                         ConnectionRejectedException.class,
-                        rejection -> assertThat(rejection.kind()).isEqualTo(ConnectionRejectedException.Kind.OTHER_DEVICE));
+                        rejection ->
+                                assertThat(rejection.kind()).isEqualTo(ConnectionRejectedException.Kind.OTHER_DEVICE));
 
-        Listener two = second.device.listen(wildcard ? new InetSocketAddress(port) : new InetSocketAddress(second.host, port));
+        Listener two =
+                second.device.listen(wildcard ? new InetSocketAddress(port) : new InetSocketAddress(second.host, port));
         serve(first, one);
         serve(second, two);
         for (InetSocketAddress taken : List.of(one.localAddress(), new InetSocketAddress(first.host, port))) {
-            assertThat(catchThrowableOfType(RdmaException.class, () -> first.device.listen(taken)).reason())
+            assertThat(catchThrowableOfType(RdmaException.class, () -> first.device.listen(taken))
+                            .reason())
                     .isEqualTo(Reason.ADDRESS_IN_USE);
         }
 
@@ -83,9 +87,11 @@ final class SeveralDevicesTest {
     @Tag("linux")
     @Test
     void aWildcardOnAPortThatOneAddressHoldsIsInUse() {
-        InetSocketAddress wildcard = new InetSocketAddress(first.listener.localAddress().getPort());
+        InetSocketAddress wildcard =
+                new InetSocketAddress(first.listener.localAddress().getPort());
 
-        assertThat(catchThrowableOfType(RdmaException.class, () -> first.device.listen(wildcard)).reason())
+        assertThat(catchThrowableOfType(RdmaException.class, () -> first.device.listen(wildcard))
+                        .reason())
                 .isEqualTo(Reason.ADDRESS_IN_USE);
     }
 
@@ -100,7 +106,11 @@ final class SeveralDevicesTest {
                 ConnectionRequest request = listener.nextRequest(PATIENCE).orElseThrow();
                 Device device = request.device();
 
-                request.accept(device.newProtectionDomain().queuePair(device.newCompletionQueue(128)).build(), PATIENT);
+                request.accept(
+                        device.newProtectionDomain()
+                                .queuePair(device.newCompletionQueue(128))
+                                .build(),
+                        PATIENT);
 
                 assertThat(device.name()).isEqualTo(rig.device.name());
                 assertThat(await(attempt).isConnected()).isTrue();

@@ -9,7 +9,6 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
-import io.verbs4j.cli.Main;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
@@ -17,8 +16,6 @@ import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.support.Cli;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Guest;
@@ -28,9 +25,7 @@ import io.verbs4j.support.TestDevice;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
@@ -41,7 +36,9 @@ import org.junit.jupiter.api.Test;
 final class AddressesTest {
     private static Optional<GidEntry> entry(Device device, String address) throws Exception {
         Gid gid = Gid.of(InetAddress.getByName(address));
-        return device.port(1).gids().stream().filter(each -> each.gid().equals(gid)).findFirst();
+        return device.port(1).gids().stream()
+                .filter(each -> each.gid().equals(gid))
+                .findFirst();
     }
 
     @Test
@@ -62,7 +59,8 @@ final class AddressesTest {
         try (ConnectionRig rig = new ConnectionRig()) {
             QueuePair client = rig.newClient();
             CompletableFuture<Connection> silent = client.connectAsync(
-                    new InetSocketAddress("192.0.2.9", 18600), ConnectionRig.PATIENT.withTimeout(Duration.ofSeconds(3)));
+                    new InetSocketAddress("192.0.2.9", 18600),
+                    ConnectionRig.PATIENT.withTimeout(Duration.ofSeconds(3)));
 
             rig.exchange(rig.connect());
             assertThat(ConnectionRig.failureOf(silent).reason()).isEqualTo(RdmaException.Reason.TIMED_OUT);
@@ -75,9 +73,14 @@ final class AddressesTest {
     void aDatagramToAnIpv6PeerLeavesFromOurIpv6Gid() throws Exception {
         try (ConnectionRig rig = new ConnectionRig()) {
             int ipv6 = entry(rig.device, "fd00:2::1").orElseThrow().index();
-            QueuePairBuilder senders = rig.domain.queuePair(rig.clientCompletions).type(QueuePairType.UD);
+            QueuePairBuilder senders =
+                    rig.domain.queuePair(rig.clientCompletions).type(QueuePairType.UD);
             QueuePair near = senders.build();
-            QueuePair far = rig.domain.queuePair(rig.serverCompletions).type(QueuePairType.UD).gidIndex(ipv6).build();
+            QueuePair far = rig.domain
+                    .queuePair(rig.serverCompletions)
+                    .type(QueuePairType.UD)
+                    .gidIndex(ipv6)
+                    .build();
             far.receives().receive(1, rig.buffer(8, Access.LOCAL_WRITE));
             far.receives().submit();
 
@@ -97,7 +100,8 @@ final class AddressesTest {
         try (ConnectionRig rig = new ConnectionRig(TestBackEnd.CURRENT.device(1))) {
             int before = entry(rig.device, own).orElseThrow().index();
             List<QueuePair> pairs = List.of(
-                    rig.newClient(), rig.domain.queuePair(rig.clientCompletions).gidIndex(before).build());
+                    rig.newClient(),
+                    rig.domain.queuePair(rig.clientCompletions).gidIndex(before).build());
             pairs.get(0).connect(pairs.get(0).endpoint());
             pairs.get(0).modify(QueuePairAttributes.of(QueuePairState.RESET));
             rig.listener.close();
@@ -130,9 +134,12 @@ final class AddressesTest {
                 ip netns add far; ip link add far0 link net0 type macvlan; ip link set far0 netns far
                 ip -n far address add 192.0.2.60/24 dev far0; ip -n far link set far0 up""");
         try (Device device = TestDevice.open()) {
-            Eventually.holds("the namespace's GID", () -> entry(device, "192.0.2.60").isPresent());
+            Eventually.holds(
+                    "the namespace's GID", () -> entry(device, "192.0.2.60").isPresent());
             assertThat(entry(device, "192.0.2.60").orElseThrow().isLocal()).isFalse();
-            assertThat(device.port(1).addresses()).map(InetAddress::getHostAddress).doesNotContain("192.0.2.60");
+            assertThat(device.port(1).addresses())
+                    .map(InetAddress::getHostAddress)
+                    .doesNotContain("192.0.2.60");
         } finally {
             Guest.run("sh", "-ec", "ip -n far link delete far0; ip netns delete far");
         }

@@ -39,9 +39,16 @@ final class DisassociationTest {
     @Test
     void aCloseAfterTheRemovalLeavesNoDescriptor(@TempDir Path folder) throws Exception {
         String library = folder.resolve("shim.so").toString();
-        Guest.run("cc", "-shared", "-fPIC", "-o", library, Files.writeString(folder.resolve("shim.c"), SHIM).toString());
+        Guest.run(
+                "cc",
+                "-shared",
+                "-fPIC",
+                "-o",
+                library,
+                Files.writeString(folder.resolve("shim.c"), SHIM).toString());
         String name = TestBackEnd.CURRENT.device(1);
-        String entry = Guest.run("sh", "-c", "dirname $(grep -lx " + name + " /sys/class/infiniband_verbs/*/ibdev)").strip();
+        String entry = Guest.run("sh", "-c", "dirname $(grep -lx " + name + " /sys/class/infiniband_verbs/*/ibdev)")
+                .strip();
         try {
             ChildJvm.Result result = ChildJvm.run(
                     List.of(), Map.of("LD_PRELOAD", library, "DEVICE_ENTRY", entry), DisassociationTest.class, name);
@@ -56,11 +63,16 @@ final class DisassociationTest {
     public static void main(String[] arguments) throws Exception {
         try (Device device = Rdma.open(arguments[0])) {
             for (int i = 0; i < 4; i++) {
-                device.newProtectionDomain().queuePair(device.newCompletionQueue(128)).build().domain().allocate(8, Access.LOCAL_WRITE);
+                device.newProtectionDomain()
+                        .queuePair(device.newCompletionQueue(128))
+                        .build()
+                        .domain()
+                        .allocate(8, Access.LOCAL_WRITE);
             }
             Guest.run("rdma", "link", "delete", arguments[0]);
             Eventually.holds("the removal", () -> !device.isOpen());
         }
-        System.out.println(Guest.run("ls", "-l", "/proc/" + ProcessHandle.current().pid() + "/fd/"));
+        System.out.println(
+                Guest.run("ls", "-l", "/proc/" + ProcessHandle.current().pid() + "/fd/"));
     }
 }

@@ -2,26 +2,14 @@ package io.verbs4j.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.verbs4j.Connection;
-import io.verbs4j.QueuePair;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.Access;
-import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Guest;
-import io.verbs4j.support.Outcomes;
-import java.net.InetSocketAddress;
-import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
-import java.util.List;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 

@@ -104,7 +104,8 @@ final class TwoHostsTest {
         boolean byAddress = operation.equals("read") || !rig.device.supports(Capability.CONNECT_BY_ENDPOINT);
         String route = byAddress ? " -R" : " -x 1";
         String tool = "ib_" + operation + "_bw -F -n 50 -s 4096 -d " + DEVICE + route + " -p ";
-        String ours = "bw --peer perftest -n 50 -s 4096 --json --timeout 60 --op " + operation + (operation.equals("read") ? " -R" : "") + " -d " + DEVICE + " -p ";
+        String ours = "bw --peer perftest -n 50 -s 4096 --json --timeout 60 --op " + operation
+                + (operation.equals("read") ? " -R" : "") + " -d " + DEVICE + " -p ";
 
         Job server = OtherHost.start(Kind.SHELL, tool + port);
         OtherHost.awaitListener(port);
@@ -112,14 +113,18 @@ final class TwoHostsTest {
 
         int ourPort = PORTS.incrementAndGet();
         FutureTask<ChildJvm.Result> ourServer = inBackground(ours + ourPort + " --listen");
-        Eventually.holds("a listener", () -> Guest.run("sh", "-c", "ss -ltn; rdma resource show cm_id state LISTEN")
-                .contains(":" + ourPort));
+        Eventually.holds(
+                "a listener",
+                () -> Guest.run("sh", "-c", "ss -ltn; rdma resource show cm_id state LISTEN")
+                        .contains(":" + ourPort));
         Job client = OtherHost.start(Kind.SHELL, tool + ourPort + " " + HERE);
         checkPerftest(await(ourServer), client);
     }
 
     private static void checkPerftest(ChildJvm.Result ours, Job theirs) throws Exception {
-        assertThat(Cli.rows(ours)).singleElement().matches(row -> row.get("iterations").getAsInt() == 50);
+        assertThat(Cli.rows(ours))
+                .singleElement()
+                .matches(row -> row.get("iterations").getAsInt() == 50);
         assertThat(theirs.output()).containsPattern("4096 +50 ");
     }
 
@@ -138,7 +143,13 @@ final class TwoHostsTest {
                         ("rdma-ping-" + ping + ": " + "from Java ".repeat(5)).getBytes(StandardCharsets.US_ASCII), 64);
                 source.putBytes(0, text);
                 for (RemoteBuffer offered : List.of(source.remote(), sink.remote())) {
-                    notes.putBytes(0, ByteBuffer.allocate(16).putLong(offered.address()).putInt(offered.key()).putInt(64).array());
+                    notes.putBytes(
+                            0,
+                            ByteBuffer.allocate(16)
+                                    .putLong(offered.address())
+                                    .putInt(offered.key())
+                                    .putInt(64)
+                                    .array());
                     pair.receives().receive(0, notes, 16, 16);
                     pair.receives().submit();
                     pair.sends().send(0, notes, 0, 16);
@@ -155,7 +166,10 @@ final class TwoHostsTest {
     void aJavaServerAnswersRping() throws Exception {
         RegisteredBuffer text = rig.buffer(64, TestDevice.readTarget(rig.device));
         RegisteredBuffer notes = rig.buffer(32, Access.LOCAL_WRITE);
-        QueuePair server = rig.domain.queuePair(rig.serverCompletions).receiveCompletions(rig.clientCompletions).build();
+        QueuePair server = rig.domain
+                .queuePair(rig.serverCompletions)
+                .receiveCompletions(rig.clientCompletions)
+                .build();
         for (int note = 0; note < 2 * PINGS; note++) {
             server.receives().receive(note, notes, 0, 16);
         }
@@ -186,7 +200,10 @@ final class TwoHostsTest {
     @ValueSource(strings = {"239.1.2.3", "ff05::4321"})
     void aGroupGetsTheOtherHostsDatagrams(String group) throws Exception {
         TestDevice.assumeCapability(rig.device, Capability.MULTICAST);
-        QueuePair member = rig.domain.queuePair(rig.serverCompletions).type(QueuePairType.UD).build();
+        QueuePair member = rig.domain
+                .queuePair(rig.serverCompletions)
+                .type(QueuePairType.UD)
+                .build();
         RegisteredBuffer buffer = rig.buffer(64, Access.LOCAL_WRITE);
         member.attachMulticast(Gid.of(InetAddress.getByName(group)), 0);
         for (int token = 0; token < 10; token++) {
@@ -210,7 +227,8 @@ final class TwoHostsTest {
 
     @Test
     void aPeerThatIsKilledEndsAnIdleConnection() throws Exception {
-        Job server = OtherHost.start(Kind.SHELL, "echo $$ >/tmp/rping.pid; exec rping -s -a " + ADDRESS + " -p " + port);
+        Job server =
+                OtherHost.start(Kind.SHELL, "echo $$ >/tmp/rping.pid; exec rping -s -a " + ADDRESS + " -p " + port);
         OtherHost.awaitListener(port);
         QueuePair pair = rig.newClient();
         pair.receives().receive(1, rig.buffer(16, Access.LOCAL_WRITE));

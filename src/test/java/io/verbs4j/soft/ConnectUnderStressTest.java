@@ -29,8 +29,8 @@ final class ConnectUnderStressTest {
     @ParameterizedTest
     @ValueSource(strings = {"heap", "stack"})
     void everythingWorksAfterwardsAndNothingLeaks(String shortage) throws Exception {
-        ChildJvm.Result result =
-                ChildJvm.run(List.of("-Xmx24m", "-XX:-UseTLAB", "-Xss256k"), Map.of(), ConnectUnderStressTest.class, shortage);
+        ChildJvm.Result result = ChildJvm.run(
+                List.of("-Xmx24m", "-XX:-UseTLAB", "-Xss256k"), Map.of(), ConnectUnderStressTest.class, shortage);
 
         assertThat(result.status()).as("%s", result).isZero();
     }
@@ -50,7 +50,8 @@ final class ConnectUnderStressTest {
 
     /** One handshake's deadline, and another's events, come while the heap is full. */
     private static void withoutHeap(ConnectionRig rig) throws Exception {
-        InetSocketAddress deaf = rig.device.listen(new InetSocketAddress(rig.host, 0)).localAddress();
+        InetSocketAddress deaf =
+                rig.device.listen(new InetSocketAddress(rig.host, 0)).localAddress();
         ConnectionRig.failureOf(rig.newClient().connectAsync(deaf, PATIENT.withTimeout(Duration.ofMillis(20))));
         CompletableFuture<Connection> overdue =
                 rig.newClient().connectAsync(deaf, PATIENT.withTimeout(Duration.ofMillis(600)));

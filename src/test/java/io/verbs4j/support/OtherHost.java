@@ -54,7 +54,9 @@ public final class OtherHost {
             Path file = MEET.resolve("result." + number);
             long deadline = System.nanoTime() + Duration.ofMinutes(2).toNanos();
             while (!Files.exists(file)) {
-                assertThat(System.nanoTime() - deadline).as("waiting for host B").isNegative();
+                assertThat(System.nanoTime() - deadline)
+                        .as("waiting for host B")
+                        .isNegative();
                 Thread.sleep(50);
             }
             String[] parts = Files.readString(file).split(SEPARATOR, -1);
@@ -88,7 +90,9 @@ public final class OtherHost {
 
     private static void publish(String name, String text) throws IOException {
         Files.move(
-                Files.writeString(MEET.resolve(name + ".part"), text), MEET.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+                Files.writeString(MEET.resolve(name + ".part"), text),
+                MEET.resolve(name),
+                StandardCopyOption.ATOMIC_MOVE);
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -142,7 +146,9 @@ public final class OtherHost {
     private static ChildJvm.Result beTarget(int port) throws Exception {
         try (ConnectionRig rig = new ConnectionRig()) {
             Listener listener = rig.device.listen(new InetSocketAddress(rig.host, port));
-            byte[] offer = rig.buffer(4096, Access.REMOTE_WRITE, Access.REMOTE_READ).remote().toBytes();
+            byte[] offer = rig.buffer(4096, Access.REMOTE_WRITE, Access.REMOTE_READ)
+                    .remote()
+                    .toBytes();
             Connection connection = listener.nextRequest(TestDevice.PATIENCE)
                     .orElseThrow()
                     .accept(rig.newServer(), ConnectionRig.PATIENT.withPrivateData(offer));
@@ -152,11 +158,17 @@ public final class OtherHost {
 
     private static ChildJvm.Result sendTo(Gid group) throws Exception {
         try (Rig rig = new Rig()) {
-            QueuePair sender = rig.domain.queuePair(rig.nearCompletions).type(QueuePairType.UD).build();
+            QueuePair sender = rig.domain
+                    .queuePair(rig.nearCompletions)
+                    .type(QueuePairType.UD)
+                    .build();
             AddressHandle handle = sender.newMulticastHandle(group, 0);
             RegisteredBuffer buffer = rig.random(64);
             for (int token = 0; token < 10; token++) {
-                sender.sends().stage(token, new SendRequest().send().add(buffer, 0, 64).to(handle));
+                sender.sends()
+                        .stage(
+                                token,
+                                new SendRequest().send().add(buffer, 0, 64).to(handle));
             }
             sender.sends().submit();
             Outcomes.awaitSuccess(rig.nearCompletions, 10);

@@ -1,6 +1,5 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.cli.measure.Traffic;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
@@ -12,6 +11,7 @@ import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.report.Report;
 import io.verbs4j.cli.report.ReportFile;
 import io.verbs4j.cli.run.Agent;
@@ -103,7 +103,8 @@ abstract class TestCommand implements Callable<Integer> {
         PeerOptions.refuse(csv && output.isJson(), "give either --csv or --json");
         PeerOptions.refuse(
                 peer.tool != null && test.verify, "a stock tool's bytes cannot be checked; leave out --verify");
-        PeerOptions.refuse("rc-pingpong".equals(peer.tool) && test.rdmaCm, "ibv_rc_pingpong exchanges endpoints; leave out -R");
+        PeerOptions.refuse(
+                "rc-pingpong".equals(peer.tool) && test.rdmaCm, "ibv_rc_pingpong exchanges endpoints; leave out -R");
         PeerOptions.refuse(
                 peer.listen && peer.tool == null && reportFile != null, "the client has the results; give it --report");
         try {

@@ -2,17 +2,10 @@ package io.verbs4j.cli.stock;
 
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
-import io.verbs4j.cli.measure.Alarm;
 import io.verbs4j.cli.measure.ControlAddress;
-import io.verbs4j.cli.measure.Observer;
-import java.io.EOFException;
-import java.io.IOException;
-import java.net.Socket;
-import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 

@@ -31,7 +31,9 @@ public final class Perftest implements ForeignPeer {
             boolean withGid = choice.gidIndex() != null
                     || device.port(end.chosenPort().port()).linkLayer() == PortInfo.LinkLayer.ETHERNET;
             String tool = "ib_" + settings.traffic() + "_bw";
-            try (Exchange exchange = settings.rdmaCm() ? new RdmaExchange(device, control, tool, observer, watchdog.alarm) : new SocketExchange(control, tool, observer, watchdog.alarm)) {
+            try (Exchange exchange = settings.rdmaCm()
+                    ? new RdmaExchange(device, control, tool, observer, watchdog.alarm)
+                    : new SocketExchange(control, tool, observer, watchdog.alarm)) {
                 new Test(settings, end, new PerftestHandshake(exchange, end, withGid), watchdog, observer)
                         .run(exchange.isServer);
                 if (!settings.rdmaCm()) {

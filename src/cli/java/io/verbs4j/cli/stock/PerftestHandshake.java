@@ -82,7 +82,8 @@ final class PerftestHandshake {
     /** Connects the queue pairs, and returns the peer's memory for each. */
     List<RemoteBuffer> connect() throws InterruptedException {
         int mtu = open();
-        List<RemoteBuffer> targets = exchange instanceof RdmaExchange rdma ? connectByAddress(rdma) : connectByEndpoint(mtu);
+        List<RemoteBuffer> targets =
+                exchange instanceof RdmaExchange rdma ? connectByAddress(rdma) : connectByEndpoint(mtu);
         for (int index = 0; index < records.size(); index++) {
             meet(index);
         }

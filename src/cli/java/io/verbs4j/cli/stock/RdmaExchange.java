@@ -43,8 +43,13 @@ final class RdmaExchange extends Exchange {
         ProtectionDomain domain = device.newProtectionDomain();
         sent = device.newCompletionQueue(1);
         received = device.newCompletionQueue(1);
-        pair = domain.queuePair(sent).receiveCompletions(received).sendDepth(1).receiveDepth(1).build();
-        buffer = domain.allocate("perftest's records", 2 * ROOM, Access.LOCAL_WRITE).buffer();
+        pair = domain.queuePair(sent)
+                .receiveCompletions(received)
+                .sendDepth(1)
+                .receiveDepth(1)
+                .build();
+        buffer = domain.allocate("perftest's records", 2 * ROOM, Access.LOCAL_WRITE)
+                .buffer();
         expectRecord();
         listener = isServer ? device.listen(control.local(control.port())) : null;
         alarm.onRaised(this::close);
@@ -52,7 +57,8 @@ final class RdmaExchange extends Exchange {
             dial(pair);
         } else {
             observer.notice("Listening on " + ControlAddress.text(listener.localAddress()));
-            ConnectionRequest request = listener.nextRequest(ChronoUnit.FOREVER.getDuration()).orElseThrow();
+            ConnectionRequest request =
+                    listener.nextRequest(ChronoUnit.FOREVER.getDuration()).orElseThrow();
             Connection client = request.accept(pair, ConnectOptions.defaults().withTimeout(timeout));
             observer.accepted(client.remoteAddress().getAddress().getHostAddress());
         }

@@ -1,6 +1,5 @@
 package io.verbs4j.cli.stock;
 
-import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.Alarm;
 import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.Observer;

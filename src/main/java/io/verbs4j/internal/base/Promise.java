@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <T> the type of the value
  */
+@SuppressWarnings("CollectionUndefinedEquality") // futures are told apart by identity
 public final class Promise<T> {
     private final CountDownLatch settled = new CountDownLatch(1);
     private final Set<CompletableFuture<T>> futures = ConcurrentHashMap.newKeySet(0);

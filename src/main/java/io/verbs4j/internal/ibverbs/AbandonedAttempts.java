@@ -3,7 +3,6 @@ package io.verbs4j.internal.ibverbs;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /**
@@ -12,7 +11,7 @@ import java.util.Set;
  * kept here until then, and the device's lock stays free. Runs under that lock.
  */
 final class AbandonedAttempts {
-    private final Map<CmConnection, IbvQueuePair> attempts = new IdentityHashMap<>();
+    private final IdentityHashMap<CmConnection, IbvQueuePair> attempts = new IdentityHashMap<>();
     private final Set<IbvQueuePair> closed = new HashSet<>();
 
     void add(CmConnection attempt, IbvQueuePair queuePair) {

@@ -1,7 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import java.util.HashMap;
-import java.util.Map;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
@@ -31,6 +29,8 @@ import io.verbs4j.model.PortInfo;
 import java.io.File;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_context} of our own, with its events. */

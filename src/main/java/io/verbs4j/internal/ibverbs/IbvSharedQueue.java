@@ -1,11 +1,11 @@
 package io.verbs4j.internal.ibverbs;
 
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.SrqAttr;
 import io.verbs4j.internal.ibverbs.Layouts.SrqInitAttr;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.ReceiveChain;
+import io.verbs4j.model.RdmaException;
 import java.nio.ByteBuffer;
 
 /** An {@code ibv_srq}. */
@@ -37,7 +37,7 @@ record IbvSharedQueue(IbvContextDevice device, long handle, int depth, int segme
     public int queryLimit() {
         ByteBuffer attr = Calls.struct(SrqAttr.SIZE);
         try {
-        device.calls.returningErrno("ibv_query_srq", device.name, handle, attr.array());
+            device.calls.returningErrno("ibv_query_srq", device.name, handle, attr.array());
         } catch (RdmaException e) {
             if (e.reason() == RdmaException.Reason.UNSUPPORTED) {
                 return device.armedLimits.getOrDefault(handle, 0);

@@ -97,7 +97,7 @@ final class WildcardPorts {
 
     private final class Port {
         final CmEventChannel channel;
-        final Map<Member, InetAddress> members = new IdentityHashMap<>();
+        final IdentityHashMap<Member, InetAddress> members = new IdentityHashMap<>();
         InetSocketAddress address;
         long id;
 

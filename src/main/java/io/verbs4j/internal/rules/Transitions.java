@@ -27,7 +27,12 @@ public final class Transitions {
     private Transitions() {}
 
     /** Throws unless the named queue pair can make a change with exactly these attributes. */
-    public static void check(String queuePair, QueuePairType type, QueuePairState from, QueuePairState to, QueuePairAttributes attributes) {
+    public static void check(
+            String queuePair,
+            QueuePairType type,
+            QueuePairState from,
+            QueuePairState to,
+            QueuePairAttributes attributes) {
         String change = "cannot move " + queuePair + " from " + from + " to " + to + ": ";
         Rule rule = rule(from, to);
         if (rule == null) {

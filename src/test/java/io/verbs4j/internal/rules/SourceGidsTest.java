@@ -33,10 +33,23 @@ final class SourceGidsTest {
     private static PortInfo port(List<String> addresses) {
         List<GidEntry> table = IntStream.range(0, addresses.size())
                 .<GidEntry>mapToObj(index -> new GidDescription(
-                        index, gid(addresses.get(index)), GidEntry.Type.ROCE_V2, !addresses.get(index).equals(HOSTS_OWN)))
+                        index,
+                        gid(addresses.get(index)),
+                        GidEntry.Type.ROCE_V2,
+                        !addresses.get(index).equals(HOSTS_OWN)))
                 .toList();
         return new PortDescription(
-                1, PortInfo.State.ACTIVE, PortInfo.LinkLayer.ETHERNET, 1024, 4096, 1 << 30, 0, true, 1, table, List.of());
+                1,
+                PortInfo.State.ACTIVE,
+                PortInfo.LinkLayer.ETHERNET,
+                1024,
+                4096,
+                1 << 30,
+                0,
+                true,
+                1,
+                table,
+                List.of());
     }
 
     @Test
@@ -52,8 +65,10 @@ final class SourceGidsTest {
             assertThat(SourceGids.findChosen(port, built)).isEqualTo(own);
             assertThat(port.address().map(InetAddress::getHostAddress)).contains("192.0.2.50");
             assertThat(SourceGids.towards(gid("192.0.2.7"), port, own, false)).isEqualTo(own);
-            assertThat(SourceGids.towards(gid("fd00:3::7"), port, own, false).gid()).isEqualTo(gid("fd00:3::1"));
-            assertThat(SourceGids.towards(gid("fe80::7"), port, own, false).gid()).isEqualTo(gid("fe80::1"));
+            assertThat(SourceGids.towards(gid("fd00:3::7"), port, own, false).gid())
+                    .isEqualTo(gid("fd00:3::1"));
+            assertThat(SourceGids.towards(gid("fe80::7"), port, own, false).gid())
+                    .isEqualTo(gid("fe80::1"));
         }
     }
 
@@ -64,7 +79,8 @@ final class SourceGidsTest {
 
         assertThat(SourceGids.keepOrPrefer(now, old).gid()).isEqualTo(gid("192.0.2.51"));
         assertThatThrownBy(() -> SourceGids.findChosen(now, old)).hasMessageContainingAll("192.0.2.50", "gidIndex");
-        assertThatThrownBy(() -> SourceGids.towards(gid("fd00:2::7"), now, now.gids().get(0), false))
+        assertThatThrownBy(() ->
+                        SourceGids.towards(gid("fd00:2::7"), now, now.gids().get(0), false))
                 .hasMessageContaining("no address of that IP version");
         assertThat(port(List.of(HOSTS_OWN)).address()).isEmpty();
     }
