@@ -1,5 +1,7 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Status;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -78,7 +80,9 @@ final class LifetimeTest {
             rig.near.receives().receive(1, buffer);
             rig.near.receives().submit();
             rig.near.sends().send(2, buffer);
-            rig.near.sends().submit();
+            if (rig.device.supports(Capability.RNR_RETRY)) {
+                rig.near.sends().submit(); // it waits for a receive that never comes
+            }
             rig.near.sends().send(3, buffer);
             rig.near.close();
 
@@ -101,7 +105,7 @@ final class LifetimeTest {
             rig.receive(1, region.buffer(), 0, 8);
             region.close();
 
-            rig.fail(new SendRequest().send().add(rig.random(8), 0, 8));
+            rig.refuse(new SendRequest().send().add(rig.random(8), 0, 8), Status.REMOTE_OPERATION_ERROR, Status.REMOTE_ACCESS_ERROR);
             assertThat(Outcomes.await(rig.farCompletions, 1).get(0).failure().message())
                     .contains("\"inbox\"", "closed while it was in flight");
             assertThat(view.getLong(0)).isZero();
