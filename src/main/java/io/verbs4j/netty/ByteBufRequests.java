@@ -56,7 +56,7 @@ public final class ByteBufRequests {
 
     /** Returns where a range of a buffer, or of any view of it, starts in its slot. */
     private static long offset(ByteBuf view, RegisteredByteBuf root, int index, int length) {
-        if (view == root && root.refCnt() > 0) {
+        if (view instanceof RegisteredByteBuf && root.refCnt() > 0) {
             return index;
         }
         long offset = view.memoryAddress() - root.slot().address() + index;

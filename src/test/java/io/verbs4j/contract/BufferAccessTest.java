@@ -220,7 +220,7 @@ final class BufferAccessTest {
                 }
             }));
             started.await();
-            LockSupport.parkNanos(round % 16 * 40_000);
+            LockSupport.parkNanos(round % 16 * 40_000L);
             domain.close();
 
             assertThat(TestBackEnd.CURRENT.pinnedBytes()).isEqualTo(devices);

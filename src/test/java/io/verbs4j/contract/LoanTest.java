@@ -22,6 +22,7 @@ import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Rig;
 import io.verbs4j.support.TestDevice;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -30,7 +31,6 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -102,14 +102,15 @@ final class LoanTest {
 
     @Test
     void aSliceOfAViewKeepsTheSlotUntilItIsUnreachable() {
-        AtomicReference<ByteBuffer> kept = new AtomicReference<>();
+        List<ByteBuffer> kept = new ArrayList<>();
         try (RegisteredBuffer first = single.allocate(PAGE)) {
-            kept.set(first.view(8, 64).slice().asReadOnlyBuffer());
+            kept.add(first.view(8, 64).slice().asReadOnlyBuffer());
         }
 
         assertThat(single.lentBuffers()).isZero();
         assertThatThrownBy(() -> single.allocate(PAGE)).hasMessageContaining("a view is still reachable");
-        kept.set(null);
+        assertThat(kept).hasSize(1);
+        kept.clear();
         assertThat(single.allocate(PAGE).isOpen()).isTrue();
     }
 

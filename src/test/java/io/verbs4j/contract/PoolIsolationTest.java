@@ -123,7 +123,7 @@ final class PoolIsolationTest {
 
         private void lend() {
             for (int count = 1 + random.nextInt(2); count > 0; count--) {
-                pool.tryAllocate(64 << 2 * random.nextInt(3)).ifPresent(buffer -> {
+                pool.tryAllocate(64 << (2 * random.nextInt(3))).ifPresent(buffer -> {
                     check(buffer, buffer.length(), 0);
                     long tag = tags.incrementAndGet();
                     for (int at = 0; at < buffer.length(); at += 8) {

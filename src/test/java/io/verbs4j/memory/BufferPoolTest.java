@@ -16,6 +16,7 @@ import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.TestDevice;
 import io.verbs4j.testing.SoftwareDevice;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +25,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -180,13 +180,14 @@ final class BufferPoolTest {
 
     @Test
     void aWaitingAllocationGetsASlotThatOnlyTheCollectorCanFree() throws Exception {
-        AtomicReference<ByteBuffer> view = new AtomicReference<>();
+        List<ByteBuffer> views = new ArrayList<>();
         try (RegisteredBuffer all = pool.allocate(CAP)) {
-            view.set(all.view());
+            views.add(all.view());
         }
         assertThat(pool.tryAllocate(CAP)).isEmpty();
         CompletableFuture<RegisteredBuffer> waiting = pool.allocateAsync(CAP);
-        view.set(null);
+        assertThat(views).hasSize(1);
+        views.clear();
 
         assertThat(ConnectionRig.await(waiting).length()).isEqualTo(CAP);
     }

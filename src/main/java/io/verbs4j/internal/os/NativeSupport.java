@@ -25,6 +25,7 @@ public final class NativeSupport {
     private NativeSupport() {}
 
     /** Must be called before any other class of this package is touched. */
+    @SuppressWarnings("StaticAssignmentOfThrowable") // it is only ever a cause
     public static synchronized void require() {
         if (ready) {
             return;
