@@ -1,7 +1,7 @@
 package io.verbs4j.packaging;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.testing.LeakCheck;
 import java.io.IOException;
@@ -65,7 +65,9 @@ final class DocsTest {
     }
 
     private static void run(String sample, Path folder) throws Exception {
-        assumeTrue(!sample.startsWith("// Java 21") || Runtime.version().feature() >= 21, "this JVM lacks virtual threads");
+        assumeTrue(
+                !sample.startsWith("// Java 21") || Runtime.version().feature() >= 21,
+                "this JVM lacks virtual threads");
         Path source = Files.writeString(
                 folder.resolve("Hello.java"),
                 sample.contains("class Hello") ? sample : FRAME.replace("SAMPLE", sample));
