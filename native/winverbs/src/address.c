@@ -13,8 +13,10 @@ enum { IBAT_VERSION = 6 };
   }
 
 struct adapter adapters[ADAPTERS] = {
-    {.guid = swap64(0x025756FFFE000001), .gids = {LINK_LOCAL(1), LOOPBACK(1), {{[15] = 1}}}},
-    {.guid = swap64(0x025756FFFE000002), .gids = {LINK_LOCAL(2), LOOPBACK(2)}},
+    {.guid = swap64(0x025756FFFE000001),
+     .mtu = 1024,
+     .gids = {LINK_LOCAL(1), LOOPBACK(1), {{[15] = 1}}}},
+    {.guid = swap64(0x025756FFFE000002), .mtu = 1024, .gids = {LINK_LOCAL(2), LOOPBACK(2)}},
 };
 
 static const WV_GID any_ipv6, any_ipv4 = {{[10] = 0xFF, 0xFF}};
@@ -69,24 +71,36 @@ IBAT_PATH path_between(const WV_GID *source, const WV_GID *destination) {
                      .HopFlow = swap32(64),
                      .PathCount = 0x81,
                      .Pkey = DEFAULT_PKEY,
-                     .Mtu = 0x85,
+                     .Mtu = 0x83,
                      .Rate = 0x83,
                      .PacketLife = 0x8F};
 }
 
-INT64 WvStandInResolvePath(const void *input60, void *path64) {
+static INT64 incomplete_lookups;
+
+/* The next look-ups find the neighbour entry still incomplete. */
+EXPORT void WvStandInDelayPaths(INT64 lookups) {
   LOCKED;
-  FALLIBLE("ResolvePath", (ULONG)WV_HOST_UNREACHABLE);
-  if (!input60 || !path64) return (ULONG)WV_INVALID_PARAMETER;
+  incomplete_lookups = lookups;
+}
+
+/* Answers in place of the address translation driver, with 0 or a Win32 error. */
+EXPORT INT64 WvStandInResolvePath(const void *input60, void *path64) {
+  LOCKED;
+  FALLIBLE("ResolvePath", ERROR_NOT_ENOUGH_MEMORY);
   IBAT_PATH_INPUT input;
   memcpy(&input, input60, sizeof input);
   WV_GID source, destination;
   if (input.Version != IBAT_VERSION || input.Local.Sa.sa_family != input.Remote.Sa.sa_family ||
       !gid_of(&input.Local.Sa, &source) || !gid_of(&input.Remote.Sa, &destination))
-    return (ULONG)WV_INVALID_PARAMETER;
-  if (!adapter_with(&source)) return (ULONG)WV_INVALID_ADDRESS;
-  if (!adapter_with(&destination)) return (ULONG)WV_HOST_UNREACHABLE;
+    return ERROR_INVALID_PARAMETER;
+  if (!adapter_with(&source)) return ERROR_NOT_FOUND;
+  if (incomplete_lookups > 0) {
+    incomplete_lookups--;
+    return ERROR_SEM_TIMEOUT;
+  }
+  if (!adapter_with(&destination)) return ERROR_BAD_NET_NAME;
   IBAT_PATH path = path_between(&source, &destination);
   memcpy(path64, &path, sizeof path);
-  return WV_SUCCESS;
+  return ERROR_SUCCESS;
 }

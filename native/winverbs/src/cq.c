@@ -30,7 +30,7 @@ void cq_add(struct cq *cq, struct qp *qp, WV_COMPLETION completion, bool solicit
   }
 }
 
-/* mlx4 discards the completions of a queue pair that is reset or destroyed. */
+/* mlx4 discards the completions of a queue pair that is destroyed. */
 void cq_forget(struct cq *cq, struct qp *qp) {
   SIZE_T kept = 0;
   for (SIZE_T i = 0; i < cq->count; i++) {
@@ -59,20 +59,15 @@ static SIZE_T Poll(void *self, WV_COMPLETION *out, SIZE_T wanted) {
 static HRESULT Resize(void *self, SIZE_T *entries) {
   METHOD(cq, cq, CQ);
   VERB("CompletionQueue.Resize", (struct device *)cq->base.parent);
-  if (!*entries || *entries < cq->count || *entries > MAX_CQ_ENTRIES) return VERB_FAILED;
-  struct entry *ring = allocate(*entries, sizeof *ring);
-  for (SIZE_T i = 0; i < cq->count; i++) ring[i] = *entry_at(cq, i);
-  free(cq->ring);
-  cq->ring = ring;
-  cq->size = *entries;
-  cq->head = 0;
-  return WV_SUCCESS;
+  (void)entries;
+  return VERB_FAILED; /* neither adapter's driver implements it */
 }
 
 /* Completions that are already queued raise no event. */
 static HRESULT Notify(void *self, WV_CQ_NOTIFY_TYPE type, OVERLAPPED *overlapped) {
   METHOD(cq, cq, CQ);
   FALLIBLE("CompletionQueue.Notify", from_kernel(WV_NO_MEMORY));
+  if (is_removed(cq)) return WV_NOT_FOUND;
   if (type > WvCqSolicited) return WV_INVALID_PARAMETER;
   struct request *request =
       request_begin(cq, type == WvCqError ? CQ_FAILURE : CQ_EVENT, overlapped);

@@ -39,9 +39,15 @@ void describe_adapter(const struct adapter *adapter, WV_DEVICE_ATTRIBUTES *out) 
   };
 }
 
+#define QUERY(call, device)                                       \
+  do {                                                            \
+    if ((device)->removed) return from_kernel(NT_NO_SUCH_DEVICE); \
+    VERB(call, device);                                           \
+  } while (0)
+
 static HRESULT Query(void *self, WV_DEVICE_ATTRIBUTES *out) {
   METHOD(device, device, DEVICE);
-  VERB("Device.Query", device);
+  QUERY("Device.Query", device);
   describe_adapter(device->adapter, out);
   return WV_SUCCESS;
 }
@@ -49,13 +55,13 @@ static HRESULT Query(void *self, WV_DEVICE_ATTRIBUTES *out) {
 static HRESULT QueryPort(void *self, UINT8 port, WV_PORT_ATTRIBUTES *out) {
   enum { DISABLED = 3, LINK_UP = 5 };
   METHOD(device, device, DEVICE);
-  VERB("Device.QueryPort", device);
+  QUERY("Device.QueryPort", device);
   if (port != 1) return from_kernel(WV_INVALID_PARAMETER);
   bool down = device->adapter->down;
   *out = (WV_PORT_ATTRIBUTES){
       .State = down ? WvPortDown : WvPortActive,
-      .MaxMtu = MTU,
-      .ActiveMtu = MTU,
+      .MaxMtu = MAX_MTU,
+      .ActiveMtu = MAX_MTU, /* the driver fills both from one value */
       .GidTableLength = GIDS,
       .MaxMessageSize = MAX_MESSAGE,
       .PkeyTableLength = 1,
@@ -70,7 +76,7 @@ static HRESULT QueryPort(void *self, UINT8 port, WV_PORT_ATTRIBUTES *out) {
 
 static HRESULT QueryGid(void *self, UINT8 port, DWORD index, WV_GID *out) {
   METHOD(device, device, DEVICE);
-  VERB("Device.QueryGid", device);
+  QUERY("Device.QueryGid", device);
   if (port != 1 || index >= GIDS) return from_kernel(WV_INVALID_PARAMETER);
   *out = device->adapter->gids[index];
   return WV_SUCCESS;
@@ -78,7 +84,7 @@ static HRESULT QueryGid(void *self, UINT8 port, DWORD index, WV_GID *out) {
 
 static HRESULT FindGid(void *self, UINT8 port, WV_GID *gid, DWORD *index) {
   METHOD(device, device, DEVICE);
-  VERB("Device.FindGid", device);
+  QUERY("Device.FindGid", device);
   if (port != 1) return from_kernel(WV_INVALID_PARAMETER);
   for (*index = 0; *index < GIDS; ++*index)
     if (same_gid(gid, &device->adapter->gids[*index])) return WV_SUCCESS;
@@ -88,7 +94,7 @@ static HRESULT FindGid(void *self, UINT8 port, WV_GID *gid, DWORD *index) {
 static HRESULT QueryPkey(void *self, UINT8 port, UINT16 index, NET16 *out) {
   METHOD(device, device, DEVICE);
   if (port != 1) violation(__func__, "no such port, and the real library does not check");
-  VERB("Device.QueryPkey", device);
+  QUERY("Device.QueryPkey", device);
   if (index) return WV_INVALID_PARAMETER;
   *out = DEFAULT_PKEY;
   return WV_SUCCESS;
@@ -97,7 +103,7 @@ static HRESULT QueryPkey(void *self, UINT8 port, UINT16 index, NET16 *out) {
 static HRESULT FindPkey(void *self, UINT8 port, NET16 pkey, UINT16 *index) {
   METHOD(device, device, DEVICE);
   if (port != 1) violation(__func__, "no such port, and the real library does not check");
-  VERB("Device.FindPkey", device);
+  QUERY("Device.FindPkey", device);
   if (pkey != DEFAULT_PKEY) return WV_INVALID_ADDRESS;
   *index = 0;
   return WV_SUCCESS;
@@ -132,6 +138,7 @@ static void report(struct device *device, DWORD events) {
 static HRESULT Notify(void *self, UINT8 port, OVERLAPPED *overlapped, DWORD *flags) {
   METHOD(device, device, DEVICE);
   FALLIBLE("Device.Notify", from_kernel(WV_NO_MEMORY));
+  if (device->removed) return WV_NOT_FOUND;
   if (port != 1 || !flags) return from_kernel(WV_INVALID_PARAMETER);
   struct request *request = request_begin(device, PORT_EVENT, overlapped);
   request->flags_out = flags;
@@ -159,13 +166,13 @@ struct device *device_new(struct provider *provider, struct adapter *adapter) {
   return device;
 }
 
-static struct adapter *adapter_at(INT64 index, const char *call) {
+struct adapter *adapter_at(INT64 index, const char *call) {
   if (index < 0 || index >= ADAPTERS)
     violation(call, "the device index must be 0 or 1, as a 64-bit integer");
   return &adapters[index];
 }
 
-void WvStandInSetPort(INT64 device_index, INT64 up) {
+EXPORT void WvStandInSetPort(INT64 device_index, INT64 up) {
   LOCKED;
   struct adapter *adapter = adapter_at(device_index, __func__);
   if (adapter->down == !up) return;
@@ -175,7 +182,7 @@ void WvStandInSetPort(INT64 device_index, INT64 up) {
   }
 }
 
-void WvStandInFailDevice(INT64 device_index) {
+EXPORT void WvStandInFailDevice(INT64 device_index) {
   LOCKED;
   struct adapter *adapter = adapter_at(device_index, __func__);
   EACH (device, device, DEVICE) {
@@ -188,4 +195,22 @@ void WvStandInFailDevice(INT64 device_index) {
     if (qp->domain->device->failed) qp_fail(qp);
   }
   endpoints_lose(adapter);
+}
+
+/* Removes the open devices of an adapter while another adapter stays, which ends no pending call.
+ */
+EXPORT void WvStandInRemoveSilently(INT64 device_index) {
+  LOCKED;
+  struct adapter *adapter = adapter_at(device_index, __func__);
+  EACH (device, device, DEVICE) {
+    if (device->adapter == adapter) device->failed = device->removed = true;
+  }
+  EACH (domain, domain, DOMAIN) {
+    if (domain->device->removed) domain_deregister_all(domain);
+  }
+}
+
+EXPORT void WvStandInSetMtu(INT64 device_index, INT64 bytes) {
+  LOCKED;
+  adapter_at(device_index, __func__)->mtu = (UINT32)bytes;
 }

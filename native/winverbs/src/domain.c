@@ -25,12 +25,8 @@ bool region_allows(const struct domain *domain, enum key_kind kind, UINT32 key, 
          length <= region->length && address - region->start <= region->length - length;
 }
 
-static INT64 pages_of(const struct region *region) {
-  return (INT64)((region->start + region->length - 1) / PAGE - region->start / PAGE + 1);
-}
-
 static void deregister(struct region *region) {
-  count_locked_pages(-pages_of(region));
+  count_locked(region->start, region->length, -1);
   region->domain = NULL;
 }
 
@@ -40,19 +36,6 @@ bool access_is_valid(DWORD access) {
                 WV_ACCESS_MW_BIND | WV_ACCESS_NON_CACHABLE;
   return !(access & ~known) &&
          (access & WV_ACCESS_REMOTE_WRITE) != (WV_ACCESS_REMOTE_WRITE & ~WV_ACCESS_LOCAL_WRITE);
-}
-
-static bool can_lock(UINT64 start, UINT64 length, bool write) {
-  DWORD writable =
-      PAGE_READWRITE | PAGE_WRITECOPY | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY;
-  DWORD needed = write ? writable : writable | PAGE_READONLY | PAGE_EXECUTE_READ;
-  if (start + length <= start) return false;
-  MEMORY_BASIC_INFORMATION info;
-  for (UINT64 at = start; at < start + length; at = (UINT64)info.BaseAddress + info.RegionSize)
-    if (!VirtualQuery((void *)at, &info, sizeof info) || info.State != MEM_COMMIT ||
-        !(info.Protect & needed))
-      return false;
-  return true;
 }
 
 static HRESULT RegisterMemory(void *self, void *buffer, SIZE_T length, DWORD access,
@@ -71,9 +54,9 @@ static HRESULT RegisterMemory(void *self, void *buffer, SIZE_T length, DWORD acc
     if (region->domain) continue;
     *region = (struct region){domain, (UINT64)buffer, length, access,
                               KEY_MARK | slot << 8 | (serial / MAX_REGIONS & 0x7F)};
-    count_locked_pages(pages_of(region));
+    count_locked(region->start, region->length, 1);
     *keys = (WV_MEMORY_KEYS){region->key, swap32(region->key ^ REMOTE_MARK)};
-    return finish_now(overlapped, WV_SUCCESS);
+    return finish_now(domain, overlapped, WV_SUCCESS);
   }
   return VERB_FAILED;
 }
@@ -83,7 +66,7 @@ static HRESULT DeregisterMemory(void *self, UINT32 lkey, OVERLAPPED *overlapped)
   FALLIBLE("ProtectionDomain.DeregisterMemory", VERB_FAILED);
   struct region *region = region_of(domain, lkey);
   if (region) deregister(region);
-  return finish_now(overlapped, region ? WV_SUCCESS : NT_NOT_FOUND);
+  return finish_now(domain, overlapped, region ? WV_SUCCESS : NT_NOT_FOUND);
 }
 
 static HRESULT AllocateMemoryWindow(void *self, void **out) {
@@ -120,14 +103,14 @@ static const IWVProtectionDomain methods = {
     .CreateAddressHandle = CreateAddressHandle,
 };
 
-static void destroy(void *self) {
+void domain_deregister_all(void *self) {
   for (int slot = 0; slot < MAX_REGIONS; slot++)
     if (regions[slot].domain == self) deregister(&regions[slot]);
 }
 
 struct domain *domain_new(struct device *device) {
-  struct domain *domain =
-      object_new(sizeof *domain, DOMAIN, &methods, &IID_IWVProtectionDomain, device, destroy);
+  struct domain *domain = object_new(sizeof *domain, DOMAIN, &methods, &IID_IWVProtectionDomain,
+                                     device, domain_deregister_all);
   domain->device = device;
   return domain;
 }

@@ -1,14 +1,9 @@
 /* IWVConnectEndpoint: the connection manager. Its ports exist only inside this process. */
 #include "endpoint.h"
 
-enum {
-  FIRST_FREE_PORT = 49152,
-  ACK_TIMEOUT = 16,
-  RNR_TIMER = 12,
-  DISCONNECT_MICROSECONDS = 250000
-};
+enum { FIRST_FREE_PORT = 49152, ACK_TIMEOUT = 16, DISCONNECT_MICROSECONDS = 250000 };
 
-static bool time_out_next_connect;
+static bool time_out_next_connect, hold_replies;
 static UINT64 last_ticket;
 
 #define WRONG_STATE from_kernel(WV_NOT_SUPPORTED)
@@ -66,7 +61,7 @@ static void leave(struct endpoint *endpoint) {
     requests_finish(peer, PEER_DISCONNECT, WV_SUCCESS);
     requests_finish(peer, DISCONNECT_REPLY, WV_SUCCESS);
   }
-  if (endpoint->state == OFFERED) request_finish(endpoint->offer, WV_CANCELLED);
+  if (endpoint->state == OFFERED && endpoint->offer) request_finish(endpoint->offer, WV_CANCELLED);
   EACH (endpoint, other, ENDPOINT) {
     if (other->listener != endpoint) continue;
     if (other->state == OFFERED)
@@ -87,6 +82,15 @@ void endpoint_cancel(void *self) {
       other->state = FRESH;
       other->listener = NULL;
     }
+  }
+}
+
+/* A GetRequest that Windows cancels leaves its endpoint first in the listener's list. */
+void endpoint_lose_request(const struct request *request) {
+  EACH (endpoint, endpoint, ENDPOINT) {
+    if (endpoint->state != OFFERED || endpoint->offer != request) continue;
+    endpoint->offer = NULL;
+    ((struct endpoint *)request->owner)->deaf = true;
   }
 }
 
@@ -112,7 +116,7 @@ static struct endpoint *first_at(const struct endpoint *listener, enum state sta
 
 static void match(struct endpoint *listener) {
   struct endpoint *active = first_at(listener, CONNECTING), *passive = first_at(listener, OFFERED);
-  if (!active || !passive) return;
+  if (!active || !passive || listener->deaf) return;
   active->listener = passive->listener = NULL;
   active->peer = passive;
   passive->peer = active;
@@ -120,6 +124,7 @@ static void match(struct endpoint *listener) {
   passive->local = active->remote;
   passive->remote = active->local;
   passive->attributes.LocalAddress = active->attributes.PeerAddress;
+  passive->attributes.LocalAddress.Sin.sin_port = 0; /* the driver fills in the IP address only */
   passive->attributes.PeerAddress = active->attributes.LocalAddress;
   passive->attributes.Device = device_address(adapter_with(&passive->local));
   receive_param(passive, &active->sent);
@@ -132,8 +137,7 @@ static HRESULT BindAddress(void *self, SOCKADDR *address) {
   FALLIBLE("ConnectEndpoint.BindAddress", from_kernel(WV_NO_MEMORY));
   if (endpoint->state != FRESH) return WRONG_STATE;
   WV_GID gid;
-  if (!gid_of(address, &gid) || (!is_wildcard(&gid) && !adapter_with(&gid)))
-    return WV_INVALID_ADDRESS;
+  if (!gid_of(address, &gid) || (!is_wildcard(&gid) && !adapter_with(&gid))) return WV_NOT_FOUND;
   WV_SOCKADDR local = copy_of(address);
   for (int tried = FIRST_FREE_PORT; !local.Sin.sin_port && tried <= 0xFFFF; tried++) {
     NET16 port = swap16(FIRST_FREE_PORT | ++last_port);
@@ -248,7 +252,8 @@ static HRESULT Connect(void *self, void *pointer, SOCKADDR *address, WV_CONNECT_
   return request_return(request);
 }
 
-/* Moves the queue pair to Rts. Each side starts its sequence at its own number. */
+/* Moves the queue pair to Rts, with the connection manager's rights in place of its own, and the
+ * RNR timer code 0. Each side starts its sequence at its own number. */
 static bool establish(struct endpoint *endpoint, const WV_CONNECT_PARAM *depths, UINT8 retries) {
   NET32 theirs = endpoint->peer->qp->attributes.Qpn;
   WV_QP_ATTRIBUTES wanted = {
@@ -259,15 +264,17 @@ static bool establish(struct endpoint *endpoint, const WV_CONNECT_PARAM *depths,
       .AddressVector =
           {.Route = {.Valid = 1, .HopLimit = 64, .SGid = endpoint->local, .DGid = endpoint->remote},
            .PortNumber = 1},
-      .PathMtu = MTU,
+      .PathMtu = min(adapter_with(&endpoint->local)->mtu, adapter_with(&endpoint->remote)->mtu),
+      .AccessFlags =
+          WV_ACCESS_REMOTE_WRITE |
+          (depths->ResponderResources ? WV_ACCESS_REMOTE_READ | WV_ACCESS_REMOTE_ATOMIC : 0),
       .ResponderResources = depths->ResponderResources,
       .InitiatorDepth = depths->InitiatorDepth,
       .LocalAckTimeout = ACK_TIMEOUT,
-      .RnrNakTimeout = RNR_TIMER,
       .SequenceErrorRetryCount = retries & 7,
       .RnrRetryCount = endpoint->attributes.Param.RnrRetryCount & 7,
   };
-  if (!qp_modify(endpoint->qp, &wanted, 0)) return false;
+  if (!qp_modify(endpoint->qp, &wanted, WV_QP_ATTR_ACCESS_FLAGS)) return false;
   wanted.QpState = WvQpStateRts;
   return qp_modify(endpoint->qp, &wanted, 0);
 }
@@ -291,8 +298,10 @@ static HRESULT Accept(void *self, void *pointer, WV_CONNECT_PARAM *param, OVERLA
   FALLIBLE("ConnectEndpoint.Accept", from_kernel(WV_NO_MEMORY));
   if (endpoint->state != REQUESTED && endpoint->state != REPLIED) return WRONG_STATE;
   if (!endpoint->peer) {
+    /* No event tells of a withdrawn request. The queue pair stays in Init. */
+    HRESULT status = endpoint->state == REQUESTED ? NT_NOT_CONNECTED : WV_CONNECTION_REFUSED;
     endpoint->state = CLOSED;
-    return finish_later(endpoint, overlapped, WV_CONNECTION_REFUSED);
+    return finish_later(endpoint, overlapped, status);
   }
   if (endpoint->state == REPLIED) return accept_reply(endpoint, overlapped);
   HRESULT result = check_offer(endpoint, endpoint->qp, param);
@@ -301,7 +310,7 @@ static HRESULT Accept(void *self, void *pointer, WV_CONNECT_PARAM *param, OVERLA
   endpoint->state = ACCEPTING;
   endpoint->peer->state = REPLIED;
   receive_param(endpoint->peer, param);
-  requests_finish(endpoint->peer, HANDSHAKE, WV_SUCCESS);
+  if (!hold_replies) requests_finish(endpoint->peer, HANDSHAKE, WV_SUCCESS);
   return request_return(request_begin(endpoint, HANDSHAKE, overlapped));
 }
 
@@ -378,7 +387,16 @@ void *endpoint_new(struct provider *provider) {
                     destroy);
 }
 
-void WvStandInTimeOutNextConnect(void) {
+EXPORT void WvStandInTimeOutNextConnect(void) {
   LOCKED;
   time_out_next_connect = true;
+}
+
+/* Keeps the answers of accepts on the wire, so that those accepts stay pending. */
+EXPORT void WvStandInHoldReplies(INT64 on) {
+  LOCKED;
+  hold_replies = on;
+  EACH (endpoint, endpoint, ENDPOINT) {
+    if (!on && endpoint->state == REPLIED) requests_finish(endpoint, HANDSHAKE, WV_SUCCESS);
+  }
 }

@@ -22,6 +22,7 @@ struct endpoint {
   WV_CONNECT_PARAM sent;
   WV_GID local, remote;
   bool owns_port, has_route, peer_left;
+  bool deaf; /* a listener whose requests go to an endpoint that nobody waits on */
   struct qp *qp;
   struct endpoint *peer;
   struct endpoint *listener; /* while OFFERED, or CONNECTING with no peer yet */

@@ -1,15 +1,7 @@
 /* Reference counting, and the checks on every interface pointer. */
 #include "standin.h"
 
-SRWLOCK big_lock = SRWLOCK_INIT;
 struct object *live[KINDS];
-INT64 total_references;
-
-void *allocate(SIZE_T count, SIZE_T size) {
-  void *memory = calloc(count ? count : 1, size);
-  if (!memory) violation("calloc", "the stand-in is out of memory");
-  return memory;
-}
 
 void *object_new(SIZE_T size, enum kind kind, const void *methods, const GUID *iid, void *parent,
                  void (*destroy)(void *)) {
@@ -33,6 +25,17 @@ void *object_of(void *pointer, enum kind kind, const char *call) {
   return object;
 }
 
+void *ancestor(void *pointer, enum kind kind) {
+  struct object *object = pointer;
+  while (object && object->kind != kind) object = object->parent;
+  return object;
+}
+
+bool is_removed(void *object) {
+  const struct device *device = ancestor(object, DEVICE);
+  return device && device->removed;
+}
+
 void *hold(void *pointer) {
   struct object *object = pointer;
   if (object) {
@@ -47,15 +50,14 @@ void drop(void *pointer) {
   if (!object) return;
   total_references--;
   if (--object->references) return;
-  if (requests_outstanding(object))
+  if (requests_outstanding(object) && !is_removed(object))
     violation("Release", "a request is pending: cancel it and wait for it first");
   struct object **link = &live[object->kind];
   while (*link != object) link = &(*link)->next;
   *link = object->next;
   if (object->destroy) object->destroy(object);
   drop(object->parent);
-  /* The struct is never freed, so that a later use is reported instead of reaching its successor.
-   */
+  /* The struct is never freed, so that a use after the release is reported. */
 }
 
 HRESULT QueryInterface(void *self, REFIID iid, void **out) {

@@ -37,6 +37,7 @@ static HRESULT enqueue(struct qp *qp, const WV_SEND_REQUEST *request) {
   }
   if (limits->QpType == WvQpTypeUd) send->route = route_of(qp, request->Wr.Datagram.AhKey);
   qp->posted++;
+  qp->ever_posted = true;
   return WV_SUCCESS;
 }
 
@@ -53,6 +54,7 @@ static HRESULT PostReceive(void *self, UINT64 id, WV_SGE *list, SIZE_T count) {
   METHOD(qp, qp, QP);
   if (qp->srq || qp->attributes.QpState == WvQpStateReset) return WV_INVALID_PARAMETER;
   HRESULT result = receive_queue_add(&qp->receives, id, list, count);
+  qp->ever_posted |= result == WV_SUCCESS;
   if (qp->attributes.QpState == WvQpStateError)
     qp_run(qp);
   else if (qp->receives.waiting == 1)

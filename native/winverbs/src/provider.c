@@ -31,9 +31,9 @@ static HRESULT QueryDevice(void *self, NET64 guid, WV_DEVICE_ATTRIBUTES *out) {
 
 static HRESULT TranslateAddress(void *self, SOCKADDR *address, WV_DEVICE_ADDRESS *out) {
   METHOD(provider, provider, PROVIDER);
-  FALLIBLE("Provider.TranslateAddress", WV_INVALID_ADDRESS);
+  FALLIBLE("Provider.TranslateAddress", from_kernel(WV_NO_MEMORY));
   WV_GID gid;
-  if (!gid_of(address, &gid) || !adapter_with(&gid)) return WV_INVALID_ADDRESS;
+  if (!gid_of(address, &gid) || !adapter_with(&gid)) return WV_NOT_FOUND;
   *out = device_address(adapter_with(&gid));
   return WV_SUCCESS;
 }
@@ -84,19 +84,39 @@ static const IWVProvider methods = {
     .CreateDatagramEndpoint = CreateDatagramEndpoint,
 };
 
+/* The real library starts Winsock when it finds no provider, and cleans it up after the last one.
+ */
+static int providers, winsock_starts;
+static DWORD creation_pause;
+
 static void destroy(void *self) {
+  requests_close_file(self);
   CloseHandle(((struct provider *)self)->file);
+  if (!--providers && --winsock_starts < 0)
+    violation("Release", "WSACleanup ran once too often, since a creation overlapped a release");
 }
 
-HRESULT WvGetObject(REFIID iid, void **out) {
+/* Widens the gap between a creation's test of the counter and its count. */
+EXPORT void WvStandInPauseCreations(INT64 milliseconds) {
+  LOCKED;
+  creation_pause = (DWORD)milliseconds;
+}
+
+EXPORT HRESULT WvGetObject(REFIID iid, void **out) {
   LOCKED;
   *out = NULL;
   if (!IsEqualGUID(iid, &IID_IWVProvider)) return E_NOINTERFACE;
   FALLIBLE("WvGetObject", WV_FILE_NOT_FOUND);
+  if (!providers) winsock_starts++;
+  DWORD pause = creation_pause;
+  ReleaseSRWLockExclusive(&big_lock); /* the real library has no lock here */
+  if (pause) Sleep(pause);
+  AcquireSRWLockExclusive(&big_lock);
+  providers++;
   worker_start();
   struct provider *provider =
       object_new(sizeof *provider, PROVIDER, &methods, &IID_IWVProvider, NULL, destroy);
-  provider->file = CreateFileW(L"NUL", 0, 0, NULL, OPEN_EXISTING, 0, NULL);
+  provider->file = overlapped_file_new();
   *out = provider;
   return WV_SUCCESS;
 }

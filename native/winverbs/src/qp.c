@@ -1,17 +1,10 @@
 /* Queue pairs: creation, states and multicast groups. */
 #include "standin.h"
 
-static void discard_work(struct qp *qp) {
-  cq_forget(qp->send_cq, qp);
-  cq_forget(qp->receive_cq, qp);
-  qp->posted = qp->executed = qp->retired = 0;
-  qp->receives.waiting = 0;
-  qp->stall = RUNNING;
-}
-
 static void destroy(void *self) {
   struct qp *qp = self;
-  discard_work(qp);
+  cq_forget(qp->send_cq, qp);
+  cq_forget(qp->receive_cq, qp);
   free(qp->sends);
   free(qp->receives.ring);
   drop(qp->send_cq);
@@ -99,21 +92,22 @@ static bool to_rtr(const struct device *device, WV_QP_ATTRIBUTES *next,
                    const WV_QP_ATTRIBUTES *wanted, DWORD options) {
   if (next->QpState != WvQpStateInit || options & WV_QP_ATTR_CAPABILITIES) return false;
   if (next->QpType == WvQpTypeUd) return true;
-  UINT32 mtu = next->PathMtu = wanted->PathMtu;
+  UINT32 mtu = wanted->PathMtu;
+  next->PathMtu = min(mtu, device->adapter->mtu); /* on RoCE, mlx4 lowers it without a word */
   next->ReceivePsn = wanted->ReceivePsn;
   next->DestinationQpn = wanted->DestinationQpn;
   next->AddressVector = wanted->AddressVector;
   next->ResponderResources = wanted->ResponderResources;
   next->RnrNakTimeout = wanted->RnrNakTimeout;
-  return mtu >= 256 && mtu <= MTU && !(mtu & (mtu - 1)) && fits_24_bits(next->ReceivePsn) &&
+  return mtu >= 256 && mtu <= 4096 && !(mtu & (mtu - 1)) && fits_24_bits(next->ReceivePsn) &&
          fits_24_bits(next->DestinationQpn) && vector_is_valid(device, &next->AddressVector) &&
          next->ResponderResources <= MAX_READS;
 }
 
 static bool to_rts(WV_QP_ATTRIBUTES *next, const WV_QP_ATTRIBUTES *wanted, DWORD options) {
   if (options & WV_QP_ATTR_RNR_NAK_TIMEOUT) next->RnrNakTimeout = wanted->RnrNakTimeout;
-  if (next->QpState != WvQpStateRtr)
-    return next->QpState == WvQpStateRts || next->QpState == WvQpStateSqd;
+  /* From any other state mlx4 adds the send PSN, which only the move from Rtr may carry. */
+  if (next->QpState != WvQpStateRtr) return next->QpState == WvQpStateRts;
   next->SendPsn = wanted->SendPsn;
   next->LocalAckTimeout = wanted->LocalAckTimeout;
   next->SequenceErrorRetryCount = wanted->SequenceErrorRetryCount;
@@ -128,7 +122,9 @@ static bool to_rts(WV_QP_ATTRIBUTES *next, const WV_QP_ATTRIBUTES *wanted, DWORD
 bool qp_modify(struct qp *qp, const WV_QP_ATTRIBUTES *wanted, DWORD options) {
   WV_QP_ATTRIBUTES next = qp->attributes;
   WV_QP_STATE target = min(wanted->QpState, WvQpStateError);
-  if (next.QpState == WvQpStateReset && target != WvQpStateInit) return false;
+  if (next.QpState == WvQpStateReset && target != WvQpStateInit) return true; /* and does nothing */
+  if (next.QpState == WvQpStateReset && qp->ever_posted)
+    violation("Modify", "a reset does not rewind the rings, so old requests would run again");
   if (qp->domain->device->failed && target != WvQpStateError) return false;
   bool valid = true;
   switch (target) {
@@ -142,7 +138,7 @@ bool qp_modify(struct qp *qp, const WV_QP_ATTRIBUTES *wanted, DWORD options) {
       valid = to_rts(&next, wanted, options);
       break;
     case WvQpStateSqd:
-      valid = next.QpState == WvQpStateRts || next.QpState == WvQpStateSqd;
+      valid = next.QpState == WvQpStateRts;
       break;
     case WvQpStateSqError:
       valid = false;
@@ -153,11 +149,17 @@ bool qp_modify(struct qp *qp, const WV_QP_ATTRIBUTES *wanted, DWORD options) {
   if (target == WvQpStateRtr || target == WvQpStateRts) {
     if (options & WV_QP_ATTR_ACCESS_FLAGS) next.AccessFlags = wanted->AccessFlags;
     if (options & WV_QP_ATTR_QKEY) next.Qkey = wanted->Qkey;
+    if (options & WV_QP_ATTR_ALTERNATE_AV) {
+      /* The driver reads neither the alternate path's own timeout nor its P_Key index. */
+      next.AlternateAddressVector = wanted->AlternateAddressVector;
+      next.AlternateLocalAckTimeout = wanted->LocalAckTimeout;
+      next.AlternatePkeyIndex = next.PkeyIndex;
+    }
   }
   if (!valid || !access_is_valid(next.AccessFlags) || next.RnrNakTimeout > 31) return false;
   next.QpState = target;
   qp->attributes = next;
-  if (target == WvQpStateReset) discard_work(qp);
+  if (target == WvQpStateReset) qp->stall = RUNNING; /* old completions stay in their queues */
   qp_run(qp);
   retry_stalled();
   return true;
@@ -166,6 +168,7 @@ bool qp_modify(struct qp *qp, const WV_QP_ATTRIBUTES *wanted, DWORD options) {
 HRESULT ModifyQueuePair(void *self, WV_QP_ATTRIBUTES *wanted, DWORD options,
                         OVERLAPPED *overlapped) {
   METHOD(qp, qp, QP);
+  if (is_removed(qp)) return WV_NOT_FOUND;
   bool done = !injected("QueuePair.Modify") && qp_modify(qp, wanted, options);
   return finish_later(qp, overlapped, done ? WV_SUCCESS : WV_UNSUCCESSFUL);
 }
@@ -174,9 +177,18 @@ HRESULT QueryQueuePair(void *self, WV_QP_ATTRIBUTES *out) {
   METHOD(qp, qp, QP);
   VERB("QueuePair.Query", qp->domain->device);
   *out = qp->attributes;
+  /* The driver knows no name for the state of a send queue that is still draining. */
+  if (out->QpState == WvQpStateSqd && qp->executed < qp->posted) out->QpState = WvQpStateError;
   out->CurrentQpState = out->QpState;
+  out->AccessFlags &= ~WV_ACCESS_LOCAL_WRITE;
   out->RnrNakTimeout = 0; /* as in the real library */
   return WV_SUCCESS;
+}
+
+/* Returns the RNR timer, which Query does not. */
+EXPORT INT64 WvStandInRnrTimer(void *self) {
+  METHOD(qp, qp, QP);
+  return qp->attributes.RnrNakTimeout;
 }
 
 int qp_group_index(const struct qp *qp, const WV_GID *gid) {
@@ -200,6 +212,7 @@ HRESULT AttachMulticast(void *self, WV_GID *gid, NET16 lid, OVERLAPPED *overlapp
 HRESULT DetachMulticast(void *self, WV_GID *gid, NET16 lid, OVERLAPPED *overlapped) {
   (void)lid;
   METHOD(qp, qp, QP);
+  if (is_removed(qp)) return WV_NOT_FOUND;
   FALLIBLE("QueuePair.DetachMulticast", VERB_FAILED);
   int index = qp_group_index(qp, gid);
   if (index >= 0) qp->groups[index] = qp->groups[--qp->group_count];

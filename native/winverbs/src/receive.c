@@ -30,7 +30,7 @@ const struct receive *receive_take(struct qp *qp) {
   queue->waiting--;
   if (qp->srq && queue->waiting < qp->srq->limit) {
     qp->srq->limit = 0;
-    requests_finish(qp->srq, SRQ_LIMIT, WV_SUCCESS);
+    requests_finish(qp->srq, SRQ_LIMIT, NT_SRQ_LIMIT);
   }
   return receive;
 }
@@ -48,22 +48,12 @@ static HRESULT Query(void *self, SIZE_T *depth, SIZE_T *max_sge, SIZE_T *limit) 
   return WV_SUCCESS;
 }
 
-/* There is no mask, so the depth always applies. */
+/* The driver always asks for a resize too, which both adapters refuse. */
 static HRESULT Modify(void *self, SIZE_T depth, SIZE_T limit) {
   METHOD(srq, srq, SRQ);
   VERB("SharedReceiveQueue.Modify", device_of(srq));
-  struct receive_queue *queue = &srq->queue;
-  if (!depth || depth > MAX_WR || depth < queue->waiting + queue->unpolled || limit > depth)
-    return VERB_FAILED;
-  struct receive *ring = allocate(depth, sizeof *ring);
-  for (SIZE_T i = 0; i < queue->waiting; i++)
-    ring[i] = queue->ring[(queue->head + i) % queue->depth];
-  free(queue->ring);
-  queue->ring = ring;
-  queue->depth = depth;
-  queue->head = 0;
-  srq->limit = limit;
-  return WV_SUCCESS;
+  (void)depth, (void)limit;
+  return VERB_FAILED;
 }
 
 static HRESULT PostReceive(void *self, UINT64 id, WV_SGE *list, SIZE_T count) {

@@ -14,6 +14,8 @@ HRESULT from_kernel(HRESULT status) {
       return WV_NOT_FOUND;
     case NT_NOT_CONNECTED:
       return HRESULT_FROM_WIN32(ERROR_BAD_COMMAND);
+    case NT_NO_SUCH_DEVICE:
+      return HRESULT_FROM_WIN32(433); /* ERROR_NO_SUCH_DEVICE */
     case NT_CQ_ERROR:
       return HRESULT_FROM_WIN32(ERROR_IO_DEVICE);
     case WV_NOT_SUPPORTED:
@@ -42,16 +44,8 @@ UINT64 microseconds(void) {
   return (UINT64)((double)now.QuadPart * 1e6 / (double)frequency.QuadPart);
 }
 
-/* Bit 0 of the handle only keeps a request off a completion port. */
-static HANDLE event_of(const OVERLAPPED *overlapped) {
-  return (HANDLE)((ULONG_PTR)overlapped->hEvent & ~(ULONG_PTR)1);
-}
-
-static void publish(OVERLAPPED *overlapped, HRESULT status) {
-  HANDLE event = event_of(overlapped);
-  overlapped->InternalHigh = 0;
-  __atomic_store_n(&overlapped->Internal, (ULONG)status, __ATOMIC_RELEASE);
-  if (event && !SetEvent(event)) violation("OVERLAPPED", "its event was closed before completion");
+static HANDLE file_of(void *owner) {
+  return ((struct provider *)ancestor(owner, PROVIDER))->file;
 }
 
 static void require_idle(const OVERLAPPED *overlapped) {
@@ -62,7 +56,8 @@ static void require_idle(const OVERLAPPED *overlapped) {
 static HRESULT retire(struct request *request) {
   HRESULT status = request->status;
   if (request->flags_out && status == WV_SUCCESS) *request->flags_out = request->flags;
-  if (request->overlapped) publish(request->overlapped, status);
+  if (request->overlapped)
+    overlapped_complete(file_of(request->owner), request->overlapped, status);
   struct request **link = &requests;
   while (*link != request) link = &(*link)->next;
   *link = request->next;
@@ -100,16 +95,13 @@ void worker_wake(void) {
 }
 
 struct request *request_begin(void *owner, enum wait wait, OVERLAPPED *overlapped) {
-  if (overlapped) {
-    require_idle(overlapped);
-    overlapped->Internal = WV_PENDING;
-    if (event_of(overlapped) && !ResetEvent(event_of(overlapped)))
-      violation("OVERLAPPED", "hEvent is not an event");
-  }
+  if (overlapped) require_idle(overlapped);
+  DWORD thread = overlapped ? overlapped_begin(file_of(owner), overlapped) : 0;
   struct request **link = &requests;
   while (*link) link = &(*link)->next;
   *link = allocate(1, sizeof **link);
-  **link = (struct request){.owner = owner, .wait = wait, .overlapped = overlapped};
+  **link =
+      (struct request){.owner = owner, .wait = wait, .overlapped = overlapped, .thread = thread};
   return *link;
 }
 
@@ -145,10 +137,30 @@ bool requests_outstanding(void *owner) {
   return false;
 }
 
-HRESULT finish_now(OVERLAPPED *overlapped, HRESULT status) {
+void thread_ended(DWORD thread) {
+  for (struct request *request = requests; request; request = request->next) {
+    if (request->done || request->thread != thread) continue;
+    endpoint_lose_request(request);
+    request_finish(request, WV_CANCELLED);
+  }
+}
+
+/* Closing the file ends the calls that a removal left pending. Their events may be closed. */
+void requests_close_file(struct provider *provider) {
+  for (struct request *request = requests, *next; request; request = next) {
+    next = request->next;
+    if (ancestor(request->owner, PROVIDER) != provider) continue;
+    if (request->overlapped) request->overlapped->Internal = (ULONG)WV_CANCELLED;
+    request->overlapped = NULL;
+    request->status = WV_CANCELLED;
+    retire(request);
+  }
+}
+
+HRESULT finish_now(void *owner, OVERLAPPED *overlapped, HRESULT status) {
   if (overlapped && status == WV_SUCCESS) {
     require_idle(overlapped);
-    publish(overlapped, status);
+    overlapped_complete(file_of(owner), overlapped, status);
   }
   return from_kernel(status);
 }
@@ -163,6 +175,7 @@ HRESULT CancelOverlappedRequests(void *self) {
   for (struct request *request = requests; request; request = request->next)
     if (request->owner == object && !request->done && !request->overlapped && !request->deadline)
       violation(__func__, "would hang behind a blocking call on the same object");
+  if (is_removed(object)) return WV_NOT_FOUND;
   if (object->kind == ENDPOINT) endpoint_cancel(object);
   requests_finish(object, ANY_WAIT, WV_CANCELLED);
   return WV_SUCCESS;

@@ -2,17 +2,13 @@
  * except the methods (named as in the tables), which take it. */
 #pragma once
 
-#define EXPORT __declspec(dllexport)
-#include "exports.h"
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
+#include "common.h"
+#include "interfaces.h"
 
 enum {
   ADAPTERS = 2,
   GIDS = 4,
-  PAGE = 4096,
-  MTU = 4096,
+  MAX_MTU = 2048, /* of mlx4 on RoCE */
   GRH = 40,
   PRIVATE_DATA = 56,
   DEFAULT_PKEY = 0xFFFF,
@@ -30,13 +26,11 @@ enum {
 /* Kernel statuses that have no WV_ name. */
 #define NT_NOT_FOUND ((HRESULT)0xC0000225)
 #define NT_NOT_CONNECTED ((HRESULT)0xC0000184)
+#define NT_NO_SUCH_DEVICE ((HRESULT)0xC000000E)
+#define NT_SRQ_LIMIT ((HRESULT)0x101)
 #define NT_CQ_ERROR ((HRESULT)0xC00000E9)
 /* How a method reports any failed hardware verb. */
 #define VERB_FAILED from_kernel(WV_UNSUCCESSFUL)
-
-#define swap16 __builtin_bswap16
-#define swap32 __builtin_bswap32
-#define swap64 __builtin_bswap64
 
 enum kind {
   PROVIDER,
@@ -71,6 +65,7 @@ struct object {
 struct adapter {
   NET64 guid;
   WV_GID gids[GIDS];
+  UINT32 mtu; /* in use, which no query of the port gives */
   bool down;
 };
 struct provider {
@@ -81,6 +76,7 @@ struct device {
   struct object base;
   struct adapter *adapter;
   bool failed;
+  bool removed; /* with no event: the driver has destroyed its objects, and forgotten it */
   DWORD events;
 };
 struct domain {
@@ -134,6 +130,7 @@ struct qp {
   struct receive_queue receives;
   struct send *sends;
   UINT64 posted, executed, retired;
+  bool ever_posted;
   enum stall stall;
   UINT64 give_up_at;
   WV_GID groups[MAX_GROUPS];
@@ -155,15 +152,7 @@ struct cq {
 };
 
 /* object.c */
-extern SRWLOCK big_lock;
 extern struct object *live[KINDS];
-extern INT64 total_references;
-static inline void unlock_at_scope_end(SRWLOCK **lock) {
-  ReleaseSRWLockExclusive(*lock);
-}
-#define LOCKED                                                  \
-  __attribute__((cleanup(unlock_at_scope_end))) SRWLOCK *held = \
-      (AcquireSRWLockExclusive(&big_lock), &big_lock)
 /* Starts a method: takes the lock, and names the object behind `self`. */
 #define METHOD(type, name, kind) \
   LOCKED;                        \
@@ -174,10 +163,12 @@ static inline void unlock_at_scope_end(SRWLOCK **lock) {
 #define OVERLAPPED_METHODS                                               \
   UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, \
                    .GetOverlappedResult = OverlappedResult
-void *allocate(SIZE_T count, SIZE_T size);
 void *object_new(SIZE_T size, enum kind kind, const void *methods, const GUID *iid, void *parent,
                  void (*destroy)(void *));
 void *object_of(void *pointer, enum kind kind, const char *call);
+/* Returns the object itself or its ancestor of a kind, or NULL. */
+void *ancestor(void *object, enum kind kind);
+bool is_removed(void *object);
 void *hold(void *object);
 void drop(void *object);
 HRESULT QueryInterface(void *self, REFIID iid, void **out);
@@ -203,6 +194,7 @@ struct request {
   enum wait wait;
   OVERLAPPED *overlapped;
   DWORD *flags_out, flags;
+  DWORD thread;    /* whose end cancels it, or 0 */
   UINT64 deadline; /* 0: none */
   HRESULT status;
   bool done;
@@ -217,22 +209,16 @@ void request_finish(struct request *request, HRESULT status);
 struct request *request_find(void *owner, enum wait wait);
 void requests_finish(void *owner, enum wait wait, HRESULT status);
 bool requests_outstanding(void *owner);
-HRESULT finish_now(OVERLAPPED *overlapped, HRESULT status);
+void requests_close_file(struct provider *provider);
+HRESULT finish_now(void *owner, OVERLAPPED *overlapped, HRESULT status);
 HRESULT finish_later(void *owner, OVERLAPPED *overlapped, HRESULT status);
 HRESULT CancelOverlappedRequests(void *self);
 HRESULT OverlappedResult(void *self, OVERLAPPED *overlapped, DWORD *bytes, BOOL wait);
 
-/* audit.c */
-_Noreturn void violation(const char *call, const char *reason);
-void count_locked_pages(INT64 change);
-bool injected(const char *call);
-#define FALLIBLE(call, code)         \
-  do {                               \
-    if (injected(call)) return code; \
-  } while (0)
 /* For a method that needs a working adapter. */
 #define VERB(call, device)                                      \
   do {                                                          \
+    if ((device)->removed) return WV_NOT_FOUND;                 \
     if (injected(call) || (device)->failed) return VERB_FAILED; \
   } while (0)
 
@@ -248,12 +234,14 @@ bool vector_is_valid(const struct device *device, const WV_ADDRESS_VECTOR *vecto
 IBAT_PATH path_between(const WV_GID *source, const WV_GID *destination);
 
 /* device.c */
+struct adapter *adapter_at(INT64 index, const char *call);
 void describe_adapter(const struct adapter *adapter, WV_DEVICE_ATTRIBUTES *out);
 struct device *device_new(struct provider *provider, struct adapter *adapter);
 
 /* domain.c */
 enum key_kind { LOCAL_KEY, REMOTE_KEY };
 struct domain *domain_new(struct device *device);
+void domain_deregister_all(void *domain);
 bool access_is_valid(DWORD access);
 bool region_allows(const struct domain *domain, enum key_kind kind, UINT32 key, UINT64 address,
                    UINT64 length, DWORD access);
@@ -295,4 +283,5 @@ bool retry_stalled(void);
 /* endpoint.c */
 void *endpoint_new(struct provider *provider);
 void endpoint_cancel(void *endpoint);
+void endpoint_lose_request(const struct request *request);
 void endpoints_lose(const struct adapter *adapter);

@@ -45,7 +45,7 @@ static bool hears(const struct qp *sender, const struct qp *peer) {
   const WV_QP_ATTRIBUTES *attributes = &peer->attributes;
   return attributes->QpType == sender->attributes.QpType && attributes->QpState >= WvQpStateRtr &&
          attributes->QpState != WvQpStateError && !sender->domain->device->adapter->down &&
-         !peer->domain->device->adapter->down;
+         !peer->domain->device->adapter->down && !peer->domain->device->removed;
 }
 
 static bool is_at(const struct qp *qp, const WV_GID *gid, NET32 number) {
@@ -103,8 +103,7 @@ static WV_WC_STATUS deliver(const struct qp *qp, struct qp *peer, const struct s
 
 static bool peers_to_flush;
 
-/* The flush waits until the request has its completion, because the peer may be the sender itself.
- */
+/* The flush comes after the request's completion, since the peer may be the sender itself. */
 static void mark_failed(struct qp *qp) {
   qp->attributes.QpState = WvQpStateError;
   peers_to_flush = true;
@@ -189,7 +188,8 @@ static WV_WC_STATUS check_locally(const struct qp *qp, const struct send *send,
                                   struct pieces local) {
   const WV_SEND_REQUEST *request = &send->request;
   bool fetches = request->Opcode >= WvRdmaRead;
-  if (send->length > (qp->attributes.QpType == WvQpTypeUd ? MTU : MAX_MESSAGE) ||
+  if (send->length >
+          (qp->attributes.QpType == WvQpTypeUd ? qp->domain->device->adapter->mtu : MAX_MESSAGE) ||
       (request->Opcode > WvRdmaRead && send->length != sizeof(UINT64)))
     return WvWcLocalLengthError;
   if (!(request->Flags & WV_SEND_INLINE) &&
@@ -228,7 +228,12 @@ static bool attempt(struct qp *qp, struct send *send, WV_WC_STATUS *status) {
         qp, NO_ANSWER, !ours->LocalAckTimeout,
         (4096ull << ours->LocalAckTimeout) / 1000 * (ours->SequenceErrorRetryCount + 1));
   }
-  WV_WC_STATUS answer = request->Opcode == WvSend ? WvWcSuccess : access_remote(peer, send, local);
+  /* Every packet but a message's last must have exactly the receiver's MTU. */
+  UINT32 their_mtu = peer->attributes.PathMtu;
+  WV_WC_STATUS answer = ours->PathMtu != their_mtu && send->length > min(ours->PathMtu, their_mtu)
+                            ? WvWcRemoteInvalidRequest
+                        : request->Opcode == WvSend ? WvWcSuccess
+                                                    : access_remote(peer, send, local);
   if (answer == WvWcSuccess && needs_receive) answer = deliver(qp, peer, send, local, NULL);
   /* UC drops a bad write in silence, and its sender never learns of any failure. */
   if (answer != WvWcSuccess && (reliable || request->Opcode == WvSend)) mark_failed(peer);
@@ -267,12 +272,20 @@ void qp_fail(struct qp *qp) {
 
 void qp_run(struct qp *qp) {
   WV_WC_STATUS status;
+  if (qp->domain->device->removed) {
+    qp->stall = RUNNING;
+    return;
+  }
   while (qp->attributes.QpState == WvQpStateRts && qp->executed < qp->posted &&
          attempt(qp, oldest(qp), &status)) {
     qp->stall = RUNNING;
     complete_oldest(qp, status);
-    if (status != WvWcSuccess) qp->attributes.QpState = WvQpStateError;
+    if (status != WvWcSuccess)
+      qp->attributes.QpState =
+          qp->attributes.QpType == WvQpTypeRc ? WvQpStateError : WvQpStateSqError;
   }
+  while (qp->attributes.QpState == WvQpStateSqError && qp->executed < qp->posted)
+    complete_oldest(qp, WvWcFlushed);
   if (qp->attributes.QpState == WvQpStateError) qp_fail(qp);
   if (!peers_to_flush) return;
   peers_to_flush = false;

@@ -45,12 +45,13 @@ public final class SharedReceiveQueue extends Resource {
 
     /**
      * Asks for one {@link EventType#SHARED_QUEUE_LIMIT_REACHED} event when fewer receives than this are left ({@code
-     * ibv_modify_srq}). Set it again after each event.
+     * ibv_modify_srq}). Set it again after each event. It needs {@link Capability#SHARED_QUEUE_LIMIT}.
      */
     public void setLimit(int limit) {
         if (limit < 0 || limit > receives().depth) {
             throw new IllegalArgumentException("the limit must be from 0 to " + receives().depth + ", not " + limit);
         }
+        context.require(Capability.SHARED_QUEUE_LIMIT);
         run(() -> queue.setLimit(limit));
     }
 

@@ -40,5 +40,9 @@ public enum Capability {
     /** The local buffer of a read needs only {@link Access#LOCAL_WRITE}. iWARP NICs need {@link Access#REMOTE_WRITE}. */
     LOCAL_READ_TARGETS,
     /** Atomics are also atomic against the CPUs and other devices of this host ({@code IBV_ATOMIC_GLOB}). */
-    GLOBAL_ATOMICS
+    GLOBAL_ATOMICS,
+    /** A queue pair that has had requests can be connected again after a move to {@link QueuePairState#RESET}. */
+    QUEUE_PAIR_REUSE,
+    /** A shared receive queue can raise an event when it runs low. */
+    SHARED_QUEUE_LIMIT
 }

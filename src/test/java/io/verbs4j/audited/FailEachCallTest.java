@@ -41,12 +41,16 @@ final class FailEachCallTest {
         try (Device device = TestDevice.open()) {
             ProtectionDomain domain = device.newProtectionDomain();
             CompletionQueue completions = device.newCompletionQueue(512);
-            completions.resize(1024);
+            if (device.supports(Capability.COMPLETION_QUEUE_RESIZE)) {
+                completions.resize(1024);
+            }
             device.partitionKey(1, 0);
             RegisteredBuffer buffer =
                     domain.allocate(64, Access.LOCAL_WRITE, Access.WINDOW_BIND).buffer();
             SharedReceiveQueue shared = domain.sharedReceiveQueue(completions).build();
-            shared.setLimit(1);
+            if (device.supports(Capability.SHARED_QUEUE_LIMIT)) {
+                shared.setLimit(1);
+            }
             QueuePair pair =
                     domain.queuePair(completions).sharedReceiveQueue(shared).build();
             pair.connect(pair.endpoint());

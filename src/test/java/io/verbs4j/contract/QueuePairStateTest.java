@@ -112,7 +112,7 @@ final class QueuePairStateTest {
 
     @Test
     void aResetCancelsWhatIsOutstandingAndThePairConnectsAgain() throws Exception {
-        TestDevice.assumeCapability(rig.device, Capability.CONNECT_BY_ENDPOINT);
+        TestDevice.assumeCapability(rig.device, Capability.QUEUE_PAIR_REUSE);
         RegisteredBuffer buffer = rig.buffer(8, Access.LOCAL_WRITE);
         rig.receive(1, buffer, 0, 8);
         rig.far.modify(QueuePairAttributes.of(QueuePairState.RESET));

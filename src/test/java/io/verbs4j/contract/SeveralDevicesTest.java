@@ -23,12 +23,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A host with two NICs. WinVerbs gives a wildcard's port to one device, so those tests are for Linux. */
+/** A host with two NICs. */
 final class SeveralDevicesTest {
     private static final InetSocketAddress ANYWHERE = new InetSocketAddress(0);
 
@@ -58,17 +58,18 @@ final class SeveralDevicesTest {
         rig.exchange(ConnectionRig.finish(connect(rig, listener), listener, rig.newServer()));
     }
 
-    @Tag("linux")
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aSecondDeviceListensOnAWildcardsPortAndOutlivesTheFirst(boolean wildcard) throws Exception {
         Listener one = first.device.listen(ANYWHERE);
         int port = one.localAddress().getPort();
-        assertThat(failureOf(connect(second, one)))
-                .isInstanceOfSatisfying(
-                        ConnectionRejectedException.class,
-                        rejection ->
-                                assertThat(rejection.kind()).isEqualTo(ConnectionRejectedException.Kind.OTHER_DEVICE));
+        RdmaException refusal = failureOf(connect(second, one));
+        if (OS.WINDOWS.isCurrentOs()) { // where a wildcard stands for the device's own addresses
+            assertThat(refusal.reason()).isEqualTo(Reason.REFUSED);
+        } else {
+            assertThat(refusal).isInstanceOfSatisfying(ConnectionRejectedException.class,
+                    rejection -> assertThat(rejection.kind()).isEqualTo(ConnectionRejectedException.Kind.OTHER_DEVICE));
+        }
 
         Listener two =
                 second.device.listen(wildcard ? new InetSocketAddress(port) : new InetSocketAddress(second.host, port));
@@ -84,7 +85,6 @@ final class SeveralDevicesTest {
         serve(second, two);
     }
 
-    @Tag("linux")
     @Test
     void aWildcardOnAPortThatOneAddressHoldsIsInUse() {
         InetSocketAddress wildcard =
@@ -95,7 +95,6 @@ final class SeveralDevicesTest {
                 .isEqualTo(Reason.ADDRESS_IN_USE);
     }
 
-    @Tag("linux")
     @Test
     void oneListenerServesEveryDeviceAndOwnsThem() throws Exception {
         List<Device> opened;
@@ -119,7 +118,6 @@ final class SeveralDevicesTest {
         assertThat(opened).hasSize(2).noneMatch(Device::isOpen);
     }
 
-    @Tag("linux")
     @Test
     void anAcceptTakesOnlyItsOwnDevicesRequestsAndTheListenerOutlivesADevice() throws Exception {
         Listener listener = Rdma.listen(ANYWHERE, 8, List.of(first.device, second.device));

@@ -82,6 +82,7 @@ final class SharedReceiveQueueTest {
 
     @Test
     void theLimitRaisesOneEventAndDisarms() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.SHARED_QUEUE_LIMIT);
         BlockingQueue<DeviceEvent> events = new LinkedBlockingQueue<>();
         rig.device.onEvent(events::add);
         Pair pair = connect();

@@ -40,7 +40,7 @@ class ArchitectureTest {
     private static final String ROOMS = """
             internal.os
             internal.spi
-            internal.com             internal.os
+            internal.com             internal.spi internal.os
             internal.ibverbs         internal.spi internal.os
             internal.winverbs        internal.spi internal.os internal.com
             internal.rules           internal.spi

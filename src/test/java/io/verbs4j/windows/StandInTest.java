@@ -23,8 +23,9 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** What only Windows can get wrong. */
+/** The WinVerbs stand-in itself, and loading on Windows. */
 @Tag("windows")
+@Tag("winverbs")
 final class StandInTest {
     @Test
     void aConnectThatTimesOutWithItsPositiveCodeFailsAndLeavesNothing() throws Exception {

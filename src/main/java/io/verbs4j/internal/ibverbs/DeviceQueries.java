@@ -143,6 +143,7 @@ final class DeviceQueries {
         claim.accept(Capability.CONNECT_BY_ADDRESS, connects);
         claim.accept(Capability.TYPE_OF_SERVICE, connects && driver != Driver.SOFT_IWARP);
         claim.accept(Capability.CONNECT_BY_ENDPOINT, !iwarp);
+        claim.accept(Capability.QUEUE_PAIR_REUSE, !iwarp);
         claim.accept(Capability.IMMEDIATE_DATA, !iwarp);
         claim.accept(Capability.ACKNOWLEDGED_DELIVERY, !iwarp);
         claim.accept(Capability.LOCAL_READ_TARGETS, !readTargetNeedsRemoteWrite());
@@ -158,7 +159,7 @@ final class DeviceQueries {
         claim.accept(Capability.ATOMICS, attr.getInt(DeviceAttr.ATOMIC_CAP) != IBV_ATOMIC_NONE);
         claim.accept(Capability.GLOBAL_ATOMICS, attr.getInt(DeviceAttr.ATOMIC_CAP) == IBV_ATOMIC_GLOB);
         if (attr.getInt(DeviceAttr.MAX_SRQ) > 0 && Calls.pointerAt(context, IbvContext.OPS__POST_SRQ_RECV) != 0) {
-            found.add(Capability.SHARED_QUEUES);
+            found.addAll(List.of(Capability.SHARED_QUEUES, Capability.SHARED_QUEUE_LIMIT));
         }
         int windowFlags = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
         if ((attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & windowFlags) != 0

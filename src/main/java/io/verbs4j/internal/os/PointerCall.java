@@ -21,7 +21,7 @@ public final class PointerCall {
     /** Does nothing but run the static initialiser, so that its failure can be caught. */
     static void load() {}
 
-    private static CallContext context(int arguments) {
+    static CallContext context(int arguments) {
         Type[] types = new Type[arguments];
         Arrays.fill(types, Type.SINT64);
         return CallContext.getCallContext(Type.SINT64, types, CallingConvention.DEFAULT, false);

@@ -34,7 +34,7 @@ public final class WindowsEvent {
     public synchronized void close() {
         if (!closed) {
             closed = true;
-            WindowsKernel.LIBRARY.callInt("CloseHandle", handle);
+            WindowsKernel.close(handle);
         }
     }
 }

@@ -19,6 +19,10 @@ public final class WindowsKernel {
                         + ". Ask for less, or close unused objects");
     }
 
+    public static void close(long handle) {
+        LIBRARY.callInt("CloseHandle", handle);
+    }
+
     /** Sends one control request to a driver, and returns 0 or the Windows error. */
     public static int control(String driver, int code, byte[] input, byte[] output) {
         long file = LIBRARY.callLong(
@@ -29,7 +33,7 @@ public final class WindowsKernel {
         int done = LIBRARY.callInt(
                 "DeviceIoControl", file, code, input, input.length, output, output.length, new int[1], 0L);
         int error = done == 0 ? SharedLibrary.errno() : 0;
-        LIBRARY.callInt("CloseHandle", file);
+        close(file);
         return error;
     }
 }

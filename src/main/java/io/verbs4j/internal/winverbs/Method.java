@@ -1,10 +1,10 @@
 package io.verbs4j.internal.winverbs;
 
-/** The methods that are called, with their vtable slots. Those that crash the real library are not among them. */
-enum Method {
-    RELEASE(2, "IUnknown::Release"),
-    CANCEL(3, "IWVOverlapped::CancelOverlappedRequests"),
+import io.verbs4j.internal.com.Slot;
 
+/** The methods that are called, with their vtable slots. Those that crash the real library are not among them. */
+enum Method implements Slot {
+    FILE(3, "IWVProvider::GetFileHandle"),
     LIST_DEVICES(4, "IWVProvider::QueryDeviceList"),
     TRANSLATE_ADDRESS(6, "IWVProvider::TranslateAddress"),
     OPEN_DEVICE(7, "IWVProvider::OpenDevice"),
@@ -18,7 +18,6 @@ enum Method {
     CREATE_DOMAIN(12, "IWVDevice::AllocateProtectionDomain"),
     NOTIFY_PORT(13, "IWVDevice::Notify"),
 
-    RESIZE(5, "IWVCompletionQueue::Resize"),
     NOTIFY_COMPLETION(7, "IWVCompletionQueue::Notify"),
     POLL(9, "IWVCompletionQueue::Poll"),
 
@@ -29,10 +28,7 @@ enum Method {
     DEREGISTER(9, "IWVProtectionDomain::DeregisterMemory"),
     CREATE_ADDRESS_HANDLE(11, "IWVProtectionDomain::CreateAddressHandle"),
 
-    QUERY_SHARED_QUEUE(5, "IWVSharedReceiveQueue::Query"),
-    MODIFY_SHARED_QUEUE(6, "IWVSharedReceiveQueue::Modify"),
     POST_SHARED_RECEIVE(7, "IWVSharedReceiveQueue::PostReceive"),
-    NOTIFY_LIMIT(8, "IWVSharedReceiveQueue::Notify"),
 
     QUERY_PAIR(5, "IWVQueuePair::Query"),
     MODIFY_PAIR(6, "IWVQueuePair::Modify"),
@@ -52,13 +48,18 @@ enum Method {
     NOTIFY_DISCONNECT(13, "IWVConnectEndpoint::NotifyDisconnect"),
     QUERY_ENDPOINT(14, "IWVConnectEndpoint::Query");
 
-    final int slot;
+    private final int slot;
 
     private final String text;
 
     Method(int slot, String text) {
         this.slot = slot;
         this.text = text;
+    }
+
+    @Override
+    public int slot() {
+        return slot;
     }
 
     @Override

@@ -17,39 +17,59 @@ import java.util.stream.Collectors;
 
 /** Writes and reads {@code WV_QP_ATTRIBUTES} and {@code WV_ADDRESS_VECTOR}. */
 final class WvAttributes {
-    static final int SIZE = 248;
-    static final int NUMBER = 104;
-    static final int VECTOR_SIZE = 48;
+    static final int SIZE = 248; // C: sizeof(WV_QP_ATTRIBUTES)
+    static final int NUMBER = 104; // C: WV_QP_ATTRIBUTES.Qpn
+    static final int MTU = 228; // C: WV_QP_ATTRIBUTES.PathMtu
+    static final int VECTOR_SIZE = 48; // C: sizeof(WV_ADDRESS_VECTOR)
 
-    private static final int ACCESS_FLAGS = 128;
-    private static final int VECTOR = 132;
-    private static final int ALTERNATE_VECTOR = 180;
-    private static final int ALTERNATE_MTU = 232;
+    private static final int ACCESS_FLAGS = 128; // C: WV_QP_ATTRIBUTES.AccessFlags
+    private static final int VECTOR = 132; // C: WV_QP_ATTRIBUTES.AddressVector
+    private static final int ALTERNATE_VECTOR = 180; // C: WV_QP_ATTRIBUTES.AlternateAddressVector
+    private static final int ALTERNATE_MTU = 232; // C: WV_QP_ATTRIBUTES.AlternatePathMtu
 
-    private static final int OPTION_ACCESS = 0x800;
-    private static final int OPTION_PATH = 0x1000;
-    private static final int OPTION_ALTERNATE_PATH = 0x2000;
+    private static final int CURRENT_STATE = 92; // C: WV_QP_ATTRIBUTES.CurrentQpState
+    private static final int QP_STATE = 96; // C: WV_QP_ATTRIBUTES.QpState
+    private static final int MIGRATION_STATE = 100; // C: WV_QP_ATTRIBUTES.ApmState
+    private static final int MIGRATED = 1; // C: WvApmMigrated
 
-    private static final int ROUTE_VALID = 0;
-    private static final int HOP_LIMIT = 2;
-    private static final int TRAFFIC_CLASS = 3;
-    private static final int FLOW_LABEL = 4;
-    private static final int SOURCE_GID = 8;
-    private static final int PEER_GID = 24;
-    private static final int PEER_LID = 42;
-    private static final int SERVICE_LEVEL = 44;
-    private static final int PATH_BITS = 45;
-    private static final int STATIC_RATE = 46;
-    private static final int PORT_NUMBER = 47;
+    private static final int OPTION_CURRENT_STATE = 0x8; // C: WV_QP_ATTR_CURRENT_STATE
+    private static final int OPTION_STATE = 0x10; // C: WV_QP_ATTR_STATE
+    private static final int OPTION_MIGRATION = 0x20; // C: WV_QP_ATTR_PATH_MIG_STATE
+    private static final int OPTION_ACCESS = 0x800; // C: WV_QP_ATTR_ACCESS_FLAGS
+    private static final int OPTION_PATH = 0x1000; // C: WV_QP_ATTR_AV
+    private static final int OPTION_ALTERNATE_PATH = 0x2000; // C: WV_QP_ATTR_ALTERNATE_AV
 
-    private static final Map<Access, Integer> RIGHTS =
-            Map.of(Access.REMOTE_READ, 1, Access.REMOTE_WRITE, 0xA, Access.REMOTE_ATOMIC, 4, Access.LOCAL_WRITE, 8);
+    private static final int ROUTE_VALID = 0; // C: WV_ADDRESS_VECTOR.Route.Valid
+    private static final int HOP_LIMIT = 2; // C: WV_ADDRESS_VECTOR.Route.HopLimit
+    private static final int TRAFFIC_CLASS = 3; // C: WV_ADDRESS_VECTOR.Route.TrafficClass
+    private static final int FLOW_LABEL = 4; // C: WV_ADDRESS_VECTOR.Route.FlowLabel
+    private static final int SOURCE_GID = 8; // C: WV_ADDRESS_VECTOR.Route.SGid
+    private static final int PEER_GID = 24; // C: WV_ADDRESS_VECTOR.Route.DGid
+    private static final int PEER_LID = 42; // C: WV_ADDRESS_VECTOR.DLid
+    private static final int SERVICE_LEVEL = 44; // C: WV_ADDRESS_VECTOR.ServiceLevel
+    private static final int PATH_BITS = 45; // C: WV_ADDRESS_VECTOR.SourcePathBits
+    private static final int STATIC_RATE = 46; // C: WV_ADDRESS_VECTOR.StaticRate
+    private static final int PORT_NUMBER = 47; // C: WV_ADDRESS_VECTOR.PortNumber
+
+    private static final int READ = 1; // C: WV_ACCESS_REMOTE_READ
+    private static final int WRITE = 0xA; // C: WV_ACCESS_REMOTE_WRITE
+    private static final int ATOMIC = 4; // C: WV_ACCESS_REMOTE_ATOMIC
+    private static final int LOCAL_WRITE = 8; // C: WV_ACCESS_LOCAL_WRITE
+    private static final Map<Access, Integer> RIGHTS = Map.of(
+            Access.REMOTE_READ,
+            READ,
+            Access.REMOTE_WRITE,
+            WRITE,
+            Access.REMOTE_ATOMIC,
+            ATOMIC,
+            Access.LOCAL_WRITE,
+            LOCAL_WRITE);
 
     private enum Form {
         BYTE,
         SHORT,
         INT,
-        BIG_ENDIAN_INT
+        NET32
     }
 
     /** A number, with its bit among the options of {@code Modify}. A depth has eight bytes, of which four suffice. */
@@ -59,7 +79,7 @@ final class WvAttributes {
                 case BYTE -> struct.put(at, (byte) value);
                 case SHORT -> struct.putShort(at, (short) value);
                 case INT -> struct.putInt(at, value);
-                case BIG_ENDIAN_INT -> struct.putInt(at, Integer.reverseBytes(value));
+                case NET32 -> struct.putInt(at, Integer.reverseBytes(value));
             }
         }
 
@@ -68,7 +88,7 @@ final class WvAttributes {
                 case BYTE -> struct.get(at) & 0xff;
                 case SHORT -> struct.getChar(at);
                 case INT -> struct.getInt(at);
-                case BIG_ENDIAN_INT -> Integer.reverseBytes(struct.getInt(at));
+                case NET32 -> Integer.reverseBytes(struct.getInt(at));
             };
         }
     }
@@ -86,20 +106,34 @@ final class WvAttributes {
     }
 
     private static final List<Field> FIELDS = List.of(
+            // C: WV_QP_ATTR_INITIATOR_DEPTH; WV_QP_ATTRIBUTES.InitiatorDepth
             new Field(QueuePairAttribute.INITIATOR_DEPTH, 0x2, 72, Form.INT),
+            // C: WV_QP_ATTR_RESPONDER_RESOURCES; WV_QP_ATTRIBUTES.ResponderResources
             new Field(QueuePairAttribute.RESPONDER_DEPTH, 0x4, 80, Form.INT),
-            new Field(QueuePairAttribute.PEER_NUMBER, 0x40, 108, Form.BIG_ENDIAN_INT),
-            new Field(QueuePairAttribute.QUEUE_KEY, 0x80, 112, Form.BIG_ENDIAN_INT),
-            new Field(QueuePairAttribute.SEND_SEQUENCE_NUMBER, 0x100, 116, Form.BIG_ENDIAN_INT),
-            new Field(QueuePairAttribute.RECEIVE_SEQUENCE_NUMBER, 0x200, 120, Form.BIG_ENDIAN_INT),
+            // C: WV_QP_ATTR_DESTINATION_QPN; WV_QP_ATTRIBUTES.DestinationQpn
+            new Field(QueuePairAttribute.PEER_NUMBER, 0x40, 108, Form.NET32),
+            // C: WV_QP_ATTR_QKEY; WV_QP_ATTRIBUTES.Qkey
+            new Field(QueuePairAttribute.QUEUE_KEY, 0x80, 112, Form.NET32),
+            // C: WV_QP_ATTR_SEND_PSN; WV_QP_ATTRIBUTES.SendPsn
+            new Field(QueuePairAttribute.SEND_SEQUENCE_NUMBER, 0x100, 116, Form.NET32),
+            // C: WV_QP_ATTR_RECEIVE_PSN; WV_QP_ATTRIBUTES.ReceivePsn
+            new Field(QueuePairAttribute.RECEIVE_SEQUENCE_NUMBER, 0x200, 120, Form.NET32),
+            // C: WV_QP_ATTR_PORT_NUMBER
             new Field(QueuePairAttribute.PORT, 0x4000, VECTOR + PORT_NUMBER, Form.BYTE),
-            new Field(QueuePairAttribute.MTU, 0, 228, Form.INT),
+            new Field(QueuePairAttribute.MTU, 0, MTU, Form.INT),
+            // C: WV_QP_ATTR_PKEY_INDEX; WV_QP_ATTRIBUTES.PkeyIndex
             new Field(QueuePairAttribute.PARTITION_KEY_INDEX, 0x8000, 236, Form.SHORT),
+            // C: 0; WV_QP_ATTRIBUTES.AlternatePkeyIndex
             new Field(QueuePairAttribute.ALTERNATE_PARTITION_KEY_INDEX, 0, 238, Form.SHORT),
+            // C: WV_QP_ATTR_ACK_TIMEOUT; WV_QP_ATTRIBUTES.LocalAckTimeout
             new Field(QueuePairAttribute.ACK_TIMEOUT, 0x10000, 240, Form.BYTE),
+            // C: 0; WV_QP_ATTRIBUTES.AlternateLocalAckTimeout
             new Field(QueuePairAttribute.ALTERNATE_ACK_TIMEOUT, 0, 241, Form.BYTE),
+            // C: WV_QP_ATTR_RNR_NAK_TIMEOUT; WV_QP_ATTRIBUTES.RnrNakTimeout
             new Field(QueuePairAttribute.RNR_TIMER, 0x20000, 242, Form.BYTE),
+            // C: WV_QP_ATTR_ERROR_RETRY_COUNT; WV_QP_ATTRIBUTES.SequenceErrorRetryCount
             new Field(QueuePairAttribute.RETRY_COUNT, 0x40000, 243, Form.BYTE),
+            // C: WV_QP_ATTR_RNR_RETRY_COUNT; WV_QP_ATTRIBUTES.RnrRetryCount
             new Field(QueuePairAttribute.RNR_RETRY_COUNT, 0x80000, 244, Form.BYTE));
 
     private static final List<QueuePairState> STATES = List.of(
@@ -111,15 +145,14 @@ final class WvAttributes {
             QueuePairState.SQE,
             QueuePairState.ERROR);
 
+    private static final List<MigrationState> MIGRATIONS =
+            List.of(MigrationState.MIGRATED, MigrationState.REARM, MigrationState.ARMED);
+    private static final Choice<QueuePairState> STATE =
+            new Choice<>(QueuePairAttribute.STATE, OPTION_STATE, QP_STATE, 0, STATES);
     private static final List<Choice<?>> CHOICES = List.of(
-            new Choice<>(QueuePairAttribute.CURRENT_STATE, 0x8, 92, 0, STATES),
-            new Choice<>(QueuePairAttribute.STATE, 0x10, 96, 0, STATES),
-            new Choice<>(
-                    QueuePairAttribute.MIGRATION_STATE,
-                    0x20,
-                    100,
-                    1,
-                    List.of(MigrationState.MIGRATED, MigrationState.REARM, MigrationState.ARMED)));
+            new Choice<>(QueuePairAttribute.CURRENT_STATE, OPTION_CURRENT_STATE, CURRENT_STATE, 0, STATES),
+            STATE,
+            new Choice<>(QueuePairAttribute.MIGRATION_STATE, OPTION_MIGRATION, MIGRATION_STATE, MIGRATED, MIGRATIONS));
 
     private WvAttributes() {}
 
@@ -155,7 +188,8 @@ final class WvAttributes {
     }
 
     static QueuePairAttributes decode(ByteBuffer struct, WvQueries queries) {
-        int flags = struct.getInt(ACCESS_FLAGS);
+        // The flag for remote writes includes the one for local writes, which a query leaves out.
+        int flags = struct.getInt(ACCESS_FLAGS) | LOCAL_WRITE;
         QueuePairAttributes result = QueuePairAttributes.empty()
                 .with(
                         QueuePairAttribute.ACCESS,
@@ -176,6 +210,12 @@ final class WvAttributes {
         }
         result = withPath(result, QueuePairAttribute.PATH, struct, VECTOR, queries);
         return withPath(result, QueuePairAttribute.ALTERNATE_PATH, struct, ALTERNATE_VECTOR, queries);
+    }
+
+    static QueuePairState state(ByteBuffer struct) {
+        return STATE.get(struct, QueuePairAttributes.empty())
+                .get(QueuePairAttribute.STATE)
+                .orElse(QueuePairState.ERROR);
     }
 
     /** A route names its source by the GID itself, not by its index. */

@@ -8,22 +8,22 @@ import java.nio.ByteBuffer;
 
 /** An array of {@code WV_COMPLETION}. */
 final class WvCompletions implements CompletionBatch {
-    private static final int SIZE = 56;
-    private static final int CONTEXT = 0;
-    private static final int ID = 8;
-    private static final int OPCODE = 16;
-    private static final int LENGTH = 20;
-    private static final int VENDOR_CODE = 24;
-    private static final int STATUS = 32;
-    private static final int FLAGS = 36;
-    private static final int IMMEDIATE = 40;
-    private static final int SOURCE_NUMBER = 44;
-    private static final int SOURCE_LID = 50;
-    private static final int SERVICE_LEVEL = 52;
+    private static final int SIZE = 56; // C: sizeof(WV_COMPLETION)
+    private static final int CONTEXT = 0; // C: WV_COMPLETION.QpContext
+    private static final int ID = 8; // C: WV_COMPLETION.WrId
+    private static final int OPCODE = 16; // C: WV_COMPLETION.Opcode
+    private static final int LENGTH = 20; // C: WV_COMPLETION.Length
+    private static final int VENDOR_CODE = 24; // C: WV_COMPLETION.VendorCode
+    private static final int STATUS = 32; // C: WV_COMPLETION.Status
+    private static final int FLAGS = 36; // C: WV_COMPLETION.Flags
+    private static final int IMMEDIATE = 40; // C: WV_COMPLETION.ImmediateData
+    private static final int SOURCE_NUMBER = 44; // C: WV_COMPLETION.SourceQpn
+    private static final int SOURCE_LID = 50; // C: WV_COMPLETION.SLid
+    private static final int SERVICE_LEVEL = 52; // C: WV_COMPLETION.SL
 
-    private static final int WITH_IMMEDIATE = 1;
-    private static final int WITH_GLOBAL_ROUTE = 4;
-    private static final int RECEIVED_WRITE = 129;
+    private static final int WITH_IMMEDIATE = 1; // C: WV_WC_IMMEDIATE
+    private static final int WITH_GLOBAL_ROUTE = 4; // C: WV_WC_GRH_VALID
+    private static final int RECEIVED_WRITE = 129; // C: WvReceiveRdmaWrite
 
     private final long function;
     private final long queue;
@@ -70,18 +70,18 @@ final class WvCompletions implements CompletionBatch {
     @Override
     public Status status(int index) {
         return switch (intAt(index, STATUS)) {
-            case 1 -> Status.LOCAL_LENGTH_ERROR;
-            case 2 -> Status.LOCAL_OPERATION_ERROR;
-            case 3 -> Status.LOCAL_PROTECTION_ERROR;
-            case 4 -> Status.FLUSHED;
-            case 5 -> Status.BIND_ERROR;
-            case 6 -> Status.REMOTE_ACCESS_ERROR;
-            case 7 -> Status.REMOTE_OPERATION_ERROR;
-            case 8 -> Status.RNR_RETRY_EXCEEDED;
-            case 9 -> Status.RETRY_EXCEEDED;
-            case 10 -> Status.REMOTE_INVALID_REQUEST;
-            case 11 -> Status.BAD_RESPONSE;
-            case 12 -> Status.LOCAL_ACCESS_ERROR;
+            case 1 -> Status.LOCAL_LENGTH_ERROR; // C: WvWcLocalLengthError
+            case 2 -> Status.LOCAL_OPERATION_ERROR; // C: WvWcLocalOpError
+            case 3 -> Status.LOCAL_PROTECTION_ERROR; // C: WvWcLocalProtectionError
+            case 4 -> Status.FLUSHED; // C: WvWcFlushed
+            case 5 -> Status.BIND_ERROR; // C: WvWcMwBindError
+            case 6 -> Status.REMOTE_ACCESS_ERROR; // C: WvWcRemoteAccessError
+            case 7 -> Status.REMOTE_OPERATION_ERROR; // C: WvWcRemoteOpError
+            case 8 -> Status.RNR_RETRY_EXCEEDED; // C: WvWcRnrRetryError
+            case 9 -> Status.RETRY_EXCEEDED; // C: WvWcTimeoutRetryError
+            case 10 -> Status.REMOTE_INVALID_REQUEST; // C: WvWcRemoteInvalidRequest
+            case 11 -> Status.BAD_RESPONSE; // C: WvWcBadResponse
+            case 12 -> Status.LOCAL_ACCESS_ERROR; // C: WvWcLocalAccessError
             case 16 -> Status.REMOTE_ABORTED;
             default -> Status.OTHER;
         };

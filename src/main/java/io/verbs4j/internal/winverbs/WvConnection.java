@@ -1,5 +1,9 @@
 package io.verbs4j.internal.winverbs;
 
+import java.util.jar.Attributes;
+import io.verbs4j.internal.com.Com;
+import io.verbs4j.internal.com.ComDevice;
+import io.verbs4j.internal.com.Overlapped;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
@@ -14,17 +18,15 @@ import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import java.net.InetSocketAddress;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The handshake of one {@code IWVConnectEndpoint}, on either side. Both sides end it with {@code Accept}. */
-final class WvConnection implements NativeConnection, WvDevice.Source {
-    private static final int OPTION_ROUTE = 1;
+final class WvConnection implements NativeConnection, ComDevice.Source {
+    private static final int OPTION_ROUTE = 1; // C: WV_EP_OPTION_ROUTE
 
     private record Terms(WvQueuePair queuePair, Handshake handshake) {}
 
@@ -35,44 +37,44 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
     /** Connect, Accept and NotifyDisconnect, one after another. */
     private final Overlapped step;
 
-    private final Overlapped farewell;
+    private final Overlapped disconnect;
+    private InetSocketAddress local;
     private Method stepMethod = Method.CONNECT;
     private WvEndpoints.@Nullable Attributes attributes;
     private @Nullable Terms terms;
     private @Nullable CompletableFuture<byte[]> path;
 
-    private WvConnection(WvDevice device, Com endpoint, InetSocketAddress remote) {
+    private WvConnection(WvDevice device, Com endpoint, InetSocketAddress local, InetSocketAddress remote) {
+        this.local = local;
         this.device = device;
         this.endpoint = endpoint;
         this.remote = remote;
-        step = new Overlapped(device.event);
-        farewell = new Overlapped(device.event);
+        step = endpoint.newCall(device.event);
+        disconnect = endpoint.newCall(device.event);
     }
 
     static WvConnection connect(WvDevice device, WvQueuePair queuePair, InetSocketAddress target, Handshake handshake) {
         InetSocketAddress source = WvEndpoints.source(device, target, handshake);
-        WvConnection connection =
-                new WvConnection(device, device.provider.create(Method.CREATE_ENDPOINT, device.name), target);
-        try {
-            connection.endpoint.call(Method.BIND, connection.subject(), (Object) WvEndpoints.encode(source));
+        return device.provider.create(Method.CREATE_ENDPOINT, device.name).into(endpoint -> {
+            WvConnection connection = new WvConnection(device, endpoint, source, target);
+            endpoint.call(Method.BIND, connection.subject(), (Object) WvEndpoints.encode(source));
             connection.terms = new Terms(queuePair, handshake);
             connection.findPath(source);
             return connection;
-        } catch (RuntimeException | Error e) {
-            connection.destroy();
-            throw e;
-        }
+        });
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // it only wakes the device's thread
     private void findPath(InetSocketAddress source) {
         path = PathRecords.find(source, remote);
         path.whenComplete((record, failure) -> device.wake());
-        device.sources.add(this);
+        device.watch(this);
     }
 
-    static WvConnection requested(WvDevice device, Com endpoint, WvEndpoints.Attributes asked) {
-        WvConnection connection = new WvConnection(device, endpoint, asked.peer());
+    static WvConnection requested(
+            WvDevice device, Com endpoint, InetSocketAddress local, WvEndpoints.Attributes asked) {
+        WvConnection connection = new WvConnection(device, endpoint, local, asked.peer());
+        connection.stepMethod = Method.ACCEPT;
         connection.attributes = asked;
         return connection;
     }
@@ -91,25 +93,29 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     private void start(Method method, Object... arguments) {
         stepMethod = method;
-        step.start(
-                endpoint,
-                method,
-                subject(),
-                Stream.concat(Stream.of(arguments), Stream.of(step.address())).toArray());
+        step.start(method, subject(), arguments);
     }
 
     @Override
     public void drain(EventSink sink) {
         try {
             CompletableFuture<byte[]> found = path;
-            if (found != null && found.isDone()) {
-                path = null;
+            if (step.isDone()) {
+                stepDone(step.status(), sink);
+            } else if (step.isIdle() && found != null && found.isDone()) {
                 connectAlong(found);
-            } else if (step.isDone()) {
-                stepDone(step.finish(), sink);
+            } else if (step.isIdle() && stepMethod == Method.ACCEPT) {
+                start(
+                        Method.ACCEPT,
+                        terms().queuePair.handle(),
+                        WvEndpoints.parameters(
+                                terms().handshake,
+                                attributes().responderDepth(),
+                                attributes().initiatorDepth()));
             }
         } catch (RdmaException e) {
             sink.failed(this, e);
+            device.unwatch(this);
         }
     }
 
@@ -134,22 +140,28 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
             byte[] data = WvEndpoints.query(endpoint, subject()).data();
             if (!Arrays.equals(data, new byte[data.length])) {
                 sink.rejected(this, data);
+                device.unwatch(this);
                 return;
             }
         }
-        WvStatus.check(status, stepMethod.toString(), subject());
+        WvStatus.INSTANCE.check(status, stepMethod, subject());
         switch (stepMethod) {
             case CONNECT -> {
                 attributes = WvEndpoints.query(endpoint, subject());
+                local = attributes.local();
                 start(Method.ACCEPT, terms().queuePair.handle(), WvEndpoints.noParameters());
             }
             case ACCEPT -> accepted(sink);
-            default -> sink.disconnected(this);
+            default -> {
+                sink.disconnected(this);
+                device.unwatch(this);
+            }
         }
     }
 
     /** The connecting side's {@code Accept} does not report a queue pair that it failed to move. */
     private void accepted(EventSink sink) {
+        restoreSettings();
         QueuePairAttributes inEffect = terms().queuePair.query();
         QueuePairState state = inEffect.get(QueuePairAttribute.STATE).orElse(QueuePairState.RESET);
         if (state.compareTo(QueuePairState.RTS) < 0) {
@@ -158,20 +170,33 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
         }
         terms().handshake.tuning().checkMet(inEffect, subject());
         sink.established(this, attributes().data(), inEffect);
-        if (device.sources.contains(this)) {
+        if (device.isWatching(this)) {
             start(Method.NOTIFY_DISCONNECT);
         }
     }
 
+    /** The driver's handshake grants the peer every right, and sets the longest RNR timer. */
+    private void restoreSettings() {
+        WvQueuePair queuePair = terms().queuePair;
+        try {
+            queuePair.modify(QueuePairAttributes.of(QueuePairState.RTS)
+                    .with(QueuePairAttribute.ACCESS, terms().handshake.access())
+                    .with(
+                            QueuePairAttribute.RNR_TIMER,
+                            terms().handshake.tuning().get(QueuePairAttribute.RNR_TIMER)));
+        } catch (RdmaException e) {
+            // The peer's first message may have failed the queue pair, which then grants nothing.
+            if (queuePair.state() != QueuePairState.ERROR) {
+                throw e;
+            }
+        }
+    }
+
+    /** The event thread makes the call. */
     @Override
     public Optional<QueuePairAttributes> accept(NativeQueuePair queuePair, Handshake handshake) {
         terms = new Terms((WvQueuePair) queuePair, handshake);
-        start(
-                Method.ACCEPT,
-                queuePair.handle(),
-                WvEndpoints.parameters(
-                        handshake, attributes().responderDepth(), attributes().initiatorDepth()));
-        device.sources.add(this);
+        device.watch(this);
         return Optional.empty();
     }
 
@@ -187,12 +212,12 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     @Override
     public void disconnect() {
-        farewell.start(endpoint, Method.DISCONNECT, subject(), farewell.address());
+        disconnect.start(Method.DISCONNECT, subject());
     }
 
     @Override
     public InetSocketAddress localAddress() {
-        return attributes().local();
+        return local;
     }
 
     @Override
@@ -202,13 +227,12 @@ final class WvConnection implements NativeConnection, WvDevice.Source {
 
     @Override
     public long handle() {
-        return endpoint.pointer;
+        return endpoint.pointer();
     }
 
     @Override
     public void destroy() {
-        Overlapped.cancel(endpoint, List.of(step, farewell));
-        device.sources.remove(this);
+        device.unwatch(this);
         if (path != null) {
             path.cancel(false);
         }

@@ -1,71 +1,45 @@
 package io.verbs4j.internal.winverbs;
 
-import io.verbs4j.internal.os.WindowsEvent;
-import io.verbs4j.internal.spi.EventSink;
+import io.verbs4j.internal.com.Com;
+import io.verbs4j.internal.com.ComDevice;
+import io.verbs4j.internal.com.ComListener;
+import io.verbs4j.internal.os.SharedLibrary;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.internal.spi.NativeConnection;
-import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeDomain;
-import io.verbs4j.internal.spi.NativeListener;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.PortInfo;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 
-/** An {@code IWVDevice}, with a provider of its own and the overlapped calls of everything that is made from it. */
-final class WvDevice implements NativeDevice {
-    /** Something that has overlapped calls under way. */
-    interface Source {
-        /** Reports those that are done. The sink may destroy this or any other source. */
-        void drain(EventSink sink);
-    }
-
+/** An {@code IWVDevice}, with a provider of its own. */
+final class WvDevice extends ComDevice {
     final Com provider;
     final Com device;
-    final String name;
 
     /** As WinVerbs has it, big-endian. */
     final long guid;
 
     final WvQueries queries;
-    final WindowsEvent event;
-    final Set<Source> sources = new LinkedHashSet<>();
 
-    private final List<WvPortWatch> ports = new ArrayList<>();
-
-    private WvDevice(Com provider, Com device, long guid, String name, WindowsEvent event) {
+    /** Takes over the provider and the device. */
+    WvDevice(Com provider, Com device, long guid, String name) {
+        super(name);
         this.provider = provider;
         this.device = device;
         this.guid = guid;
-        this.name = name;
-        this.event = event;
         queries = new WvQueries(device, name);
-    }
-
-    /** Takes over the provider. */
-    static WvDevice open(Com provider, long guid, String name) {
-        WindowsEvent event = new WindowsEvent();
-        WvDevice opened = null;
         try {
-            opened = new WvDevice(provider, provider.create(Method.OPEN_DEVICE, name, guid), guid, name, event);
-            for (PortInfo port : opened.query().ports()) {
-                WvPortWatch watch = new WvPortWatch(opened, port);
-                opened.ports.add(watch);
-                opened.sources.add(watch);
-                watch.renew();
+            bindToPort(SharedLibrary.callAt(provider.address(Method.FILE), provider.pointer()));
+            for (PortInfo port : query().ports()) {
+                watch(new WvPortEvents(this, port));
             }
-            return opened;
         } catch (RuntimeException | Error e) {
-            if (opened != null) {
-                opened.destroy();
-            }
             event.close();
             throw e;
         }
@@ -73,7 +47,7 @@ final class WvDevice implements NativeDevice {
 
     @Override
     public long handle() {
-        return device.pointer;
+        return device.pointer();
     }
 
     @Override
@@ -81,6 +55,7 @@ final class WvDevice implements NativeDevice {
         return queries.describe();
     }
 
+    /** Its adapters are InfiniBand and RoCE ones. The driver discards a queue pair's events, the last receive's among them. */
     @Override
     public ProviderTraits traits() {
         return new ProviderTraits(true, false, true, false, false);
@@ -101,17 +76,14 @@ final class WvDevice implements NativeDevice {
 
     @Override
     public NativeDomain newDomain() {
-        return new WvDomain(this, device.create(Method.CREATE_DOMAIN, name));
+        return device.create(Method.CREATE_DOMAIN, name).into(domain -> new WvDomain(this, domain));
     }
 
     @Override
     public NativeCompletionQueue newCompletionQueue(int capacity, int vector) {
-        return new WvCompletionQueue(this, capacity);
-    }
-
-    @Override
-    public NativeListener listen(InetSocketAddress address, int backlog) {
-        return WvListener.create(this, address, backlog);
+        return device.create(Method.CREATE_COMPLETION_QUEUE, capacity + " entries on " + name, (Object)
+                        new long[] {capacity})
+                .into(queue -> new WvCompletionQueue(queue, name));
     }
 
     @Override
@@ -120,29 +92,26 @@ final class WvDevice implements NativeDevice {
     }
 
     @Override
-    public void awaitEvents(int timeoutMillis) {
-        event.await(timeoutMillis);
+    protected void probe() {
+        queries.attributes();
     }
 
     @Override
-    public void wake() {
-        event.set();
+    protected List<InetAddress> addresses() {
+        return query().ports().stream()
+                .flatMap(port -> WvEndpoints.addresses(this, port))
+                .toList();
     }
 
     @Override
-    public void drainEvents(EventSink sink) {
-        for (Source source : List.copyOf(sources)) {
-            if (sources.contains(source)) {
-                source.drain(sink);
-            }
-        }
+    protected ComListener.Steps listenerSteps() {
+        return new WvListening(this);
     }
 
     @Override
     public void destroy() {
-        Overlapped.cancel(device, ports.stream().map(port -> port.call).toList());
         device.release();
-        provider.release();
+        WvProvider.INSTANCE.release(provider);
         event.close();
     }
 }

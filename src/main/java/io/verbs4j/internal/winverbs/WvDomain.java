@@ -1,5 +1,6 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.internal.spi.NativeQueuePair;
@@ -18,20 +19,22 @@ import java.util.Set;
 record WvDomain(WvDevice device, Com domain) implements NativeDomain {
     @Override
     public long handle() {
-        return domain.pointer;
+        return domain.pointer();
     }
 
     @Override
     public NativeRegion register(long address, long length, Set<Access> access) {
-        int[] keys = new int[2];
-        int result = domain.invoke(Method.REGISTER, address, length, WvAttributes.flags(access), 0L, keys);
-        if (result != 0) {
-            // The driver has one code for every refusal, and the core has checked all but the memory.
-            throw new RdmaException(
-                    Reason.PIN_LIMIT,
-                    WvStatus.message(result, Method.REGISTER.toString(), length + " bytes on " + device.name));
+        Region region = new Region();
+        int result = domain.invoke(Method.REGISTER, address, length, WvAttributes.flags(access), 0L, region.keys);
+        if (result == 0) {
+            return region;
         }
-        return new Region(this, keys[0], Integer.reverseBytes(keys[1]));
+        RdmaException failure =
+                WvStatus.INSTANCE.failure(result, Method.REGISTER.toString(), length + " bytes on " + device.name);
+        // The driver has one code for every refusal, and the core has checked all but the memory.
+        throw failure.reason() == Reason.DEVICE_REMOVED
+                ? failure
+                : new RdmaException(Reason.PIN_LIMIT, failure.getMessage());
     }
 
     @Override
@@ -41,17 +44,25 @@ record WvDomain(WvDevice device, Com domain) implements NativeDomain {
 
     @Override
     public NativeSharedQueue newSharedQueue(int depth, int segments) {
-        return new WvSharedQueue(this, depth, segments);
+        return domain.create(
+                        Method.CREATE_SHARED_QUEUE,
+                        depth + " receives on " + device.name,
+                        (long) depth,
+                        (long) segments,
+                        0L)
+                .into(queue -> new WvSharedQueue(queue, depth, segments));
     }
 
     @Override
     public NativeObject newAddressHandle(AddressVector path) {
         ByteBuffer vector = Com.struct(WvAttributes.VECTOR_SIZE);
         WvAttributes.putPath(vector, 0, path, device.queries);
-        long[] created = {0};
         long[] key = {0};
-        domain.call(Method.CREATE_ADDRESS_HANDLE, device.name + " " + path, vector.array(), created, key);
-        return new Address(new Com(created[0]), key[0]);
+        return Com.receive(
+                        WvStatus.INSTANCE,
+                        out -> domain.call(
+                                Method.CREATE_ADDRESS_HANDLE, device.name + " " + path, vector.array(), out, key))
+                .into(object -> new Address(object, key[0]));
     }
 
     @Override
@@ -64,15 +75,35 @@ record WvDomain(WvDevice device, Com domain) implements NativeDomain {
         domain.release();
     }
 
-    private record Region(WvDomain owner, int localKey, int remoteKey) implements NativeRegion {
+    private final class Region implements NativeRegion {
+        /** A {@code WV_MEMORY_KEYS}: the local key, and the remote one in big-endian order. */
+        final int[] keys = new int[2];
+
+        private boolean destroyed;
+
         @Override
-        public long handle() {
-            return Integer.toUnsignedLong(localKey);
+        public int localKey() {
+            return keys[0];
         }
 
         @Override
+        public int remoteKey() {
+            return Integer.reverseBytes(keys[1]);
+        }
+
+        @Override
+        public long handle() {
+            return Integer.toUnsignedLong(localKey());
+        }
+
+        /** The driver reuses keys, so a second call must not reach it. A removal has deregistered the region already. */
+        @Override
         public void destroy() {
-            owner.domain.call(Method.DEREGISTER, owner.device.name, localKey, 0L);
+            if (!destroyed) {
+                int result = domain.invoke(Method.DEREGISTER, localKey(), 0L);
+                destroyed = result == 0 || result == WvStatus.NOT_FOUND;
+                WvStatus.INSTANCE.check(destroyed ? 0 : result, Method.DEREGISTER, device.name);
+            }
         }
     }
 

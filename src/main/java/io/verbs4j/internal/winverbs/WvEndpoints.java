@@ -1,8 +1,10 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.os.HostAddresses;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.Handshake;
+import io.verbs4j.model.PortInfo;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
@@ -14,22 +16,22 @@ import java.util.stream.Stream;
 
 /** What listeners and connections share: addresses, and {@code WV_CONNECT_ATTRIBUTES}. */
 final class WvEndpoints {
-    static final int PRIVATE_DATA = 56;
+    static final int PRIVATE_DATA = 56; // C: WIDTH(WV_CONNECT_PARAM,Data)
 
-    private static final int AF_INET6 = 23;
-    private static final int ATTRIBUTES_SIZE = 160;
-    private static final int PEER_ADDRESS = 28;
-    private static final int DEVICE_ADDRESS = 56;
-    private static final int PARAMETERS = 72;
-    private static final int DEVICE_ADDRESS_SIZE = 16;
-    private static final int DEVICE_PORT = 10;
+    private static final int AF_INET6 = 23; // C: AF_INET6
+    private static final int ATTRIBUTES_SIZE = 160; // C: sizeof(WV_CONNECT_ATTRIBUTES)
+    private static final int PEER_ADDRESS = 28; // C: WV_CONNECT_ATTRIBUTES.PeerAddress
+    private static final int DEVICE_ADDRESS = 56; // C: WV_CONNECT_ATTRIBUTES.Device
+    private static final int PARAMETERS = 72; // C: WV_CONNECT_ATTRIBUTES.Param
+    private static final int DEVICE_ADDRESS_SIZE = 16; // C: sizeof(WV_DEVICE_ADDRESS)
+    private static final int DEVICE_PORT = 10; // C: WV_DEVICE_ADDRESS.PortNumber
 
-    private static final int PARAMETERS_SIZE = 88;
-    private static final int RESPONDER_DEPTH = 8;
-    private static final int INITIATOR_DEPTH = 16;
-    private static final int RETRY_COUNT = 24;
-    private static final int RNR_RETRY_COUNT = 25;
-    private static final int DATA = 28;
+    private static final int PARAMETERS_SIZE = 88; // C: sizeof(WV_CONNECT_PARAM)
+    private static final int RESPONDER_DEPTH = 8; // C: WV_CONNECT_PARAM.ResponderResources
+    private static final int INITIATOR_DEPTH = 16; // C: WV_CONNECT_PARAM.InitiatorDepth
+    private static final int RETRY_COUNT = 24; // C: WV_CONNECT_PARAM.RetryCount
+    private static final int RNR_RETRY_COUNT = 25; // C: WV_CONNECT_PARAM.RnrRetryCount
+    private static final int DATA = 28; // C: WV_CONNECT_PARAM.Data
 
     /** An endpoint's addresses, and the terms that its peer sent. The GUID is 0 if it is bound to no one device. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
@@ -80,16 +82,11 @@ final class WvEndpoints {
     static InetSocketAddress source(WvDevice device, InetSocketAddress target, Handshake terms) {
         InetSocketAddress wanted = terms.options().source().orElse(new InetSocketAddress(0));
         Stream<InetAddress> candidates = wanted.getAddress().isAnyLocalAddress()
-                ? Stream.concat(
-                        device.queryPort(terms.port()).gids().stream()
-                                .map(entry -> entry.gid().toInetAddress()),
-                        // On InfiniBand a port's IP addresses are not among its GIDs.
-                        Stream.of(0).flatMap(lazily -> HostAddresses.all().stream()))
-                : Stream.of(wanted.getAddress());
+                ? addresses(device, device.queryPort(terms.port()))
+                : Stream.of(wanted.getAddress()).filter(address -> belongsTo(device, terms.port(), address));
         InetAddress own = candidates
                 .filter(address -> address.getClass() == target.getAddress().getClass()
-                        && address.isLinkLocalAddress() == target.getAddress().isLinkLocalAddress()
-                        && belongsTo(device, terms.port(), address))
+                        && address.isLinkLocalAddress() == target.getAddress().isLinkLocalAddress())
                 .findFirst()
                 .orElseThrow(() -> new RdmaException(
                         Reason.UNREACHABLE,
@@ -98,20 +95,30 @@ final class WvEndpoints {
         return new InetSocketAddress(own, wanted.getPort());
     }
 
+    /** Returns a port's IP addresses. On InfiniBand they are not among its GIDs, so the host's are tried too. */
+    static Stream<InetAddress> addresses(WvDevice device, PortInfo port) {
+        return Stream.concat(
+                        port.gids().stream().map(entry -> entry.gid().toInetAddress()),
+                        Stream.of(port).flatMap(onlyIfNeeded -> HostAddresses.all().stream()))
+                .distinct()
+                .filter(address -> belongsTo(device, port.number(), address));
+    }
+
     /** Returns the GUID of the device that has one of this host's addresses, or 0. */
     static long guidWith(Com provider, InetAddress address) {
-        ByteBuffer found = Com.struct(DEVICE_ADDRESS_SIZE);
-        return provider.invoke(Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array()) == 0
-                ? found.getLong(0)
-                : 0;
+        return translate(provider, address).getLong(0);
     }
 
     private static boolean belongsTo(WvDevice device, int port, InetAddress address) {
+        ByteBuffer found = translate(device.provider, address);
+        return found.getLong(0) == device.guid && (found.get(DEVICE_PORT) & 0xff) == port;
+    }
+
+    /** Returns a {@code WV_DEVICE_ADDRESS}, which is all zeros if no adapter has the address. */
+    private static ByteBuffer translate(Com provider, InetAddress address) {
         ByteBuffer found = Com.struct(DEVICE_ADDRESS_SIZE);
-        return device.provider.invoke(
-                                Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array())
-                        == 0
-                && found.getLong(0) == device.guid
-                && (found.get(DEVICE_PORT) & 0xff) == port;
+        int result =
+                provider.invoke(Method.TRANSLATE_ADDRESS, encode(new InetSocketAddress(address, 0)), found.array());
+        return result == 0 ? found : Com.struct(DEVICE_ADDRESS_SIZE);
     }
 }

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.os.HostAddresses;
 import io.verbs4j.internal.os.NativeSupport;
 import io.verbs4j.internal.os.SharedLibrary;
@@ -44,10 +45,21 @@ public final class WvProvider implements Provider {
         return library;
     }
 
-    private Com newProvider() {
-        long[] provider = {0};
-        WvStatus.check(library().callInt("WvGetObject", PROVIDER_ID.clone(), provider), "WvGetObject", "winverbs.dll");
-        return new Com(provider[0]);
+    /**
+     * The library counts providers without a lock. A creation that overlaps the last release makes it call {@code
+     * WSACleanup} once too often, which closes the JVM's own sockets. So both happen under this object's monitor.
+     */
+    private synchronized Com newProvider() {
+        return Com.receive(WvStatus.INSTANCE, out -> {
+            int result = library().callInt("WvGetObject", PROVIDER_ID.clone(), out);
+            if (result != 0) {
+                throw WvStatus.INSTANCE.failure(result, "WvGetObject", "winverbs.dll");
+            }
+        });
+    }
+
+    synchronized void release(Com provider) {
+        provider.release();
     }
 
     /** A list that is too short is no error: the size says how long it should be. */
@@ -74,7 +86,7 @@ public final class WvProvider implements Provider {
         try {
             return names(guids(provider));
         } finally {
-            provider.release();
+            release(provider);
         }
     }
 
@@ -89,7 +101,7 @@ public final class WvProvider implements Provider {
                     .mapToObj(index -> NAME + index)
                     .findFirst();
         } finally {
-            provider.release();
+            release(provider);
         }
     }
 
@@ -110,9 +122,10 @@ public final class WvProvider implements Provider {
             if (index < 0) {
                 throw new RdmaException(Reason.NO_DEVICE, "there is no RDMA device named " + name);
             }
-            return WvDevice.open(provider, guids[index], name);
+            return provider.create(Method.OPEN_DEVICE, name, guids[index])
+                    .into(device -> new WvDevice(provider, device, guids[index], name));
         } catch (RuntimeException | Error e) {
-            provider.release();
+            release(provider);
             throw e;
         }
     }

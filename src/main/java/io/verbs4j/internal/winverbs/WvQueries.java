@@ -1,5 +1,6 @@
 package io.verbs4j.internal.winverbs;
 
+import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.spi.DeviceDescription;
 import io.verbs4j.internal.spi.GidDescription;
 import io.verbs4j.internal.spi.PortDescription;
@@ -15,51 +16,67 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
 /** Reads {@code WV_DEVICE_ATTRIBUTES}, {@code WV_PORT_ATTRIBUTES} and the GID tables. */
-record WvQueries(Com device, String name) {
-    private static final int DEVICE_SIZE = 240;
-    private static final int FIRMWARE = 0;
-    private static final int NODE_GUID = 8;
-    private static final int VENDOR = 24;
-    private static final int PART = 28;
-    private static final int ATOMICS = 40;
-    private static final int ATOMIC_GLOBAL = 2;
-    private static final int PORT_COUNT = 237;
+final class WvQueries {
+    private static final int DEVICE_SIZE = 240; // C: sizeof(WV_DEVICE_ATTRIBUTES)
+    private static final int FIRMWARE = 0; // C: WV_DEVICE_ATTRIBUTES.FwVersion
+    private static final int NODE_GUID = 8; // C: WV_DEVICE_ATTRIBUTES.NodeGuid
+    private static final int VENDOR = 24; // C: WV_DEVICE_ATTRIBUTES.VendorId
+    private static final int PART = 28; // C: WV_DEVICE_ATTRIBUTES.VendorPartId
+    private static final int ATOMICS = 40; // C: WV_DEVICE_ATTRIBUTES.AtomicCapability
+    private static final int ATOMIC_GLOBAL = 2; // C: WvAtomicNode
+    private static final int PORT_COUNT = 237; // C: WV_DEVICE_ATTRIBUTES.PhysPortCount
 
     private static final Map<Limit, Integer> LIMITS = Map.ofEntries(
-            Map.entry(Limit.REGION_SIZE, 48),
-            Map.entry(Limit.QUEUE_PAIRS, 56),
-            Map.entry(Limit.QUEUE_DEPTH, 64),
-            Map.entry(Limit.SEGMENTS, 72),
-            Map.entry(Limit.READ_SEGMENTS, 72),
-            Map.entry(Limit.COMPLETION_QUEUES, 80),
-            Map.entry(Limit.COMPLETION_QUEUE_CAPACITY, 88),
-            Map.entry(Limit.REGIONS, 96),
-            Map.entry(Limit.PROTECTION_DOMAINS, 104),
-            Map.entry(Limit.RESPONDER_DEPTH, 112),
-            Map.entry(Limit.INITIATOR_DEPTH, 128),
-            Map.entry(Limit.MULTICAST_GROUPS, 152),
-            Map.entry(Limit.ADDRESS_HANDLES, 176),
-            Map.entry(Limit.SHARED_QUEUES, 200),
-            Map.entry(Limit.SHARED_QUEUE_DEPTH, 208),
-            Map.entry(Limit.SHARED_QUEUE_SEGMENTS, 216));
+            Map.entry(Limit.REGION_SIZE, 48), // C: WV_DEVICE_ATTRIBUTES.MaxMrSize
+            Map.entry(Limit.QUEUE_PAIRS, 56), // C: WV_DEVICE_ATTRIBUTES.MaxQp
+            Map.entry(Limit.QUEUE_DEPTH, 64), // C: WV_DEVICE_ATTRIBUTES.MaxQpWr
+            Map.entry(Limit.SEGMENTS, 72), // C: WV_DEVICE_ATTRIBUTES.MaxSge
+            Map.entry(Limit.READ_SEGMENTS, 72), // C: WV_DEVICE_ATTRIBUTES.MaxSge
+            Map.entry(Limit.COMPLETION_QUEUES, 80), // C: WV_DEVICE_ATTRIBUTES.MaxCq
+            Map.entry(Limit.COMPLETION_QUEUE_CAPACITY, 88), // C: WV_DEVICE_ATTRIBUTES.MaxCqEntries
+            Map.entry(Limit.REGIONS, 96), // C: WV_DEVICE_ATTRIBUTES.MaxMr
+            Map.entry(Limit.PROTECTION_DOMAINS, 104), // C: WV_DEVICE_ATTRIBUTES.MaxPd
+            Map.entry(Limit.RESPONDER_DEPTH, 112), // C: WV_DEVICE_ATTRIBUTES.MaxQpResponderResources
+            Map.entry(Limit.INITIATOR_DEPTH, 128), // C: WV_DEVICE_ATTRIBUTES.MaxQpInitiatorDepth
+            Map.entry(Limit.MULTICAST_GROUPS, 152), // C: WV_DEVICE_ATTRIBUTES.MaxMulticast
+            Map.entry(Limit.ADDRESS_HANDLES, 176), // C: WV_DEVICE_ATTRIBUTES.MaxAh
+            Map.entry(Limit.SHARED_QUEUES, 200), // C: WV_DEVICE_ATTRIBUTES.MaxSrq
+            Map.entry(Limit.SHARED_QUEUE_DEPTH, 208), // C: WV_DEVICE_ATTRIBUTES.MaxSrqWr
+            Map.entry(Limit.SHARED_QUEUE_SEGMENTS, 216)); // C: WV_DEVICE_ATTRIBUTES.MaxSrqSge
 
-    private static final int PORT_SIZE = 52;
-    private static final int STATE = 4;
-    private static final int MAX_MTU = 8;
-    private static final int ACTIVE_MTU = 12;
-    private static final int GID_COUNT = 16;
-    private static final int MAX_MESSAGE = 20;
-    private static final int PARTITION_KEY_COUNT = 32;
-    private static final int LID = 34;
-    private static final int TRANSPORT = 46;
-    private static final int VISIBLE_PARTITION_KEYS = 16;
+    private static final int PORT_SIZE = 52; // C: sizeof(WV_PORT_ATTRIBUTES)
+    private static final int STATE = 4; // C: WV_PORT_ATTRIBUTES.State
+    private static final int MAX_MTU = 8; // C: WV_PORT_ATTRIBUTES.MaxMtu
+    private static final int GID_COUNT = 16; // C: WV_PORT_ATTRIBUTES.GidTableLength
+    private static final int MAX_MESSAGE = 20; // C: WV_PORT_ATTRIBUTES.MaxMessageSize
+    private static final int PARTITION_KEY_COUNT = 32; // C: WV_PORT_ATTRIBUTES.PkeyTableLength
+    private static final int LID = 34; // C: WV_PORT_ATTRIBUTES.Lid
+    private static final int TRANSPORT = 46; // C: WV_PORT_ATTRIBUTES.Transport
+    private static final int VISIBLE_PARTITION_KEYS = 16; // not from C
 
-    DeviceInfo describe() {
+    private final Com device;
+    private final String name;
+
+    /** The MTUs of Ethernet ports, which take several calls to find. A port's event drops its entry. */
+    private final Map<Integer, Integer> mtus = new ConcurrentHashMap<>();
+
+    WvQueries(Com device, String name) {
+        this.device = device;
+        this.name = name;
+    }
+
+    ByteBuffer attributes() {
         ByteBuffer attributes = Com.struct(DEVICE_SIZE);
         device.call(Method.QUERY_DEVICE, name, (Object) attributes.array());
+        return attributes;
+    }
+
+    DeviceInfo describe() {
+        ByteBuffer attributes = attributes();
         Map<Limit, Long> limits = new EnumMap<>(Map.of(Limit.COMPLETION_VECTORS, 1L));
         LIMITS.forEach(
                 (limit, at) -> limits.put(limit, attributes.getLong(at) < 0 ? Long.MAX_VALUE : attributes.getLong(at)));
@@ -75,7 +92,6 @@ record WvQueries(Com device, String name) {
                 Capability.UNRELIABLE_CONNECTIONS,
                 Capability.DATAGRAMS,
                 Capability.IMMEDIATE_DATA,
-                Capability.COMPLETION_QUEUE_RESIZE,
                 Capability.PARTITION_KEYS);
         if (attributes.getInt(ATOMICS) != 0) {
             capabilities.add(Capability.ATOMICS);
@@ -110,21 +126,36 @@ record WvQueries(Com device, String name) {
         boolean ethernet = attributes.get(TRANSPORT) != 0;
         // These adapters predate RoCE v2.
         GidEntry.Type type = ethernet ? GidEntry.Type.ROCE_V1 : GidEntry.Type.INFINIBAND;
+        PortInfo.State state = state(attributes.getInt(STATE));
+        List<GidEntry> gids = IntStream.range(0, attributes.getInt(GID_COUNT))
+                .<GidEntry>mapToObj(index -> new GidDescription(index, gid(number, index), type))
+                .filter(entry -> !entry.gid().equals(Gid.NONE))
+                .toList();
+        int maxMtu = attributes.getInt(MAX_MTU);
+        boolean measurable = ethernet && state == PortInfo.State.ACTIVE && !gids.isEmpty();
         return new PortDescription(
                 number,
-                state(attributes.getInt(STATE)),
+                state,
                 ethernet ? PortInfo.LinkLayer.ETHERNET : PortInfo.LinkLayer.INFINIBAND,
-                attributes.getInt(ACTIVE_MTU),
-                attributes.getInt(MAX_MTU),
+                measurable
+                        ? mtus.computeIfAbsent(number, port -> WvMtu.measure(device, this, port, gids.get(0), maxMtu))
+                        : WvMtu.assume(ethernet, maxMtu),
+                maxMtu,
                 Integer.toUnsignedLong(attributes.getInt(MAX_MESSAGE)),
                 Character.reverseBytes(attributes.getChar(LID)),
                 ethernet,
                 Math.min(VISIBLE_PARTITION_KEYS, attributes.getChar(PARTITION_KEY_COUNT)),
-                IntStream.range(0, attributes.getInt(GID_COUNT))
-                        .<GidEntry>mapToObj(index -> new GidDescription(index, gid(number, index), type))
-                        .filter(entry -> !entry.gid().equals(Gid.NONE))
-                        .toList(),
+                gids,
                 List.of());
+    }
+
+    void forgetMtu(int port) {
+        mtus.remove(port);
+    }
+
+    @Override
+    public String toString() {
+        return name;
     }
 
     private static PortInfo.State state(int code) {

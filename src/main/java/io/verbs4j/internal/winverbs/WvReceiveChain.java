@@ -6,12 +6,16 @@ import io.verbs4j.internal.spi.ReceiveChain;
 
 /** Staged receives. WinVerbs takes one in each call, so the id and the count before the segments are our own. */
 final class WvReceiveChain extends RequestBlock implements ReceiveChain {
-    private static final int SIZE = 16;
-    private static final int ID = 0;
-    private static final int COUNT = 8;
+    private static final int SIZE = 16; // not from C
+    private static final int ID = 0; // not from C
+    private static final int COUNT = 8; // not from C
 
     private final long function;
     private final long queue;
+
+    /** Whether a receive has ever been posted. */
+    boolean used;
+
     private int lastResult;
     private int accepted;
 
@@ -29,6 +33,7 @@ final class WvReceiveChain extends RequestBlock implements ReceiveChain {
 
     @Override
     public boolean post(int count) {
+        used = true;
         for (accepted = 0; accepted < count; accepted++) {
             int at = at(accepted);
             lastResult = (int) PointerCall.call(function, queue, get(at, ID), address + at + SIZE, get(at, COUNT));

@@ -9,26 +9,29 @@ import java.util.Set;
 
 /** Staged {@code WV_SEND_REQUEST}s. All that goes on the wire is big-endian here. */
 final class WvSendChain extends LinkedRequests implements SendChain {
-    private static final int SIZE = 72;
-    private static final int ID = 0;
-    private static final int COUNT_AND_OPCODE = 24;
-    private static final int FLAGS_AND_IMMEDIATE = 32;
-    private static final int ADDRESS = 40;
-    private static final int KEY = 48;
-    private static final int OPERAND = 56;
-    private static final int EXCHANGE = 64;
+    private static final int SIZE = 72; // C: sizeof(WV_SEND_REQUEST)
+    private static final int ID = 0; // C: WV_SEND_REQUEST.WrId
+    private static final int COUNT_AND_OPCODE = 24; // C: PAIR(WV_SEND_REQUEST,nSge,Opcode)
+    private static final int FLAGS_AND_IMMEDIATE = 32; // C: PAIR(WV_SEND_REQUEST,Flags,ImmediateData)
+    private static final int ADDRESS = 40; // C: WV_SEND_REQUEST.Wr.Rdma.RemoteAddress
+    private static final int KEY = 48; // C: WV_SEND_REQUEST.Wr.Rdma.Rkey
+    private static final int OPERAND = 56; // C: WV_SEND_REQUEST.Wr.CompareExchange.Compare
+    private static final int EXCHANGE = 64; // C: WV_SEND_REQUEST.Wr.CompareExchange.Exchange
 
-    private static final int OPCODE_SEND = 0;
-    private static final int OPCODE_WRITE = 1;
-    private static final int OPCODE_READ = 2;
-    private static final int OPCODE_COMPARE_EXCHANGE = 3;
-    private static final int OPCODE_FETCH_ADD = 4;
+    private static final int OPCODE_SEND = 0; // C: WvSend
+    private static final int OPCODE_WRITE = 1; // C: WvRdmaWrite
+    private static final int OPCODE_READ = 2; // C: WvRdmaRead
+    private static final int OPCODE_COMPARE_EXCHANGE = 3; // C: WvCompareExchange
+    private static final int OPCODE_FETCH_ADD = 4; // C: WvFetchAdd
 
-    private static final int WV_SEND_IMMEDIATE = 1;
-    private static final int WV_SEND_FENCE = 2;
-    private static final int WV_SEND_SIGNALED = 4;
-    private static final int WV_SEND_SOLICITED = 8;
-    private static final int WV_SEND_INLINE = 16;
+    private static final int WV_SEND_IMMEDIATE = 1; // C: WV_SEND_IMMEDIATE
+    private static final int WV_SEND_FENCE = 2; // C: WV_SEND_FENCE
+    private static final int WV_SEND_SIGNALED = 4; // C: WV_SEND_SIGNALED
+    private static final int WV_SEND_SOLICITED = 8; // C: WV_SEND_SOLICITED
+    private static final int WV_SEND_INLINE = 16; // C: WV_SEND_INLINE
+
+    /** Whether a request has ever been staged. */
+    boolean used;
 
     WvSendChain(long function, long queue, int depth, int segments) {
         super(function, queue, depth, segments, SIZE);
@@ -39,6 +42,7 @@ final class WvSendChain extends LinkedRequests implements SendChain {
                 | ((flags & FENCE) != 0 ? WV_SEND_FENCE : 0)
                 | ((flags & SOLICITED) != 0 ? WV_SEND_SOLICITED : 0)
                 | ((flags & INLINE) != 0 ? WV_SEND_INLINE : 0);
+        used = true;
         int at = at(request);
         put(at, ID, id);
         put(at, COUNT_AND_OPCODE, pair(segments, opcode));
