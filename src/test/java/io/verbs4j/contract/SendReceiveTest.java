@@ -144,13 +144,13 @@ final class SendReceiveTest {
 
     @Test
     void tooMuchInlineTooManySegmentsAndAFullQueueAreThreeOutcomes() {
-        RegisteredBuffer buffer = rig.buffer(8192);
+        RegisteredBuffer buffer = rig.buffer(100);
         SendRequest request = new SendRequest();
 
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> sends.stage(
                         0,
-                        request.send().add(buffer, 0, rig.near.maxInline() + 1).inline()))
+                        request.send().add(rig.buffer(8192), 0, rig.near.maxInline() + 1).inline()))
                 .withMessageContaining("maxInline");
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> sends.stage(
