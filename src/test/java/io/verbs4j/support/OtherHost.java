@@ -8,7 +8,6 @@ import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
-import io.verbs4j.cli.Main;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairType;
@@ -22,7 +21,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 
 /**
  * Host B of {@code .ci/two-hosts}. Its main method runs there, and the tests on host A call the rest. Jobs and results
@@ -40,8 +38,6 @@ public final class OtherHost {
         SHELL,
         /** The words of the command line, run in host B's JVM. */
         CLI,
-        /** The words of the command line, run in a JVM of its own that writes its pid to {@code /tmp/cli.pid}. */
-        CLI_PROCESS,
         /** A port: accepts one connection there, and lets it write to the buffer that the private data describes. */
         TARGET,
         /** A multicast group, which gets ten datagrams. */
@@ -127,11 +123,6 @@ public final class OtherHost {
         return switch (kind) {
             case SHELL -> execute(List.of("sh", "-ec", argument));
             case CLI -> Cli.run(argument);
-            case CLI_PROCESS ->
-                execute(Stream.concat(
-                                Stream.of("sh", "-c", "echo $$ >/tmp/cli.pid; exec \"$@\"", "sh"),
-                                ChildJvm.command(List.of(), Main.class, argument.split(" ", -1)).stream())
-                        .toList());
             case TARGET -> beTarget(Integer.parseInt(argument));
             case MULTICAST -> sendTo(Gid.of(InetAddress.getByName(argument)));
         };
