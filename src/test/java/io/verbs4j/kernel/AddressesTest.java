@@ -1,5 +1,10 @@
 package io.verbs4j.kernel;
 
+import io.verbs4j.cli.Main;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
+import java.util.ArrayList;
+import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -129,7 +134,7 @@ final class AddressesTest {
     }
 
     @Test
-    void anotherNamespacesAddressIsListedButNotOurs() throws Exception {
+    void aContainersAddressIsNotTheHostsAndTheCommandsPassInsideIt() throws Exception {
         Guest.run("sh", "-ec", """
                 ip netns add far; ip link add far0 link net0 type macvlan; ip link set far0 netns far
                 ip -n far address add 192.0.2.60/24 dev far0; ip -n far link set far0 up""");
@@ -140,8 +145,19 @@ final class AddressesTest {
             assertThat(device.port(1).addresses())
                     .map(InetAddress::getHostAddress)
                     .doesNotContain("192.0.2.60");
+
+            assertThat(inside("selftest")).contains("nothing is left open");
+            assertThat(inside("doctor")).doesNotContain("\"problem\"");
         } finally {
             Guest.run("sh", "-ec", "ip -n far link delete far0; ip netns delete far");
+        }
+    }
+
+    private static String inside(String command) throws Exception {
+        List<String> words = new ArrayList<>(List.of("nsenter", "--net=/run/netns/far"));
+        words.addAll(ChildJvm.command(List.of(), Main.class, command, "--json", "-d", TestDevice.NAME));
+        try (ChildJvm child = new ChildJvm(words, Map.of())) {
+            return Cli.rows(child.finish()).toString();
         }
     }
 }

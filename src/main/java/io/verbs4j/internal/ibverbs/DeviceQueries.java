@@ -195,12 +195,23 @@ final class DeviceQueries {
     }
 
     /** A device that network namespaces share lists the addresses of all of them. */
-    private static List<GidEntry> markLocal(List<GidEntry> table) {
+    private List<GidEntry> markLocal(List<GidEntry> table) {
         Set<Gid> own = HostAddresses.all().stream().map(Gid::of).collect(Collectors.toSet());
+        // Soft-RoCE sends and receives only in the host's namespace, so a container's own addresses carry nothing.
+        boolean usable = driver != Driver.SOFT_ROCE || !isInContainer(table, own);
         return table.stream()
                 .<GidEntry>map(entry ->
-                        new GidDescription(entry.index(), entry.gid(), entry.type(), own.contains(entry.gid())))
+                        new GidDescription(entry.index(), entry.gid(), entry.type(), usable && own.contains(entry.gid())))
                 .toList();
+    }
+
+    /** Says whether the port has addresses elsewhere, and its own interface, whose MAC address is in GID 0, is not here. */
+    private static boolean isInContainer(List<GidEntry> table, Set<Gid> own) {
+        if (table.stream().allMatch(entry -> entry.gid().isLinkLocal() || own.contains(entry.gid()))) {
+            return false;
+        }
+        byte[] gid = table.get(0).gid().toBytes();
+        return !HostAddresses.hasInterface(new byte[] {(byte) (gid[8] ^ 2), gid[9], gid[10], gid[13], gid[14], gid[15]});
     }
 
     /** An iWARP port's GID starts with the MAC address of its interface. The software devices are on loopback. */

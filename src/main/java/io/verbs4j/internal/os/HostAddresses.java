@@ -34,6 +34,10 @@ public final class HostAddresses {
                 .toList();
     }
 
+    public static boolean hasInterface(byte[] mac) {
+        return interfaces().anyMatch(candidate -> hasHardwareAddress(candidate, mac));
+    }
+
     /** Returns 127.0.0.n. */
     public static InetAddress loopback(int n) {
         return of(new byte[] {127, 0, 0, (byte) n});
