@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.spi.CompletionBatch;
+import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.model.Status;
 import org.jspecify.annotations.Nullable;
 
@@ -69,6 +70,8 @@ final class Backlog {
 
     private @Nullable Item first;
     private @Nullable Item last;
+    private int collectedBatches;
+    private @Nullable Collected spare;
 
     @Nullable
     Item first() {
@@ -82,6 +85,42 @@ final class Backlog {
             last.next = item;
         }
         last = item;
+    }
+
+    /** Adds one batch of entries from the device, and returns their number. The room comes first, so that none is lost. */
+    int collect(NativeCompletionQueue queue, QueueTable table) {
+        Collected room = spare != null ? spare : new Collected(queue.newBatch(Poller.BATCH_CAPACITY));
+        spare = room;
+        room.count = room.batch.poll(Poller.BATCH_CAPACITY);
+        if (room.count > 0) {
+            spare = null;
+            add(room);
+            collectedBatches++;
+            table.preview(room.batch, room.count);
+        }
+        return room.count;
+    }
+
+    boolean hasEntries() {
+        return collectedBatches > 0;
+    }
+
+    /** Removes the first item, and returns its batch. The poller's used one is kept for the next collection. */
+    CompletionBatch swap(Collected collected, CompletionBatch used) {
+        CompletionBatch entries = collected.batch;
+        remove(collected);
+        collectedBatches--;
+        freeSpare();
+        collected.batch = used;
+        spare = collected;
+        return entries;
+    }
+
+    void freeSpare() {
+        if (spare != null) {
+            spare.batch.free();
+            spare = null;
+        }
     }
 
     /** Removes the first item. */

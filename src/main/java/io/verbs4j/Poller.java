@@ -19,7 +19,7 @@ final class Poller extends Gate {
     /** Another thread is polling, or a control call has the queue. */
     static final int BUSY = -2;
 
-    private static final int BATCH_CAPACITY = 64;
+    static final int BATCH_CAPACITY = 64;
 
     /**
      * Callbacks take turns with this many flyweights, so that one which was kept also throws during later callbacks. It is
@@ -65,10 +65,8 @@ final class Poller extends Gate {
     /** Its monitor also guards the fields below, and every change of {@link #batch}. */
     private final Backlog backlog = new Backlog();
 
-    private int collectedBatches;
     private boolean excluded;
     private boolean ended;
-    private Backlog.@Nullable Collected spare;
 
     Poller(CompletionQueue owner, NativeCompletionQueue queue, CompletionWait wait) {
         this.owner = owner;
@@ -223,8 +221,9 @@ final class Poller extends Gate {
                 return ended ? CompletionQueue.CLOSED : excluded ? BUSY : 0;
             }
             if (item instanceof Backlog.Collected collected) {
-                backlog.remove(item);
-                takeEntries(collected);
+                next = 0;
+                count = collected.count;
+                batch = backlog.swap(collected, batch);
                 return 0;
             }
         }
@@ -249,25 +248,6 @@ final class Poller extends Gate {
             backlog.remove(item);
         }
         return delivered;
-    }
-
-    /** Swaps the batch for a collected one, and keeps the old one for the next collection. Under the monitor. */
-    private void takeEntries(Backlog.Collected collected) {
-        CompletionBatch used = batch;
-        batch = collected.batch;
-        next = 0;
-        count = collected.count;
-        collectedBatches--;
-        collected.batch = used;
-        keepAsSpare(collected);
-    }
-
-    private void keepAsSpare(Backlog.Collected unused) {
-        if (spare == null) {
-            spare = unused;
-        } else {
-            unused.batch.free();
-        }
     }
 
     /** Says whether a poll may find something, and takes nothing away from it. */
@@ -333,25 +313,11 @@ final class Poller extends Gate {
             int polled = BATCH_CAPACITY;
             // Other queues may keep completing, but nothing from before this call lies beyond one capacity.
             for (int total = 0; polled == BATCH_CAPACITY && total < owner.capacity(); total += polled) {
-                polled = collectBatch();
+                synchronized (backlog) {
+                    polled = backlog.collect(queue, table);
+                }
             }
         });
-    }
-
-    /** The room comes first, so that a shortage of memory loses no entry. */
-    private int collectBatch() {
-        synchronized (backlog) {
-            Backlog.Collected room = spare != null ? spare : new Backlog.Collected(queue.newBatch(BATCH_CAPACITY));
-            spare = room;
-            room.count = room.batch.poll(BATCH_CAPACITY);
-            if (room.count > 0) {
-                spare = null;
-                backlog.add(room);
-                collectedBatches++;
-                table.preview(room.batch, room.count);
-            }
-            return room.count;
-        }
     }
 
     /** Adds to the backlog. Any thread may call it, also without the device's lock. */
@@ -391,7 +357,7 @@ final class Poller extends Gate {
         if (tryEnter()) {
             try {
                 synchronized (backlog) {
-                    if (next == count && collectedBatches == 0) {
+                    if (next == count && !backlog.hasEntries()) {
                         table.removeSharer(queuePair);
                         return;
                     }
@@ -442,9 +408,7 @@ final class Poller extends Gate {
                 next = 0;
                 count = 0;
                 batch.free();
-                if (spare != null) {
-                    spare.batch.free();
-                }
+                backlog.freeSpare();
                 return false;
             }
         }

@@ -276,79 +276,19 @@ public final class SendQueue extends WorkQueue {
      */
     public boolean bind(
             long token, MemoryWindow window, RegisteredBuffer buffer, long offset, long length, Set<Access> access) {
-        rules.checkWindow(Operation.BIND);
-        window.checkBind(domain, buffer, offset, length, access);
-        if (!begin()) {
-            return false;
-        }
-        // The post reads the window and the region through pointers, so neither may be closed before it.
-        synchronized (domain.windows) {
-            int details = enterBound(window, buffer);
-            if (details < 0) {
-                return false;
-            }
-            try {
-                int key = window.bind(owner, buffer, offset, length, access);
-                chain.bind(
-                        batchSize(),
-                        id(),
-                        window.window,
-                        key,
-                        buffer.region.region,
-                        buffer.address + offset,
-                        length,
-                        access);
-                tellWindowOfSuccess(window);
-            } catch (RuntimeException | Error e) {
-                if ((details & HOLDS) != 0) {
-                    buffer.release();
-                }
-                abandon();
-                throw e;
-            }
-            commit(token, Operation.BIND, details, 0);
-            submit();
-            return true;
-        }
-    }
-
-    /** Only {@link SendOutcomes} runs such steps, so the request being staged must complete through it. */
-    @SuppressWarnings("NonAtomicVolatileUpdate") // only the batch's owner writes it
-    private void tellWindowOfSuccess(MemoryWindow window) {
-        Runnable step = window.onSuccess();
-        if (step != null) {
-            outcomes.onSuccess(slot(), step);
-            irregularUntil = Math.max(irregularUntil, staged + 1);
-        }
-    }
-
-    private int enterBound(MemoryWindow window, RegisteredBuffer buffer) {
-        if (!window.isOpen() || !owner.isOpen()) {
-            abandon();
-            if (owner.isOpen()) {
-                throw window.notOpen();
-            }
-            return -1;
-        }
-        return enterBuffer(slot(), buffer);
+        return WindowRequests.bind(this, token, window, buffer, offset, length, access);
     }
 
     /** Stages the invalidation of a window's key, after which the window can be bound again. */
     public boolean invalidate(long token, MemoryWindow window) {
-        rules.checkWindow(Operation.INVALIDATE);
-        int key = window.keyIn(domain);
-        if (!begin()) {
-            return false;
-        }
-        try {
-            window.invalidated();
-            tellWindowOfSuccess(window);
-        } catch (Error e) {
-            abandon();
-            throw e;
-        }
-        chain.invalidate(batchSize(), id(), key);
-        return commit(token, Operation.INVALIDATE, 0, 0);
+        return WindowRequests.invalidate(this, token, window);
+    }
+
+    /** Runs a step if the request being staged succeeds. Only {@link SendOutcomes} runs steps, so it must go that way. */
+    @SuppressWarnings("NonAtomicVolatileUpdate") // only the batch's owner writes it
+    void onSuccess(Runnable step) {
+        outcomes.onSuccess(slot(), step);
+        irregularUntil = Math.max(irregularUntil, staged + 1);
     }
 
     /**

@@ -1,6 +1,6 @@
 package io.verbs4j;
 
-/** Opens the package-private gate to the race tests. */
+/** Opens the package-private gate to tests. */
 public final class GateProbe extends Gate {
     /** Runs a step inside the gate, and waits for its turn if need be. */
     public void inside(Runnable step) {
@@ -16,6 +16,13 @@ public final class GateProbe extends Gate {
         beginCall();
         step.run();
         endCall();
+    }
+
+    /** Runs a step as if it were the native post of the batch that this thread has staged. */
+    public static void asNativePost(WorkQueue queue, Runnable step) {
+        queue.beginCall();
+        step.run();
+        queue.endCall();
     }
 
     public void awaitCalls() {

@@ -80,7 +80,8 @@ final class ConnectionWaitTest {
             for (Future<?> wait : List.of(
                     underWay,
                     threads.submit(() -> spare.connect(address, brief)),
-                    CompletableFuture.completedFuture(spare).thenComposeAsync(pair -> pair.connectAsync(address, brief), threads),
+                    CompletableFuture.completedFuture(spare)
+                            .thenComposeAsync(pair -> pair.connectAsync(address, brief), threads),
                     threads.submit(() -> request.accept(spare, brief)),
                     threads.submit(() -> rig.listener.accept(spare, BRIEFLY)))) {
                 assertThat(failureOf(wait).reason()).isEqualTo(Reason.TIMED_OUT);

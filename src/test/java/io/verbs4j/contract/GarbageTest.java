@@ -53,10 +53,10 @@ final class GarbageTest implements CompletionHandler {
             for (int turn = 0; turn < ROUNDS; turn++) {
                 round.run();
             }
+            least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
             assertThat(before).isPositive();
-            least = Math.min(least, (threads.getCurrentThreadAllocatedBytes() - before) / ROUNDS);
         }
-        assertThat(least).as("bytes for each round").isZero();
+        assertThat(least).as("bytes in " + ROUNDS + " rounds").isZero();
     }
 
     private void finish(CompletionQueue completions, int count) throws InterruptedException {

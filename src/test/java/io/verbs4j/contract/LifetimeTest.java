@@ -1,7 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Capability;
-import io.verbs4j.model.Status;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -17,8 +15,10 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
+import io.verbs4j.model.Status;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Footprint;
 import io.verbs4j.support.Outcomes;
@@ -105,7 +105,10 @@ final class LifetimeTest {
             rig.receive(1, region.buffer(), 0, 8);
             region.close();
 
-            rig.refuse(new SendRequest().send().add(rig.random(8), 0, 8), Status.REMOTE_OPERATION_ERROR, Status.REMOTE_ACCESS_ERROR);
+            rig.refuse(
+                    new SendRequest().send().add(rig.random(8), 0, 8),
+                    Status.REMOTE_OPERATION_ERROR,
+                    Status.REMOTE_ACCESS_ERROR);
             assertThat(Outcomes.await(rig.farCompletions, 1).get(0).failure().message())
                     .contains("\"inbox\"", "closed while it was in flight");
             assertThat(view.getLong(0)).isZero();

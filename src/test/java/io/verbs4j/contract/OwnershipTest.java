@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.verbs4j.GateProbe;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendQueue;
 import io.verbs4j.model.Access;
@@ -17,6 +18,8 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -103,6 +106,19 @@ final class OwnershipTest {
         assertThat(ConnectionRig.await(second)).isTrue();
         assertThat(sends.submit()).isOne();
         Outcomes.awaitSuccess(rig.nearCompletions, 1);
+    }
+
+    @Test
+    void aSlowSubmitIsWaitedFor() throws Exception {
+        write(1);
+        FutureTask<Boolean> second = new FutureTask<>(() -> write(2) && sends.submit() == 1);
+        GateProbe.asNativePost(sends, () -> {
+            new Thread(second).start();
+            assertThatThrownBy(() -> second.get(2500, TimeUnit.MILLISECONDS)).isInstanceOf(TimeoutException.class);
+        });
+        sends.submit();
+        assertThat(ConnectionRig.await(second)).isTrue();
+        Outcomes.awaitSuccess(rig.nearCompletions, 2);
     }
 
     @Test

@@ -67,8 +67,11 @@ final class SeveralDevicesTest {
         if (OS.WINDOWS.isCurrentOs()) { // where a wildcard stands for the device's own addresses
             assertThat(refusal.reason()).isEqualTo(Reason.REFUSED);
         } else {
-            assertThat(refusal).isInstanceOfSatisfying(ConnectionRejectedException.class,
-                    rejection -> assertThat(rejection.kind()).isEqualTo(ConnectionRejectedException.Kind.OTHER_DEVICE));
+            assertThat(refusal)
+                    .isInstanceOfSatisfying(
+                            ConnectionRejectedException.class,
+                            rejection -> assertThat(rejection.kind())
+                                    .isEqualTo(ConnectionRejectedException.Kind.OTHER_DEVICE));
         }
 
         Listener two =

@@ -5,12 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.verbs4j.cli.Main;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
-import io.verbs4j.support.Guest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -36,6 +33,8 @@ final class ContainerCommandsTest {
 
     @Test
     void theDoctorSaysThatTheNamespaceHasNoAddress() throws Exception {
-        assertThat(inside("doctor --json -d rxe0")).contains("no routable IP address in this network namespace").doesNotContain("problem");
+        assertThat(inside("doctor --json -d rxe0"))
+                .contains("no routable IP address in this network namespace")
+                .doesNotContain("problem");
     }
 }

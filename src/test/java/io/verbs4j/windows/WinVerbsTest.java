@@ -1,14 +1,11 @@
 package io.verbs4j.windows;
 
-import io.verbs4j.model.Gid;
-import java.util.HexFormat;
-import java.net.InetAddress;
-import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static io.verbs4j.model.QueuePairAttribute.ACCESS;
 import static io.verbs4j.model.QueuePairAttribute.ALTERNATE_ACK_TIMEOUT;
 import static io.verbs4j.model.QueuePairAttribute.ALTERNATE_PARTITION_KEY_INDEX;
 import static io.verbs4j.model.QueuePairAttribute.ALTERNATE_PATH;
 import static io.verbs4j.model.QueuePairAttribute.PATH;
+import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -28,6 +25,7 @@ import io.verbs4j.SharedReceiveQueue;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.EventType;
+import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
@@ -38,9 +36,11 @@ import io.verbs4j.model.Status;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
@@ -62,7 +62,8 @@ final class WinVerbsTest {
     private static final Duration PATIENCE = Duration.ofSeconds(15);
     private static final ConnectOptions PATIENT = ConnectOptions.defaults().withTimeout(PATIENCE);
 
-    private static final InetAddress NOBODY = Gid.of(HexFormat.of().parseHex("00000000000000000000ffff7f000009")).toInetAddress();
+    private static final InetAddress NOBODY =
+            Gid.of(HexFormat.of().parseHex("00000000000000000000ffff7f000009")).toInetAddress();
 
     private final Device device = Rdma.open("winverbs0");
     private final ProtectionDomain domain = device.newProtectionDomain();
@@ -293,9 +294,7 @@ final class WinVerbsTest {
         assertThat(connect(newPair(), listen(), newPair()).isConnected()).isTrue();
 
         assertFails(
-                Reason.UNREACHABLE,
-                "127.0.0.9",
-                () -> newPair().connect(new InetSocketAddress(NOBODY, 7471), PATIENT));
+                Reason.UNREACHABLE, "127.0.0.9", () -> newPair().connect(new InetSocketAddress(NOBODY, 7471), PATIENT));
         hook("DelayPaths", Long.MAX_VALUE);
         assertFails(
                 Reason.TIMED_OUT,

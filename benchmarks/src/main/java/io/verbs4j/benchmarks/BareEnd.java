@@ -67,7 +67,8 @@ public final class BareEnd {
                 .build();
         MemoryRegion region = domain.allocate(size, Access.REMOTE_READ, Access.REMOTE_WRITE);
         pair.connect(Endpoint.fromBytes(exchange(pair.endpoint().toBytes())));
-        RemoteBuffer remote = RemoteBuffer.fromBytes(exchange(region.buffer().remote().toBytes()));
+        RemoteBuffer remote =
+                RemoteBuffer.fromBytes(exchange(region.buffer().remote().toBytes()));
         int opcode = operation.equals("send") ? Abi.SEND : operation.equals("read") ? Abi.READ : Abi.WRITE;
         BareQueue queue = new BareQueue(pair, region, remote, opcode, 0, size);
         IntConsumer loop;

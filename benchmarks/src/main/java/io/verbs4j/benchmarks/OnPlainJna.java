@@ -38,7 +38,8 @@ public class OnPlainJna {
         for (long at = 0; at < requests.size(); at += Abi.STRIDE) {
             requests.setLong(at + Abi.SG_LIST, Pointer.nativeValue(requests) + at + Abi.SEGMENT);
             requests.setLong(
-                    at + Abi.NEXT, at + Abi.STRIDE < requests.size() ? Pointer.nativeValue(requests) + at + Abi.STRIDE : 0);
+                    at + Abi.NEXT,
+                    at + Abi.STRIDE < requests.size() ? Pointer.nativeValue(requests) + at + Abi.STRIDE : 0);
         }
     }
 

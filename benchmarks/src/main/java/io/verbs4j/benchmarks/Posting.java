@@ -1,8 +1,8 @@
 package io.verbs4j.benchmarks;
 
-import io.verbs4j.ReceiveQueue;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Rdma;
+import io.verbs4j.ReceiveQueue;
 import io.verbs4j.SendQueue;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
@@ -83,7 +83,11 @@ public class Posting {
     public static class Expecting {
         @Setup
         public void post(InstantDevice instant, Lane lane) {
-            ReceiveQueue receives = instant.domain.sharedReceiveQueue(lane.completions).depth(1).build().receives();
+            ReceiveQueue receives = instant.domain
+                    .sharedReceiveQueue(lane.completions)
+                    .depth(1)
+                    .build()
+                    .receives();
             Lane.accepted(receives.receive(0, lane.buffer));
             receives.submit();
         }

@@ -30,7 +30,13 @@ final class VersusC implements Callable<Integer> {
             Samples java,
             Samples other,
             Samples bare) {
-        Contest(String field, String title, String rival, Callable<Double> ours, Callable<Double> theirs, @Nullable Callable<Double> floor) {
+        Contest(
+                String field,
+                String title,
+                String rival,
+                Callable<Double> ours,
+                Callable<Double> theirs,
+                @Nullable Callable<Double> floor) {
             this(field, title, rival, ours, theirs, floor, new Samples(), new Samples(), new Samples());
         }
 
@@ -70,25 +76,29 @@ final class VersusC implements Callable<Integer> {
                         "8 B latency, us",
                         "ibv_rc_pingpong",
                         latency,
-                        () -> 64 / tools.stock("ibv_rc_pingpong" + pingPong, "-g", "([\\d.]+) Mbit/sec"), () -> tools.bare("send", 8, 2_000_000) / 2000),
+                        () -> 64 / tools.stock("ibv_rc_pingpong" + pingPong, "-g", "([\\d.]+) Mbit/sec"),
+                        () -> tools.bare("send", 8, 2_000_000) / 2000),
                 new Contest(
                         "write",
                         "64 KiB writes, MiB/s",
                         "ib_write_bw",
                         () -> tools.java("bw", large, "mib_per_s"),
-                        () -> tools.stock("ib_write_bw -F" + large, "-x", BANDWIDTH), () -> 1e9 / 16 / tools.bare("write", 65536, 100_000)),
+                        () -> tools.stock("ib_write_bw -F" + large, "-x", BANDWIDTH),
+                        () -> 1e9 / 16 / tools.bare("write", 65536, 100_000)),
                 new Contest(
                         "read",
                         "64 KiB reads, MiB/s",
                         "ib_read_bw",
                         () -> tools.java("bw", "--op read" + large, "mib_per_s"),
-                        () -> tools.stock("ib_read_bw -F" + large, "-x", BANDWIDTH), () -> 1e9 / 16 / tools.bare("read", 65536, 100_000)),
+                        () -> tools.stock("ib_read_bw -F" + large, "-x", BANDWIDTH),
+                        () -> 1e9 / 16 / tools.bare("read", 65536, 100_000)),
                 new Contest(
                         "rate",
                         "8 B writes, million/s",
                         "ib_write_bw",
                         () -> tools.java("bw", small, "mpps"),
-                        () -> tools.stock("ib_write_bw -F" + small, "-x", RATE), () -> 1000 / tools.bare("write", 8, 1_000_000)),
+                        () -> tools.stock("ib_write_bw -F" + small, "-x", RATE),
+                        () -> 1000 / tools.bare("write", 8, 1_000_000)),
                 new Contest("tcp_latency", "8 B latency, us", "Java on TCP", latency, LoopbackTcp::latency, null));
     }
 
@@ -138,7 +148,8 @@ final class VersusC implements Callable<Integer> {
             row.add("rival", contest.other.toJson());
             if (contest.floor != null) {
                 row.add("bare_java", contest.bare.toJson());
-                all.addProperty(contest.field + "_bare_x", Samples.rounded(contest.bare.median() / contest.other.median()));
+                all.addProperty(
+                        contest.field + "_bare_x", Samples.rounded(contest.bare.median() / contest.other.median()));
             }
             all.addProperty(contest.field + "_x", Samples.rounded(contest.ratio()));
             all.add(contest.field, row);
@@ -148,11 +159,17 @@ final class VersusC implements Callable<Integer> {
 
     private void printTable(List<Contest> contests) {
         System.out.printf("%s, Java %s, medians of %d runs (range)%n%n", device, Runtime.version(), rounds);
-        System.out.printf("%-22s %-16s %26s %26s %6s %26s%n", "measure", "rival", "verbs4j", "rival", "ratio", "bare Java");
+        System.out.printf(
+                "%-22s %-16s %26s %26s %6s %26s%n", "measure", "rival", "verbs4j", "rival", "ratio", "bare Java");
         for (Contest contest : contests) {
             System.out.printf(
                     "%-22s %-16s %26s %26s %6.2f %26s%n",
-                    contest.title, contest.rival, contest.java, contest.other, contest.ratio(), contest.floor == null ? "" : contest.bare);
+                    contest.title,
+                    contest.rival,
+                    contest.java,
+                    contest.other,
+                    contest.ratio(),
+                    contest.floor == null ? "" : contest.bare);
         }
     }
 }

@@ -1,6 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import java.nio.LongBuffer;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import io.verbs4j.internal.ibverbs.Layouts.IbvWc;
@@ -9,6 +8,7 @@ import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Status;
 import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
 
 /** An array of {@code ibv_wc}. */
 final class IbvCompletions implements CompletionBatch {

@@ -1,6 +1,5 @@
 package io.verbs4j.internal.winverbs;
 
-import java.util.jar.Attributes;
 import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.com.ComDevice;
 import io.verbs4j.internal.com.Overlapped;
