@@ -150,7 +150,9 @@ final class SendReceiveTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> sends.stage(
                         0,
-                        request.send().add(rig.buffer(8192), 0, rig.near.maxInline() + 1).inline()))
+                        request.send()
+                                .add(rig.buffer(8192), 0, rig.near.maxInline() + 1)
+                                .inline()))
                 .withMessageContaining("maxInline");
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> sends.stage(

@@ -1,10 +1,5 @@
 package io.verbs4j.kernel;
 
-import io.verbs4j.cli.Main;
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.support.Cli;
-import java.util.ArrayList;
-import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,6 +9,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
+import io.verbs4j.cli.Main;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
@@ -21,6 +17,8 @@ import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Guest;
@@ -30,7 +28,9 @@ import io.verbs4j.support.TestDevice;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;

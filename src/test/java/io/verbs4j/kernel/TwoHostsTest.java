@@ -247,14 +247,17 @@ final class TwoHostsTest {
         Job server = OtherHost.start(
                 Kind.SHELL, "echo $$ >/tmp/bw.pid; exec ib_write_bw -R -F -s 1024 -d " + DEVICE + " -p " + port);
         OtherHost.awaitListener(port);
-        FutureTask<ChildJvm.Result> stream = inBackground("bw --peer perftest -R -n 100000000 -s 1K -t 4 -e --timeout 30 -d "
-                + DEVICE + " -p " + port + " " + ADDRESS);
+        FutureTask<ChildJvm.Result> stream =
+                inBackground("bw --peer perftest -R -n 100000000 -s 1K -t 4 -e --timeout 30 -d " + DEVICE + " -p "
+                        + port + " " + ADDRESS);
         // One connection carries perftest's records, and the other the stream.
-        Eventually.holds("two connections", () -> Guest.run("rdma", "resource", "show", "qp")
-                        .lines()
-                        .filter(line -> line.contains("type RC state RTS"))
-                        .count()
-                == 2);
+        Eventually.holds(
+                "two connections",
+                () -> Guest.run("rdma", "resource", "show", "qp")
+                                .lines()
+                                .filter(line -> line.contains("type RC state RTS"))
+                                .count()
+                        == 2);
         OtherHost.run("sleep 2; kill -9 $(cat /tmp/bw.pid)");
 
         assertThat(server.finish().status()).isEqualTo(128 + 9);

@@ -200,8 +200,8 @@ final class DeviceQueries {
         // Soft-RoCE sends and receives only in the host's namespace, so a container's own addresses carry nothing.
         boolean usable = driver != Driver.SOFT_ROCE || !isInContainer(table, own);
         return table.stream()
-                .<GidEntry>map(entry ->
-                        new GidDescription(entry.index(), entry.gid(), entry.type(), usable && own.contains(entry.gid())))
+                .<GidEntry>map(entry -> new GidDescription(
+                        entry.index(), entry.gid(), entry.type(), usable && own.contains(entry.gid())))
                 .toList();
     }
 
@@ -211,7 +211,8 @@ final class DeviceQueries {
             return false;
         }
         byte[] gid = table.get(0).gid().toBytes();
-        return !HostAddresses.hasInterface(new byte[] {(byte) (gid[8] ^ 2), gid[9], gid[10], gid[13], gid[14], gid[15]});
+        return !HostAddresses.hasInterface(
+                new byte[] {(byte) (gid[8] ^ 2), gid[9], gid[10], gid[13], gid[14], gid[15]});
     }
 
     /** An iWARP port's GID starts with the MAC address of its interface. The software devices are on loopback. */
