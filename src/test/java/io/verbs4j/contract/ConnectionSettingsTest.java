@@ -75,7 +75,11 @@ final class ConnectionSettingsTest {
                         new Setting("initiatorDepth", true, b -> b.initiatorDepth(2), of(INITIATOR_DEPTH), 2),
                         new Setting("responderDepth", true, b -> b.responderDepth(2), of(RESPONDER_DEPTH), 2),
                         new Setting(
-                                "serviceLevel", true, b -> b.serviceLevel(3), ofPath(AddressVector::serviceLevel), 3),
+                                "serviceLevel",
+                                TestBackEnd.CURRENT != TestBackEnd.SOFT_ROCE,
+                                b -> b.serviceLevel(3),
+                                ofPath(AddressVector::serviceLevel),
+                                3),
                         new Setting(
                                 "trafficClass",
                                 true,

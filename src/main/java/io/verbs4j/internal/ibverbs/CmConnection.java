@@ -256,7 +256,8 @@ final class CmConnection implements NativeConnection {
     }
 
     private void readyQueuePair() {
-        List<CmTerms.Step> steps = terms().steps(channel.ids.calls, id, subject());
+        Driver driver = device.queries.driver();
+        List<CmTerms.Step> steps = terms().steps(channel.ids.calls, driver, id, subject());
         inEffect = CmTerms.after(steps);
         handshake().tuning().checkMet(inEffect, subject());
         spoiled = true;

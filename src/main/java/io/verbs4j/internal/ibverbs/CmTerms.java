@@ -41,20 +41,20 @@ record CmTerms(IbvQueuePair queuePair, Handshake handshake) {
     }
 
     /** Returns the way to RTS on InfiniBand and RoCE: what the connection manager worked out, under our own settings. */
-    List<Step> steps(Calls calls, long id, String subject) {
+    List<Step> steps(Calls calls, Driver driver, long id, String subject) {
         List<Step> steps = new ArrayList<>();
         for (QueuePairState state : List.of(QueuePairState.INIT, QueuePairState.RTR, QueuePairState.RTS)) {
             ByteBuffer attr = Calls.struct(QpAttr.SIZE).putInt(QpAttr.QP_STATE, Codes.encode(Codes.STATES, state));
             int[] mask = {0};
             calls.settingErrno("rdma_init_qp_attr", subject, id, attr.array(), mask);
-            override(attr);
+            override(attr, driver);
             steps.add(new Step(state, attr, mask[0]));
         }
         return steps;
     }
 
     /** Sets what concerns only this end. The MTU, the P_Key and the GIDs are the route's, since both ends must agree. */
-    private void override(ByteBuffer attr) {
+    private void override(ByteBuffer attr, Driver driver) {
         Tuning tuning = handshake.tuning();
         attr.putInt(QpAttr.QP_ACCESS_FLAGS, Codes.flags(handshake.access()))
                 .put(QpAttr.MIN_RNR_TIMER, (byte) tuning.get(RNR_TIMER))
@@ -62,7 +62,7 @@ record CmTerms(IbvQueuePair queuePair, Handshake handshake) {
                 .put(QpAttr.RNR_RETRY, (byte) tuning.get(RNR_RETRY_COUNT));
         tuning.chosen().get(ACK_TIMEOUT).ifPresent(exponent -> attr.put(QpAttr.TIMEOUT, exponent.byteValue()));
         Integer serviceLevel = tuning.serviceLevel();
-        if (serviceLevel != null) {
+        if (serviceLevel != null && !driver.ignoresServiceLevel()) {
             attr.put(QpAttr.AH_ATTR + AhAttr.SL, serviceLevel.byteValue());
         }
         Integer trafficClass = tuning.trafficClass();

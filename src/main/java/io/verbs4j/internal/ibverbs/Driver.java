@@ -35,6 +35,11 @@ enum Driver {
         return this == MELLANOX || this == BROADCOM || this == HUAWEI;
     }
 
+    /** Whether it takes a path's service level, and then drops it. */
+    boolean ignoresServiceLevel() {
+        return this == SOFT_ROCE;
+    }
+
     /** Whether it grants any inline size, and then ignores {@code IBV_SEND_INLINE}. */
     boolean ignoresInline() {
         return this == MICROSOFT;
