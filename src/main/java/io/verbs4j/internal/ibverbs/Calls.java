@@ -8,6 +8,12 @@ import java.nio.ByteOrder;
 
 /** Calls into one library, each by its own error convention. */
 final class Calls {
+    /**
+     * The flag behind {@code RDMAV_ALLOW_DISASSOC_DESTROY}. Without it a destroy after a removal frees nothing in this
+     * process, and the rings that stay mapped keep the device's file open.
+     */
+    private static final String FREE_AFTER_REMOVAL = "verbs_allow_disassociate_destroy";
+
     final SharedLibrary library;
 
     private final Runnable whenBusy;
@@ -66,6 +72,10 @@ final class Calls {
         int errno = errnoOf(library.callInt(call, handle));
         if (errno == Errno.EBUSY) {
             whenBusy.run();
+            errno = errnoOf(library.callInt(call, handle));
+        }
+        if (errno == Errno.EIO && library.has(FREE_AFTER_REMOVAL)) {
+            new Pointer(library.address(FREE_AFTER_REMOVAL)).setByte(0, (byte) 1);
             errno = errnoOf(library.callInt(call, handle));
         }
         if (errno == Errno.EIO) {
