@@ -46,7 +46,6 @@ public final class MemoryWindow extends Resource {
     private volatile boolean bound;
     private @Nullable MemoryRegion region;
     private @Nullable Resource queuePair;
-    private volatile int key;
     private long address;
     private long length;
 
@@ -63,7 +62,8 @@ public final class MemoryWindow extends Resource {
      */
     public RemoteBuffer remote() {
         synchronized (domain.windows) {
-            return RemoteBuffer.of(address, length, keyIn(domain), access);
+            checkBound(domain);
+            return RemoteBuffer.of(address, length, window.key(), access);
         }
     }
 
@@ -72,13 +72,12 @@ public final class MemoryWindow extends Resource {
         return control(window::handle);
     }
 
-    int keyIn(ProtectionDomain user) {
+    void checkBound(ProtectionDomain user) {
         checkDomain(user);
         checkOpen();
         if (!bound) {
             throw new IllegalStateException(this + " is not bound");
         }
-        return key;
     }
 
     void invalidated() {
@@ -110,8 +109,8 @@ public final class MemoryWindow extends Resource {
         }
     }
 
-    /** Records a bind that is about to be posted, and returns its key. The caller holds the buffer. */
-    int bind(Resource through, RegisteredBuffer buffer, long offset, long count, Set<Access> rights) {
+    /** Records a bind that is about to be posted. The caller holds the buffer. */
+    void bind(Resource through, RegisteredBuffer buffer, long offset, long count, Set<Access> rights) {
         synchronized (domain.windows) {
             domain.windows.move(this, region, buffer.region);
             region = buffer.region;
@@ -129,9 +128,7 @@ public final class MemoryWindow extends Resource {
             }
             address = buffer.address + offset;
             length = count;
-            key = window.nextKey();
             bound = true;
-            return key;
         }
     }
 

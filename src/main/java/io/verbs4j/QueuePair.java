@@ -53,6 +53,10 @@ public final class QueuePair extends Resource {
     private final ProtectionDomain domain;
     private final MulticastGroups groups = new MulticastGroups(this);
     private boolean created;
+
+    /** What events call the queue pair. A back end may replace the native one before it connects. */
+    private long firstHandle;
+
     private volatile QueuePairAttributes inEffect = QueuePairAttributes.empty();
     private volatile @Nullable Object attachment;
 
@@ -70,9 +74,10 @@ public final class QueuePair extends Resource {
         pair = domain.domain.newQueuePair(settings.shape());
         created = true;
         settings = settings.withShape(pair.shape());
-        context.subjects.put(pair.handle(), this);
+        firstHandle = pair.handle();
+        context.subjects.put(firstHandle, this);
         queues.open(sendCompletions, receiveCompletions);
-        apply(settings.toInit());
+        prepare();
         if (type() == QueuePairType.UD) {
             apply(QueuePairAttributes.of(QueuePairState.RTR));
             apply(settings.toReadyToSend(0));
@@ -229,7 +234,7 @@ public final class QueuePair extends Resource {
         }
         settings = settings.on(port);
         if (state == QueuePairState.RESET) {
-            apply(settings.toInit());
+            prepare();
         }
     }
 
@@ -272,6 +277,13 @@ public final class QueuePair extends Resource {
                 default -> apply(attributes.with(QueuePairAttribute.STATE, to));
             }
         });
+    }
+
+    private void prepare() {
+        QueuePairAttributes init = settings.toInit();
+        pair.prepare(init);
+        took(init);
+        health.entered(QueuePairState.INIT);
     }
 
     private void apply(QueuePairAttributes attributes) {
@@ -355,7 +367,7 @@ public final class QueuePair extends Resource {
         }
     }
 
-    /** Returns the {@code ibv_qp} or {@code IWVQueuePair} pointer. It is valid until the close; do not post on it or free it. */
+    /** Returns the {@code ibv_qp}, {@code IWVQueuePair} or {@code IND2QueuePair} pointer. It is valid until the close, or on NetworkDirect until a connect is tried again; do not post on it or free it. */
     public long unsafeHandle() {
         return control(pair::handle);
     }
@@ -366,7 +378,7 @@ public final class QueuePair extends Resource {
         if (!created) {
             return;
         }
-        context.subjects.remove(pair.handle());
+        context.subjects.remove(firstHandle, this);
         queues.close(why, () -> {
             groups.detachAll();
             MemoryWindow.destroyParent(this, pair, domain);

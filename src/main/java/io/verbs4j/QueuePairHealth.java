@@ -4,8 +4,6 @@ import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.concurrent.DeferredWork;
 import io.verbs4j.model.EventType;
-import io.verbs4j.model.QueuePairAttribute;
-import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
@@ -72,8 +70,7 @@ final class QueuePairHealth extends DeferredWork.Task {
         if (known == QueuePairState.ERROR || !context.traits.queriesQueuePairs()) {
             return known;
         }
-        QueuePairState now =
-                queuePair.pair.query().get(QueuePairAttribute.STATE).orElse(QueuePairState.ERROR);
+        QueuePairState now = queuePair.pair.state();
         return now == QueuePairState.RESET ? known : now;
     }
 
@@ -135,7 +132,7 @@ final class QueuePairHealth extends DeferredWork.Task {
     /** Has the device stop the queue pair and flush it. The caller holds the lock. */
     void flush() {
         try {
-            Resource.retryOnce(() -> queuePair.pair.modify(QueuePairAttributes.of(QueuePairState.ERROR)));
+            Resource.retryOnce(queuePair.pair::fail);
         } catch (RdmaException e) {
             // Some drivers refuse it for a queue pair that has failed already.
             Log.debug("cannot flush " + queuePair, e);

@@ -3,7 +3,9 @@ package io.verbs4j;
 import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.ibverbs.IbvProvider;
 import io.verbs4j.internal.ibverbs.SoftLibrary;
+import io.verbs4j.internal.networkdirect.NdProvider;
 import io.verbs4j.internal.os.NativeSupport;
+import io.verbs4j.internal.spi.CombinedProvider;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.internal.winverbs.WvProvider;
@@ -180,7 +182,9 @@ public final class Rdma {
     }
 
     private static Provider hardware() {
-        return NativeSupport.isWindows() ? WvProvider.INSTANCE : IbvProvider.SYSTEM;
+        return NativeSupport.isWindows()
+                ? new CombinedProvider(List.of(NdProvider.INSTANCE, WvProvider.INSTANCE))
+                : IbvProvider.SYSTEM;
     }
 
     private static List<DeviceInfo> describe(Provider provider, List<RdmaException> problems) {

@@ -28,12 +28,11 @@ final class WindowRequests {
                 return false;
             }
             try {
-                int key = window.bind(queue.owner, buffer, offset, length, access);
+                window.bind(queue.owner, buffer, offset, length, access);
                 queue.chain.bind(
                         queue.batchSize(),
                         queue.id(),
                         window.window,
-                        key,
                         buffer.region.region,
                         buffer.address + offset,
                         length,
@@ -72,7 +71,7 @@ final class WindowRequests {
 
     static boolean invalidate(SendQueue queue, long token, MemoryWindow window) {
         queue.rules.checkWindow(Operation.INVALIDATE);
-        int key = window.keyIn(queue.domain);
+        window.checkBound(queue.domain);
         if (!queue.begin()) {
             return false;
         }
@@ -83,7 +82,7 @@ final class WindowRequests {
             queue.abandon();
             throw e;
         }
-        queue.chain.invalidate(queue.batchSize(), queue.id(), key);
+        queue.chain.invalidate(queue.batchSize(), queue.id(), window.window);
         return queue.commit(token, Operation.INVALIDATE, 0, 0);
     }
 }

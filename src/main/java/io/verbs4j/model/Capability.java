@@ -44,5 +44,9 @@ public enum Capability {
     /** A queue pair that has had requests can be connected again after a move to {@link QueuePairState#RESET}. */
     QUEUE_PAIR_REUSE,
     /** A shared receive queue can raise an event when it runs low. */
-    SHARED_QUEUE_LIMIT
+    SHARED_QUEUE_LIMIT,
+    /** A port's state and MTU are known, and its changes are reported as events. Without this it always counts as active. */
+    PORT_STATE,
+    /** A remote key works only through the queue pairs of its protection domain. Without this it works through all of its open device. */
+    DOMAIN_ISOLATION
 }

@@ -32,7 +32,8 @@ final class ExitTest {
         if (signal.equals("INT") && ignoresSigint()) {
             command.addAll(0, List.of("env", "--default-signal=INT"));
         }
-        try (ChildJvm child = new ChildJvm(command, Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file))) {
+        try (ChildJvm child = new ChildJvm(
+                command, Map.of("SOFTVERBS_AUDIT", file, "WINVERBS_AUDIT", file, "NETWORKDIRECT_AUDIT", file))) {
             if (!signal.isEmpty()) {
                 child.awaitLine(ExitingProgram.READY);
                 Guest.run("sh", "-c", "kill -" + signal + " " + child.process().pid());

@@ -44,7 +44,9 @@ final class FailEachCallTest {
             if (device.supports(Capability.COMPLETION_QUEUE_RESIZE)) {
                 completions.resize(1024);
             }
-            device.partitionKey(1, 0);
+            if (device.supports(Capability.PARTITION_KEYS)) {
+                device.partitionKey(1, 0);
+            }
             RegisteredBuffer buffer =
                     domain.allocate(64, Access.LOCAL_WRITE, Access.WINDOW_BIND).buffer();
             SharedReceiveQueue shared = domain.sharedReceiveQueue(completions).build();
@@ -53,17 +55,19 @@ final class FailEachCallTest {
             }
             QueuePair pair =
                     domain.queuePair(completions).sharedReceiveQueue(shared).build();
-            pair.connect(pair.endpoint());
             pair.receives().receive(1, domain.bufferPool(1 << 20).build().allocate(100));
             pair.receives().submit();
-            if (device.supports(Capability.MEMORY_WINDOWS)) {
-                pair.sends().bind(2, domain.newMemoryWindow(), buffer, 0, 8, Set.of(Access.REMOTE_READ));
-            }
             completions.poll(new Outcomes(), 8, Duration.ofMillis(1));
-            QueuePair datagrams =
-                    domain.queuePair(completions).type(QueuePairType.UD).build();
-            datagrams.newAddressHandle(datagrams.endpoint());
-            datagrams.attachMulticast(Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000000001")), 0);
+            if (device.supports(Capability.DATAGRAMS)) {
+                QueuePair datagrams =
+                        domain.queuePair(completions).type(QueuePairType.UD).build();
+                datagrams.newAddressHandle(datagrams.endpoint());
+                datagrams.attachMulticast(Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000000001")), 0);
+            }
+            if (device.supports(Capability.CONNECT_BY_ENDPOINT)) {
+                QueuePair loop = domain.queuePair(completions).build();
+                loop.connect(loop.endpoint());
+            }
 
             Listener listener = device.listen(new InetSocketAddress(TestDevice.address(device), 0));
             CompletableFuture<Connection> attempt = domain.queuePair(completions)
@@ -74,8 +78,10 @@ final class FailEachCallTest {
                 listener.close();
                 return failure == null;
             });
-            listener.accept(domain.queuePair(completions).build(), SOON);
-            accepted.join();
+            listener.accept(pair, SOON);
+            if (accepted.join() && device.supports(Capability.MEMORY_WINDOWS)) {
+                pair.sends().bind(2, domain.newMemoryWindow(), buffer, 0, 8, Set.of(Access.REMOTE_READ));
+            }
         }
     }
 
@@ -101,7 +107,9 @@ final class FailEachCallTest {
                     .as("after call %d, %s", n, call)
                     .containsExactly(before.objects(), before.devicePinnedBytes(), before.ledgerBytes());
         }
-        assertThat(failed).hasSizeGreaterThan(25).containsAnyOf("ibv_open_device", "Provider.OpenDevice");
+        assertThat(failed)
+                .hasSizeGreaterThan(25)
+                .containsAnyOf("ibv_open_device", "Provider.OpenDevice", "Provider.OpenAdapter");
         before.awaitReturn();
     }
 }

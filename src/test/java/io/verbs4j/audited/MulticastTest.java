@@ -7,11 +7,13 @@ import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
 import io.verbs4j.support.Rig;
+import io.verbs4j.support.TestDevice;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
@@ -22,6 +24,7 @@ final class MulticastTest {
     @Test
     void aGroupReachesItsMembersUntilTheyDetach() throws Exception {
         try (Rig rig = new Rig()) {
+            TestDevice.assumeCapability(rig.device, Capability.MULTICAST);
             Gid group = Gid.of(HexFormat.of().parseHex("ff0e0000000000000000000000001234"));
             RegisteredBuffer buffer = rig.buffer(8, Access.LOCAL_WRITE);
             QueuePairBuilder members = rig.domain.queuePair(rig.farCompletions).type(QueuePairType.UD);

@@ -3,6 +3,7 @@ package io.verbs4j.contract;
 import static io.verbs4j.model.QueuePairAttribute.*;
 import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
@@ -113,7 +114,7 @@ final class ConnectionSettingsTest {
             assertThat(ConnectionRig.failureOf(own))
                     .hasMessageContaining(setting.name + "(")
                     .matches(failure -> failure.reason() == RdmaException.Reason.UNSUPPORTED);
-            assertThat(setting.onRoce && !TestDevice.isIwarp(rig.device) && TestBackEnd.CURRENT != TestBackEnd.STAND_IN)
+            assertThat(setting.onRoce && !TestDevice.isIwarp(rig.device) && !TestBackEnd.CURRENT.isStandIn())
                     .as("it could have been applied")
                     .isFalse();
         } else {
@@ -140,6 +141,12 @@ final class ConnectionSettingsTest {
 
     @Test
     void aGidThatTheRouteDoesNotUseIsRefusedAndTheRoutesOwnIsTaken() throws Exception {
+        if (rig.device.port(1).gids().isEmpty()) {
+            assertThatIllegalArgumentException()
+                    .isThrownBy(rig.domain.queuePair(rig.clientCompletions).gidIndex(0)::build)
+                    .withMessageContaining("no GID at index 0");
+            return;
+        }
         int preferred = rig.device.port(1).preferredGid().orElseThrow().index();
         QueuePairBuilder clients = rig.domain.queuePair(rig.clientCompletions);
 

@@ -197,6 +197,7 @@ final class LoanTest {
                 Outcomes.awaitSuccess(rig.farCompletions, 1);
             }
             case "bound elsewhere" -> {
+                TestDevice.assumeCapability(rig.device, Capability.REMOTE_INVALIDATION);
                 rig.receive(2, rig.random(8), 0, 8);
                 rig.run(new SendRequest()
                         .send()

@@ -85,6 +85,7 @@ final class MemoryWindowTest {
 
     @Test
     void aSendInvalidatesThePeersWindow() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.REMOTE_INVALIDATION);
         RemoteBuffer granted = bind(newWindow(), 0);
         rig.receive(3, memory, 32, 8);
         rig.run(new SendRequest().send().invalidateRemote(granted.key()));

@@ -49,10 +49,21 @@ final class OutageTest {
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
 
+    private boolean portsBroken;
+
+    private void assumePortState() {
+        try (Device device = TestDevice.open()) {
+            TestDevice.assumeCapability(device, Capability.PORT_STATE);
+        }
+        portsBroken = true;
+    }
+
     @AfterEach
     void close() throws Exception {
         threads.shutdownNow();
-        BACK_END.setPortUp(1, true);
+        if (portsBroken) {
+            BACK_END.setPortUp(1, true);
+        }
         // Soft-RoCE fails every queue pair of a port that goes down, and never revives the connection manager's own.
         BACK_END.setPresent(1, false);
         BACK_END.setPresent(1, true);
@@ -142,6 +153,7 @@ final class OutageTest {
 
     @Test
     void aPortThatGoesDownFailsItsTrafficAndComesBack() throws Exception {
+        assumePortState();
         try (ConnectionRig rig = new ConnectionRig(BACK_END.device(1))) {
             BlockingQueue<EventType> events = watch(rig.device);
             QueuePair spare = rig.newClient();
@@ -180,6 +192,7 @@ final class OutageTest {
 
     @Test
     void aPortThatGoesDownEndsAConnectThatWaitsForItsAnswer() throws Exception {
+        assumePortState();
         try (ConnectionRig rig = new ConnectionRig(BACK_END.device(1))) {
             CompletableFuture<Connection> attempt = rig.startConnect(rig.newClient());
             rig.nextRequest();
@@ -194,6 +207,7 @@ final class OutageTest {
     /** Connects start without pause, so that the port goes down in the midst of resolving some of them. */
     @Test
     void aPortThatGoesDownDuringResolutionLeavesNoHalfMadeConnection() throws Exception {
+        assumePortState();
         long objects = BACK_END.objects();
         try (ConnectionRig rig = new ConnectionRig(BACK_END.device(1))) {
             InetSocketAddress dead = rig.deadAddress();
@@ -219,6 +233,7 @@ final class OutageTest {
 
     @Test
     void aSlowOrThrowingListenerHarmsNoOtherAndOneMayCloseTheDevice() throws Exception {
+        assumePortState();
         CompletableFuture<Boolean> testOver = new CompletableFuture<>();
         try (Device device = Rdma.open(BACK_END.device(1))) {
             device.onEvent(event -> testOver.join());

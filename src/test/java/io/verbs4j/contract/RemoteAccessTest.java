@@ -214,6 +214,9 @@ final class RemoteAccessTest {
 
     /** Describes 16 bytes as a C peer might, with no range or rights that could be checked here. */
     private RemoteBuffer forge(Mistake mistake, ByteBuffer memory, Access right) {
+        if (mistake == Mistake.OTHER_DOMAIN) {
+            TestDevice.assumeCapability(rig.device, Capability.DOMAIN_ISOLATION);
+        }
         ProtectionDomain domain = mistake == Mistake.OTHER_DOMAIN ? rig.device.newProtectionDomain() : rig.domain;
         MemoryRegion region =
                 domain.register(memory.slice(16, 16), mistake == Mistake.NO_RIGHT ? Access.LOCAL_WRITE : right);

@@ -166,8 +166,8 @@ final class SendReceiveTest {
         assertThat(LongStream.range(0, 100).filter(token -> sends.send(token, buffer)))
                 .hasSize(sends.depth());
         assertThat(sends.isOpen()).isTrue();
-        RegisteredBuffer inbox = rig.buffer(100, Access.LOCAL_WRITE);
-        LongStream.range(0, sends.depth()).forEach(token -> rig.receive(token, inbox, 0, 100));
+        RegisteredBuffer inbox = rig.buffer(8192, Access.LOCAL_WRITE);
+        LongStream.range(0, sends.depth()).forEach(token -> rig.receive(token, inbox, 0, 8192));
         assertThat(sends.submit()).isEqualTo(sends.outstanding());
     }
 }

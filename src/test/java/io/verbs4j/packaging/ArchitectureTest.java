@@ -43,13 +43,14 @@ class ArchitectureTest {
             internal.com             internal.spi internal.os
             internal.ibverbs         internal.spi internal.os
             internal.winverbs        internal.spi internal.os internal.com
+            internal.networkdirect   internal.spi internal.os internal.com
             internal.rules           internal.spi
             internal.concurrent      internal.spi internal.os
             internal.ledger          internal.os
             internal.pool            internal.ledger
             internal.process         internal.ledger
             .                        internal.os internal.spi internal.ibverbs internal.winverbs internal.rules \
-                                     internal.concurrent internal.ledger internal.pool internal.process
+                                     internal.networkdirect internal.concurrent internal.ledger internal.pool internal.process
             netty                    .
             testing                  . internal.ibverbs internal.os
             """;

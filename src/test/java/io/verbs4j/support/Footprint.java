@@ -13,7 +13,7 @@ public record Footprint(long objects, long devicePinnedBytes, long ledgerBytes, 
                 objects,
                 TestBackEnd.CURRENT.pinnedBytes(),
                 PinnedMemory.pinnedBytes(),
-                descriptors == null || TestBackEnd.CURRENT == TestBackEnd.STAND_IN ? 0 : descriptors.length,
+                descriptors == null || TestBackEnd.CURRENT.isStandIn() ? 0 : descriptors.length,
                 Thread.getAllStackTraces().keySet().stream()
                         .filter(thread -> thread.getName().startsWith("verbs4j-"))
                         .count());

@@ -8,6 +8,7 @@ import io.verbs4j.model.PortInfo;
 import io.verbs4j.testing.SoftwareDevice;
 import java.io.IOException;
 import java.net.Inet4Address;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -49,40 +50,8 @@ public enum TestBackEnd {
 
     SOFT_IWARP("siw"),
 
-    STAND_IN("winverbs") {
-        @Override
-        public long objects() {
-            return standIn("References").invokeLong(new Object[0]);
-        }
-
-        @Override
-        public long pinnedBytes() {
-            return 4096 * standIn("LockedPages").invokeLong(new Object[0]);
-        }
-
-        @Override
-        public void setPortUp(int index, boolean up) {
-            standIn("SetPort").invokeVoid(new Object[] {(long) index, up ? 1L : 0L});
-        }
-
-        /** It fails those that are open, and can be opened again at once. */
-        @Override
-        public void setPresent(int index, boolean present) {
-            if (!present) {
-                standIn("FailDevice").invokeVoid(new Object[] {(long) index});
-            }
-        }
-
-        @Override
-        public void failCall(long n) {
-            standIn("FailCall").invokeVoid(new Object[] {n});
-        }
-
-        @Override
-        public Optional<String> failedCall() {
-            return Optional.ofNullable(standIn("FailedCall").invokeString(new Object[0], false));
-        }
-    };
+    WINVERBS("winverbs"),
+    NETWORK_DIRECT("nd");
 
     public static final TestBackEnd CURRENT = Stream.of(values())
             .filter(backEnd -> TestDevice.NAME.startsWith(backEnd.prefix))
@@ -95,8 +64,19 @@ public enum TestBackEnd {
         this.prefix = prefix;
     }
 
-    public static Function standIn(String name) {
-        return NativeLibrary.getInstance("winverbs").getFunction("WvStandIn" + name);
+    /** Says whether this is a stand-in for a Windows library. */
+    public boolean isStandIn() {
+        return this == WINVERBS || this == NETWORK_DIRECT;
+    }
+
+    /** Calls a stand-in's export for tests. */
+    public long hook(String name, long... arguments) {
+        return export(name).invokeLong(Arrays.stream(arguments).boxed().toArray());
+    }
+
+    private Function export(String name) {
+        return NativeLibrary.getInstance(this == WINVERBS ? "winverbs" : "networkdirect")
+                .getFunction((this == WINVERBS ? "Wv" : "Nd") + "StandIn" + name);
     }
 
     /** Returns the name of the first or the second device. */
@@ -104,8 +84,11 @@ public enum TestBackEnd {
         return prefix + index;
     }
 
-    /** Counts the native objects that are alive. This method and the next three ask the kernel, unless overridden. */
+    /** Counts the native objects that are alive. This method and the next three ask the stand-in or the kernel, unless overridden. */
     public long objects() throws Exception {
+        if (isStandIn()) {
+            return hook("References");
+        }
         return Stream.of(Guest.resources(device(0)), Guest.resources(device(1)))
                 .peek(counts -> counts.remove("ctx")) // librdmacm keeps one of its own
                 .flatMap(counts -> counts.values().stream())
@@ -114,10 +97,17 @@ public enum TestBackEnd {
     }
 
     public long pinnedBytes() throws IOException {
+        if (isStandIn()) {
+            return 4096 * hook("LockedPages");
+        }
         return 1024 * Guest.status("VmPin");
     }
 
     public void setPortUp(int index, boolean up) throws Exception {
+        if (isStandIn()) {
+            hook("SetPort", index, up ? 1 : 0);
+            return;
+        }
         Guest.run("ip", "link", "set", "net" + index, up ? "up" : "down");
         if (up) {
             awaitAddress(index);
@@ -125,6 +115,13 @@ public enum TestBackEnd {
     }
 
     public void setPresent(int index, boolean present) throws Exception {
+        if (isStandIn()) {
+            // It fails the devices that are open, and can be opened again at once.
+            if (!present) {
+                hook("FailDevice", index);
+            }
+            return;
+        }
         if (present) {
             Guest.run("rdma", "link", "add", device(index), "type", prefix, "netdev", "net" + index);
             awaitAddress(index);
@@ -144,10 +141,17 @@ public enum TestBackEnd {
     }
 
     public void failCall(long n) {
+        if (isStandIn()) {
+            hook("FailCall", n);
+            return;
+        }
         throw new UnsupportedOperationException("the kernel's calls cannot be made to fail");
     }
 
     public Optional<String> failedCall() {
+        if (isStandIn()) {
+            return Optional.ofNullable(export("FailedCall").invokeString(new Object[0], false));
+        }
         return Optional.empty();
     }
 }

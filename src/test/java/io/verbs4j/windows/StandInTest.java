@@ -29,9 +29,9 @@ import org.junit.jupiter.api.Test;
 final class StandInTest {
     @Test
     void aConnectThatTimesOutWithItsPositiveCodeFailsAndLeavesNothing() throws Exception {
-        long references = TestBackEnd.STAND_IN.objects();
+        long references = TestBackEnd.WINVERBS.objects();
         try (ConnectionRig rig = new ConnectionRig()) {
-            TestBackEnd.standIn("TimeOutNextConnect").invokeVoid(new Object[0]);
+            TestBackEnd.WINVERBS.hook("TimeOutNextConnect");
             QueuePair client = rig.newClient();
 
             RdmaException failure = ConnectionRig.failureOf(rig.startConnect(client));
@@ -39,14 +39,14 @@ final class StandInTest {
             assertThat(failure).hasMessageContaining("0x00000102");
             rig.exchange(rig.connect(client, rig.newServer()));
         }
-        assertThat(TestBackEnd.STAND_IN.objects()).isEqualTo(references);
+        assertThat(TestBackEnd.WINVERBS.objects()).isEqualTo(references);
     }
 
     @Test
     void withoutTheLibraryTheMessageSaysWhatIsNeeded() throws Exception {
         ChildJvm.Result result = ChildJvm.run(List.of("-Djna.library.path=nowhere"), Map.of(), Main.class, "devices");
 
-        assertThat(Cli.failure(result, 1)).contains("winverbs.dll", "ConnectX-3");
+        assertThat(Cli.failure(result, 1)).contains("winverbs.dll", "ConnectX-3", "no NetworkDirect 2 provider");
     }
 
     @Test

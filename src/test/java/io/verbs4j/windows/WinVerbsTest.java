@@ -10,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import com.sun.jna.NativeLibrary;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionRequest;
@@ -36,10 +35,10 @@ import io.verbs4j.model.Status;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.Outcomes.Outcome;
+import io.verbs4j.support.TestBackEnd;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -80,9 +79,7 @@ final class WinVerbsTest {
     }
 
     private static long hook(String name, long... arguments) {
-        return NativeLibrary.getInstance("winverbs")
-                .getFunction("WvStandIn" + name)
-                .invokeLong(Arrays.stream(arguments).boxed().toArray());
+        return TestBackEnd.WINVERBS.hook(name, arguments);
     }
 
     private QueuePair newPair() {

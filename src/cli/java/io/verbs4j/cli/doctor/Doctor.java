@@ -77,11 +77,14 @@ public final class Doctor {
             findings.addAll(linux.drivers());
         } else if (names.isEmpty()) {
             findings.add(Finding.problem(
-                    "kernel_driver", "system", "it has no RDMA device", "Install the adapter's driver with WinVerbs"));
+                    "kernel_driver",
+                    "system",
+                    "it has no RDMA device",
+                    "Install the adapter's driver with NetworkDirect, or with WinVerbs"));
         }
         Optional<String> loadFailure = library.loadFailure();
         Status weight = names.isEmpty() ? Status.WARNING : Status.PROBLEM;
-        String subject = linux != null ? "libibverbs" : "winverbs";
+        String subject = linux != null ? "libibverbs" : "NetworkDirect or WinVerbs";
         findings.add(loadFailure
                 .map(message -> new Finding("library", subject, weight, message, List.of()))
                 .orElse(Finding.ok("library", subject, "it loads")));

@@ -87,7 +87,9 @@ public final class ComListener implements NativeListener {
             address = new InetSocketAddress(address.getAddress(), port);
             return parts.add(new Part(listener, new InetSocketAddress(own, port)));
         });
-        device.watch(parts.get(parts.size() - 1));
+        Part part = parts.get(parts.size() - 1);
+        part.offered = steps.newConnector();
+        device.watch(part);
     }
 
     @Override

@@ -5,6 +5,7 @@ import io.verbs4j.internal.os.WindowsEvent;
 import io.verbs4j.internal.os.WindowsPort;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.internal.spi.QueueWatch;
+import io.verbs4j.model.RdmaException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -74,7 +75,14 @@ public abstract class NotifyingQueue implements NativeCompletionQueue {
             call.starting();
             long result =
                     PointerCall.call(notifyAddress, queue.pointer(), armedForAny ? ANY : SOLICITED, call.address());
-            call.started((int) result, notify, deviceName);
+            try {
+                call.started((int) result, notify, deviceName);
+            } catch (RdmaException e) {
+                // The event thread will notice a removal, and close the queue, which ends every wait.
+                if (e.reason() != RdmaException.Reason.DEVICE_REMOVED) {
+                    throw e;
+                }
+            }
             collect();
         }
     }

@@ -132,7 +132,8 @@ final class DeviceQueries {
     }
 
     private Set<Capability> capabilities(ByteBuffer attr, DeviceProbe.Findings findings) {
-        Set<Capability> found = EnumSet.of(Capability.QUEUE_PAIR_EVENTS);
+        Set<Capability> found =
+                EnumSet.of(Capability.PORT_STATE, Capability.DOMAIN_ISOLATION, Capability.QUEUE_PAIR_EVENTS);
         BiConsumer<Capability, Boolean> claim = (capability, has) -> {
             if (has) {
                 found.add(capability);

@@ -87,11 +87,11 @@ record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
         }
     }
 
-    private static final class Window implements NativeWindow {
+    static final class Window implements NativeWindow {
         private final IbvContextDevice device;
         private final long handle;
         private final Pointer window;
-        private int key;
+        private volatile int key;
 
         Window(IbvContextDevice device, long handle) {
             this.device = device;
@@ -101,10 +101,15 @@ record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
         }
 
         /** Only the low byte of a key belongs to the user, as in {@code ibv_inc_rkey}. A bind names its window by the key in the struct, which the user must keep up to date. */
-        @Override
-        public int nextKey() {
+        int nextKey() {
             window.setInt(IbvMw.RKEY, key);
-            key = (key & ~0xff) | ((key + 1) & 0xff);
+            int last = key;
+            key = (last & ~0xff) | ((last + 1) & 0xff);
+            return key;
+        }
+
+        @Override
+        public int key() {
             return key;
         }
 

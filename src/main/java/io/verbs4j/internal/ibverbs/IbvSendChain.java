@@ -81,14 +81,13 @@ final class IbvSendChain extends LinkedRequests implements SendChain {
             int request,
             long id,
             NativeWindow window,
-            int key,
             NativeRegion region,
             long address,
             long length,
             Set<Access> access) {
         int at = begin(request, id, 0, IBV_WR_BIND_MW, 0, 0);
         put(at, SendWr.BIND_MW__MW, window.handle());
-        put(at, SendWr.BIND_MW__RKEY, key);
+        put(at, SendWr.BIND_MW__RKEY, ((IbvDomain.Window) window).nextKey());
         put(at, SendWr.BIND_MW__BIND_INFO__MR, region.handle());
         put(at, SendWr.BIND_MW__BIND_INFO__ADDR, address);
         put(at, SendWr.BIND_MW__BIND_INFO__LENGTH, length);
@@ -96,8 +95,8 @@ final class IbvSendChain extends LinkedRequests implements SendChain {
     }
 
     @Override
-    public void invalidate(int request, long id, int key) {
-        begin(request, id, 0, IBV_WR_LOCAL_INV, 0, key);
+    public void invalidate(int request, long id, NativeWindow window) {
+        begin(request, id, 0, IBV_WR_LOCAL_INV, 0, window.key());
     }
 
     @Override

@@ -23,6 +23,13 @@ public final class WindowsKernel {
         LIBRARY.callInt("CloseHandle", handle);
     }
 
+    /** Replaces each {@code %NAME%} in a path that ends with a zero character. */
+    public static String expandVariables(String path) {
+        char[] expanded = new char[Short.MAX_VALUE];
+        int withZero = LIBRARY.callInt("ExpandEnvironmentStringsW", path.toCharArray(), expanded, expanded.length);
+        return new String(expanded, 0, Math.max(0, Math.min(withZero, expanded.length) - 1));
+    }
+
     /** Sends one control request to a driver, and returns 0 or the Windows error. */
     public static int control(String driver, int code, byte[] input, byte[] output) {
         long file = LIBRARY.callLong(

@@ -1,7 +1,9 @@
 package io.verbs4j.internal.spi;
 
 import io.verbs4j.model.Gid;
+import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
 
 /** A queue pair. */
 public interface NativeQueuePair extends NativeObject {
@@ -23,6 +25,21 @@ public interface NativeQueuePair extends NativeObject {
     void modify(QueuePairAttributes attributes);
 
     QueuePairAttributes query();
+
+    /** Readies an unconnected queue pair for receives and a handshake. A back end without states overrides this and the next two. */
+    default void prepare(QueuePairAttributes init) {
+        modify(init);
+    }
+
+    /** Stops the queue pair, and flushes its requests. It may be called again. */
+    default void fail() {
+        modify(QueuePairAttributes.of(QueuePairState.ERROR));
+    }
+
+    /** Returns the state. A post may call it too, without the device's lock. */
+    default QueuePairState state() {
+        return query().get(QueuePairAttribute.STATE).orElse(QueuePairState.ERROR);
+    }
 
     void attach(Gid group, int lid);
 

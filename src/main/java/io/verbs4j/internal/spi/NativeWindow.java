@@ -2,6 +2,6 @@ package io.verbs4j.internal.spi;
 
 /** A type 2 memory window. */
 public interface NativeWindow extends NativeObject {
-    /** Returns a key that differs from the last one, for the next bind. */
-    int nextKey();
+    /** Returns the key of the latest bind, once that has been posted. Any thread calls it, also after the destroy. */
+    int key();
 }

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.spi;
 
+import io.verbs4j.model.RdmaException;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;
@@ -10,6 +11,12 @@ public interface Provider {
     List<String> deviceNames();
 
     NativeDevice open(String name);
+
+    static RdmaException noRoute(InetAddress peer) {
+        return new RdmaException(
+                RdmaException.Reason.UNREACHABLE,
+                "the route to " + peer.getHostAddress() + " leads through no RDMA device");
+    }
 
     /** Returns the name of the device that has one of this host's addresses, if one does. */
     Optional<String> deviceWith(InetAddress own);

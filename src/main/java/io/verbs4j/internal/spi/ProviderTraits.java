@@ -6,7 +6,7 @@ package io.verbs4j.internal.spi;
  *
  * @param completesInOrder whether a send queue's completion also proves the reads and atomics before it
  * @param readTargetNeedsRemoteWrite whether the local buffer of a read must be registered with {@code REMOTE_WRITE}
- * @param queriesQueuePairs whether {@link NativeQueuePair#query} works
+ * @param queriesQueuePairs whether {@link NativeQueuePair#state} works
  * @param reportsLastSharedReceive whether a failed queue pair that takes from a shared receive queue raises {@code
  *     IBV_EVENT_QP_LAST_WQE_REACHED} once it has completed the last receive that it took
  * @param emptyReadNeedsSegment whether a read of no bytes must still name a local buffer; iWARP drivers read the first

@@ -28,18 +28,18 @@ public interface SendChain extends Chain {
 
     void fetchAndAdd(int request, long id, int flags, long address, int key, long addend);
 
-    /** Stages a bind. The core posts it before the window or the region can be destroyed. */
+    /** Stages a bind, under a new key. The core posts it before the window or the region can be destroyed. */
     void bind(
             int request,
             long id,
             NativeWindow window,
-            int key,
             NativeRegion region,
             long address,
             long length,
             Set<Access> access);
 
-    void invalidate(int request, long id, int key);
+    /** Stages an invalidation. The window may be destroyed before the post. */
+    void invalidate(int request, long id, NativeWindow window);
 
     void signal(int request);
 }

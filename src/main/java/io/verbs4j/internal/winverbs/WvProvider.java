@@ -38,7 +38,7 @@ public final class WvProvider implements Provider {
                 throw new RdmaException(
                         Reason.NO_LIBRARY,
                         "cannot load winverbs.dll. Install an OpenFabrics (WinOFED) driver stack that has WinVerbs, which"
-                                + " covers adapters up to ConnectX-3; newer ones use NetworkDirect, which verbs4j does not bind",
+                                + " covers adapters up to ConnectX-3",
                         e);
             }
         }
@@ -107,10 +107,7 @@ public final class WvProvider implements Provider {
 
     @Override
     public String deviceTowards(InetAddress peer, long deadline) {
-        return HostAddresses.sourceTowards(peer)
-                .flatMap(this::deviceWith)
-                .orElseThrow(() -> new RdmaException(
-                        Reason.UNREACHABLE, "the route to " + peer.getHostAddress() + " leads through no RDMA device"));
+        return HostAddresses.sourceTowards(peer).flatMap(this::deviceWith).orElseThrow(() -> Provider.noRoute(peer));
     }
 
     @Override

@@ -84,6 +84,8 @@ final class WvQueries {
             limits.put(limit, (long) WvEndpoints.PRIVATE_DATA);
         }
         Set<Capability> capabilities = EnumSet.of(
+                Capability.PORT_STATE,
+                Capability.DOMAIN_ISOLATION,
                 Capability.RNR_RETRY,
                 Capability.ACKNOWLEDGED_DELIVERY,
                 Capability.LOCAL_READ_TARGETS,

@@ -179,7 +179,8 @@ final class WvQueuePair implements NativeQueuePair {
         return new RdmaException(Reason.UNSUPPORTED, "for " + this + ", WinVerbs cannot " + what);
     }
 
-    QueuePairState state() {
+    @Override
+    public QueuePairState state() {
         return WvAttributes.state(queryStruct());
     }
 

@@ -97,7 +97,6 @@ final class WvSendChain extends LinkedRequests implements SendChain {
             int request,
             long id,
             NativeWindow window,
-            int key,
             NativeRegion region,
             long start,
             long length,
@@ -106,7 +105,7 @@ final class WvSendChain extends LinkedRequests implements SendChain {
     }
 
     @Override
-    public void invalidate(int request, long id, int key) {
+    public void invalidate(int request, long id, NativeWindow window) {
         throw new AssertionError("no device here has the capability for windows");
     }
 
