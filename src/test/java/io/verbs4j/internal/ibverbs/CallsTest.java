@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Test;
 
 /** The error conventions, on functions of the C library that follow them. */
 final class CallsTest {
-    private final Calls calls = new Calls(new SharedLibrary("c"));
+    private final Calls calls = new Calls(new SharedLibrary("libc.so.6"));
 
     private void leaveAStaleErrno() {
         assertThatThrownBy(() -> calls.settingErrno("chdir", "a test", "/nowhere/at/all"))
