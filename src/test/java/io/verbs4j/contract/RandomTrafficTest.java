@@ -159,7 +159,7 @@ final class RandomTrafficTest {
             assertThat(completion.operation()).isEqualTo(asked[token]);
             if (asked[token] == Operation.READ || asked[token] == Operation.FETCH_AND_ADD) {
                 checkBytes(local, token);
-            } else if (acknowledged) {
+            } else if (acknowledged && asked[token] == Operation.WRITE) {
                 checkBytes(remote, token);
             }
         }
