@@ -1,5 +1,7 @@
 package io.verbs4j.windows;
 
+import io.verbs4j.model.RdmaException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
@@ -28,7 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** NetworkDirect between two processes, which only its stand-in can connect. */
+/** NetworkDirect between two processes, which only its stand-in can connect, and the setting that finds it. */
 @Tag("windows")
 @Tag("networkdirect")
 final class TwoProcessTest {
@@ -89,6 +91,17 @@ final class TwoProcessTest {
         }
         if (ending.equals("exit")) {
             assertNothingWasLeft();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"nowhere.dll", "kernel32.dll"})
+    void aSettingThatNamesNoProviderIsExplained(String path) {
+        System.setProperty("verbs4j.networkdirect", path);
+        try {
+            assertThatThrownBy(TestDevice::open).isInstanceOf(RdmaException.class).hasMessageContaining("cannot load " + path);
+        } finally {
+            System.clearProperty("verbs4j.networkdirect");
         }
     }
 
