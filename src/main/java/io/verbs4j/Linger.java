@@ -48,6 +48,10 @@ final class Linger {
     private final List<QueuePair> sharers = new ArrayList<>();
     private final long start = System.nanoTime();
     private final long limit = SystemProperties.millis(PROPERTY, DEFAULT_MILLIS).toNanos();
+
+    /** When a signaled request was last seen to be under way. */
+    private long signaledSeenAt = start;
+
     private boolean flushing;
     private long flushedAt;
     private long lastReceivesAt;
@@ -58,6 +62,7 @@ final class Linger {
             if (member instanceof QueuePair queuePair && queuePair.isOpen()) {
                 queuePair.sends().room = 0;
                 queuePair.sends().synchronizeWithOwner();
+                queuePair.sends().signalLast();
                 add(queuePair.sends(), true);
                 addIfSharer(queuePair, family);
             }
@@ -177,14 +182,13 @@ final class Linger {
             }
         }
         senders.removeIf(sender -> !sender.awaits(sender.posted));
-        long waited = System.nanoTime() - start;
-        boolean patient = waited < UNSIGNALED_TIME.toNanos();
+        long now = System.nanoTime();
         for (Sender sender : senders) {
-            if (waited < limit && (patient || sender.awaits(sender.signaled))) {
-                return true;
+            if (sender.awaits(sender.signaled)) {
+                signaledSeenAt = now;
             }
         }
-        return false;
+        return !senders.isEmpty() && now - start < limit && now - signaledSeenAt < UNSIGNALED_TIME.toNanos();
     }
 
     private void flush() {

@@ -420,6 +420,23 @@ public final class SendQueue extends WorkQueue {
         return signaledUpTo;
     }
 
+    /** Before a close, asks for an entry that covers the unsignaled requests at the end, if an empty write can give one. */
+    void signalLast() {
+        if (signaledUpTo == posted || !tryEnter()) {
+            return;
+        }
+        beginCall();
+        try {
+            long before = signaledUpTo;
+            if (mode == READY && !halted && staged == posted && outstanding() < depth && !ensureCompletion(posted)) {
+                signaledUpTo = before;
+            }
+        } finally {
+            endCall();
+            leave();
+        }
+    }
+
     /** Notes what had been submitted, once no more is posted. */
     void noteClosed() {
         postedAtClose = posted;

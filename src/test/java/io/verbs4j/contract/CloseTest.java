@@ -100,11 +100,6 @@ final class CloseTest {
                 rig.near.sends().submit();
             } else {
                 rig.near.sends().submitUnsignaled();
-                // After a round trip on the other queue pair, the acknowledgement of this write has come too.
-                Eventually.holds("the write", () -> buffer.getLongAcquire(8) == 42);
-                rig.far.sends().write(2, buffer, 0, 0, buffer.remote(), 0);
-                rig.far.sends().submit();
-                Outcomes.awaitSuccess(rig.farCompletions, 1);
             }
             assertThatCode(rig.nearCompletions::close).doesNotThrowAnyException();
             Eventually.holds("the write", () -> buffer.getLongAcquire(8) == 42);

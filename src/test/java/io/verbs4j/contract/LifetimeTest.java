@@ -67,7 +67,12 @@ final class LifetimeTest {
             all.addAll(List.copyOf(all));
             Collections.shuffle(all, new Random(seed));
             for (AutoCloseable each : all) {
-                each.close();
+                try {
+                    each.close();
+                } catch (RdmaException lost) {
+                    // The send is lost if its receiver is closed before it arrives.
+                    assertThat(lost.reason()).isEqualTo(Reason.REQUEST_FAILED);
+                }
             }
         });
         assertThat(TestBackEnd.CURRENT.objects()).isEqualTo(objects);
