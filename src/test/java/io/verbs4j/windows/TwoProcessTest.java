@@ -1,8 +1,7 @@
 package io.verbs4j.windows;
 
-import io.verbs4j.model.RdmaException;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
@@ -11,6 +10,7 @@ import io.verbs4j.ConnectionRequest;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
@@ -99,7 +99,9 @@ final class TwoProcessTest {
     void aSettingThatNamesNoProviderIsExplained(String path) {
         System.setProperty("verbs4j.networkdirect", path);
         try {
-            assertThatThrownBy(TestDevice::open).isInstanceOf(RdmaException.class).hasMessageContaining("cannot load " + path);
+            assertThatThrownBy(TestDevice::open)
+                    .isInstanceOf(RdmaException.class)
+                    .hasMessageContaining("cannot load " + path);
         } finally {
             System.clearProperty("verbs4j.networkdirect");
         }
