@@ -48,11 +48,11 @@ public final class Stress {
             Runtime.getRuntime().halt(1);
         });
         System.setProperty("verbs4j.linger", "2");
-        long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(Long.parseLong(arguments[1]));
         AtomicReferenceArray<World> worlds = new AtomicReferenceArray<>(WORLDS);
         for (int at = 0; at < WORLDS; at++) {
             worlds.set(at, new World());
         }
+        long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(Long.parseLong(arguments[1]));
         SplittableRandom seeds = new SplittableRandom(Long.parseLong(arguments[0]));
         List<Thread> threads = Stream.generate(seeds::split)
                 .limit(THREADS)
