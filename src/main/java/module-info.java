@@ -14,6 +14,7 @@ module io.verbs4j {
     requires static io.netty.common;
 
     exports io.verbs4j;
+    exports io.verbs4j.message;
     exports io.verbs4j.model;
     exports io.verbs4j.netty;
     exports io.verbs4j.testing;

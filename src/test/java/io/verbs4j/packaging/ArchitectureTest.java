@@ -25,7 +25,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-    private static final String[] EXPORTED = {"io.verbs4j", "io.verbs4j.model", "io.verbs4j.netty", "io.verbs4j.testing"
+    private static final String[] EXPORTED = {
+        "io.verbs4j", "io.verbs4j.message", "io.verbs4j.model", "io.verbs4j.netty", "io.verbs4j.testing"
     };
     private static final JavaClasses LIBRARY = new ClassFileImporter().importPath(Installation.library());
 
@@ -51,7 +52,9 @@ class ArchitectureTest {
             internal.process         internal.ledger
             .                        internal.os internal.spi internal.ibverbs internal.winverbs internal.rules \
                                      internal.networkdirect internal.concurrent internal.ledger internal.pool internal.process
-            netty                    .
+            internal.transport       .
+            message                  . internal.transport
+            netty                    . internal.transport
             testing                  . internal.ibverbs internal.os
             """;
 

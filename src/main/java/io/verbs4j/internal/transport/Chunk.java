@@ -1,0 +1,29 @@
+package io.verbs4j.internal.transport;
+
+import java.nio.ByteBuffer;
+import io.verbs4j.RegisteredBuffer;
+/** The memory of one frame: a part of a connection's own region, or a buffer of the shared pool. */
+public final class Chunk {
+    final RegisteredBuffer buffer;
+    final int offset;
+    final int sizeClass;
+    final ByteBuffer bytes;
+
+    /** The messages that still show parts of it. */
+    int loans;
+
+    /** Whether it waits to be read, or is being read. */
+    boolean unread;
+
+    Chunk(RegisteredBuffer buffer, int offset, int sizeClass) {
+        this.buffer = buffer;
+        this.offset = offset;
+        this.sizeClass = sizeClass;
+        bytes = buffer.unsafeView(offset, Frame.size(sizeClass));
+    }
+
+    /** Copies from a chunk that is on loan. The caller holds the link's lock. */
+    public void copy(int from, ByteBuffer target, int count) {
+        target.put(target.position(), bytes, from, count).position(target.position() + count);
+    }
+}
