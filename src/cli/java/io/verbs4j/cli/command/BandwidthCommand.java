@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Table;
@@ -21,7 +22,7 @@ import picocli.CommandLine.Option;
 @Command(name = "bw", description = "Measures bandwidth and message rate.")
 public final class BandwidthCommand extends TestCommand {
     @Option(names = "--op", paramLabel = "OP", description = "write (the default), read or send.")
-    private String operation = "write";
+    private @Nullable String operation;
 
     @Option(
             names = {"-q", "--qp"},
@@ -67,8 +68,9 @@ public final class BandwidthCommand extends TestCommand {
 
     @Override
     Plan plan() {
+        String chosen = operation != null ? operation : test.layer() == Layer.VERBS ? "write" : "send";
         Traffic traffic = Stream.of(Traffic.WRITE, Traffic.READ, Traffic.SEND)
-                .filter(each -> each.toString().equalsIgnoreCase(operation))
+                .filter(each -> each.toString().equalsIgnoreCase(chosen))
                 .findFirst()
                 .orElseThrow(() -> CommandFailure.usage("--op must be write, read or send, not \"" + operation + "\""));
         boolean stock = peer.tool != null;
@@ -92,7 +94,7 @@ public final class BandwidthCommand extends TestCommand {
                 test.events,
                 test.rdmaCm,
                 test.verify);
-        return new Plan(settings, 2, stock ? Duration.ZERO : test.warmUp, false);
+        return new Plan(settings, 2, stock ? Duration.ZERO : test.warmUp, false, test.layer());
     }
 
     @Override

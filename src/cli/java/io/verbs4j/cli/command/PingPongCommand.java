@@ -64,7 +64,7 @@ public final class PingPongCommand extends TestCommand {
                 test.events,
                 test.rdmaCm,
                 test.verify);
-        return new Plan(settings, count, stock ? Duration.ZERO : test.warmUp, false);
+        return new Plan(settings, count, stock ? Duration.ZERO : test.warmUp, false, test.layer());
     }
 
     @Override

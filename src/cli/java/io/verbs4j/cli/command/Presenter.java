@@ -93,6 +93,7 @@ final class Presenter implements Observer {
         row.addProperty("warm_up_seconds", plan.warmUp().toMillis() / 1000.0);
         row.addProperty("events", plan.settings().events());
         row.addProperty("rdma_cm", plan.settings().rdmaCm());
+        row.addProperty("layer", plan.layer().toString());
         return row;
     }
 

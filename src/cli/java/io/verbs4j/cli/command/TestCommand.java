@@ -2,6 +2,7 @@ package io.verbs4j.cli.command;
 
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.DeviceOptions;
@@ -108,7 +109,10 @@ abstract class TestCommand implements Callable<Integer> {
         PeerOptions.refuse(
                 peer.listen && peer.tool == null && reportFile != null, "the client has the results; give it --report");
         try {
-            return plan();
+            Plan plan = plan();
+            PeerOptions.refuse(peer.tool != null && plan.layer() != Layer.VERBS, "a stock tool speaks only --layer verbs");
+            plan.layer().check(plan.settings());
+            return plan;
         } catch (IllegalArgumentException e) {
             throw CommandFailure.usage(CommandFailure.describe(e));
         }
@@ -134,10 +138,11 @@ abstract class TestCommand implements Callable<Integer> {
                     + ", so they sleep on events rather than spin. The figures include the wake-ups.");
         }
         return new Plan(
-                settings.with(settings.events() || crowded, settings.rdmaCm() || onlyByAddress),
+                settings.with(settings.events() || crowded, settings.rdmaCm() || onlyByAddress || plan.layer() != Layer.VERBS),
                 plan.ranks(),
                 plan.warmUp(),
-                spinning && !crowded);
+                spinning && !crowded,
+                plan.layer());
     }
 
     private void run(Plan plan, DeviceChoice choice, ControlAddress control, Observer observer)

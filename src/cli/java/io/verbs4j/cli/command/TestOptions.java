@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Sizes;
@@ -77,6 +78,12 @@ final class TestOptions {
             description = "Connect through the connection manager.")
     boolean rdmaCm;
 
+    @Option(
+            names = "--layer",
+            paramLabel = "LAYER",
+            description = "What carries the traffic: verbs (the default) or messages.")
+    private String layer = "verbs";
+
     @Option(names = "--verify", description = "Check every byte moved.")
     boolean verify;
 
@@ -107,6 +114,10 @@ final class TestOptions {
             throw CommandFailure.usage(option + " must not be negative: " + value);
         }
         return value == null ? otherwise : value.longValue();
+    }
+
+    Layer layer() {
+        return Layer.named(layer);
     }
 
     int inline() {

@@ -10,8 +10,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param endpoints one for each queue pair, unless they connect by address
  * @param listener where the rank listens, if it follows and they connect by address
+ * @param service where its message server listens, if it follows in a test of that layer
  */
-record ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener) {
+record ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener, @Nullable InetSocketAddress service) {
+    ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener) {
+        this(endpoints, listener, null);
+    }
+
     ConnectInfo {
         endpoints = List.copyOf(endpoints);
     }

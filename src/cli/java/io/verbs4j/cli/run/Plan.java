@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Settings;
 import java.time.Duration;
 
@@ -9,10 +10,10 @@ import java.time.Duration;
  * @param warmUp how long traffic runs before anything is measured
  * @param spread whether the ranks divide this host's cores among them
  */
-public record Plan(Settings settings, int ranks, Duration warmUp, boolean spread) {
+public record Plan(Settings settings, int ranks, Duration warmUp, boolean spread, Layer layer) {
     public static final int MAX_RANKS = 512;
 
     Wire.Role role(int rank) {
-        return new Wire.Role(settings, rank, spread ? ranks : 0);
+        return new Wire.Role(settings, rank, spread ? ranks : 0, layer == Layer.VERBS ? null : layer);
     }
 }

@@ -3,6 +3,8 @@ package io.verbs4j.cli.run;
 import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
+import io.verbs4j.cli.measure.Layer;
+import io.verbs4j.cli.measure.MessageLoop;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.PingPong;
@@ -27,6 +29,7 @@ final class Rank implements AutoCloseable {
     private final Settings settings;
     private final Duration timeout;
     private final @Nullable Listener listener;
+    private final @Nullable MessageLoop messages;
     private @Nullable BitSet formerCores;
 
     /** Sets the rank up. With the connection manager, one that follows listens on {@code bind} or its own address. */
@@ -44,6 +47,9 @@ final class Rank implements AutoCloseable {
         if (listener != null) {
             watchdog.alarm.onRaised(listener::close);
         }
+        messages = role.layer() == Layer.MESSAGES
+                ? new MessageLoop(end, role.leads() ? null : local.listeningAddress(device), timeout)
+                : null;
     }
 
     ConnectInfo connectInfo() {
@@ -51,7 +57,8 @@ final class Rank implements AutoCloseable {
                 settings.rdmaCm()
                         ? List.of()
                         : end.allQueuePairs().stream().map(QueuePair::endpoint).toList(),
-                listener == null ? null : listener.localAddress());
+                listener == null ? null : listener.localAddress(),
+                messages == null ? null : messages.address());
     }
 
     /** Connects every queue pair. Only a leader ever connects to an address, and nothing is sent yet. */
@@ -59,7 +66,8 @@ final class Rank implements AutoCloseable {
         List<QueuePair> queuePairs = end.allQueuePairs();
         InetSocketAddress address = partner.listener();
         requireFit(partner.endpoints().size() == (settings.rdmaCm() ? 0 : queuePairs.size())
-                && (address != null) == (settings.rdmaCm() && role.leads()));
+                && (address != null) == (settings.rdmaCm() && role.leads())
+                && (partner.service() != null) == (messages != null && role.leads()));
         for (int index = 0; index < queuePairs.size(); index++) {
             QueuePair queuePair = queuePairs.get(index);
             if (listener != null) {
@@ -69,6 +77,9 @@ final class Rank implements AutoCloseable {
             } else {
                 queuePair.connect(partner.endpoints().get(index));
             }
+        }
+        if (messages != null) {
+            messages.connect(partner.service());
         }
     }
 
@@ -91,7 +102,7 @@ final class Rank implements AutoCloseable {
     Loop start(Wire.Targets partner) {
         requireFit(partner.buffers().size() == (end.needsTargets() ? settings.queuePairs() : 0)
                 && partner.buffers().stream().allMatch(target -> target.length() == end.span()));
-        Loop loop = settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.buffers());
+        Loop loop = messages != null ? messages : settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.buffers());
         if (role.spreadRanks() > 0) {
             BitSet allowed = Cores.allowed();
             if (Cores.confine(Cores.share(allowed, role.rank(), role.spreadRanks()))) {
@@ -115,6 +126,9 @@ final class Rank implements AutoCloseable {
 
     @Override
     public void close() {
+        if (messages != null) {
+            messages.close();
+        }
         if (formerCores != null) {
             Cores.confine(formerCores);
         }

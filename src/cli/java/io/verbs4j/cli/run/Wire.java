@@ -10,6 +10,7 @@ import com.google.gson.TypeAdapter;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.JsonWriter;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Timing;
@@ -57,12 +58,20 @@ final class Wire {
      * A test, and one rank's part in it. An even rank leads.
      *
      * @param spreadRanks how many ranks divide this host's cores among them, or 0 to leave that to the scheduler
+     * @param layer what carries the traffic, if not the verbs themselves
      */
-    record Role(Settings settings, int rank, int spreadRanks) {
+    record Role(Settings settings, int rank, int spreadRanks, @Nullable Layer layer) {
         Role {
             Objects.requireNonNull(settings, "the settings are missing");
             Settings.within("the rank", rank, 0, Plan.MAX_RANKS - 1);
             Settings.within("the number of ranks", spreadRanks, 0, Plan.MAX_RANKS);
+            if (layer != null) {
+                layer.check(settings);
+            }
+        }
+
+        Role(Settings settings, int rank, int spreadRanks) {
+            this(settings, rank, spreadRanks, null);
         }
 
         boolean leads() {

@@ -31,6 +31,11 @@ public final class Inbound {
 
     private int lentBytes;
 
+    /** Receives are numbered from 0. A token is the complement, and so negative. */
+    private long staged;
+
+    private long firstFailed = Long.MAX_VALUE;
+
     Inbound(ReceiveQueue queue, Credits credits, RegisteredBuffer region, BufferPool pool) {
         this.queue = queue;
         this.credits = credits;
@@ -43,7 +48,7 @@ public final class Inbound {
 
     private void stage(Chunk chunk) {
         posted.add(chunk);
-        if (!queue.receive(Link.RECEIVE, chunk.buffer, chunk.offset, Frame.size(chunk.sizeClass))) {
+        if (!queue.receive(~staged++, chunk.buffer, chunk.offset, Frame.size(chunk.sizeClass))) {
             throw new RdmaException(RdmaException.Reason.CLOSED, "its queue pair is closed");
         }
     }
@@ -65,8 +70,13 @@ public final class Inbound {
         credits.posted(large ? credits.peerWantedClass : 0);
     }
 
-    boolean hasPosted() {
-        return !posted.isEmpty();
+    void failed(long token) {
+        firstFailed = Math.min(firstFailed, ~token);
+    }
+
+    /** Says whether no frame can still come. A receive that a failed queue pair refuses is reported ahead of earlier ones. */
+    boolean isExhausted() {
+        return posted.isEmpty() || staged - posted.size() >= firstFailed;
     }
 
     void arrived(int length) throws ProtocolException {

@@ -24,9 +24,6 @@ import java.net.SocketException;
  * and shows in {@link #failure}.
  */
 public final class Link {
-    /** The token of every receive. Other requests have their numbers. */
-    static final long RECEIVE = -1;
-
     private static final int POLL_LIMIT = Outbound.DEPTH + Credits.RECEIVES;
 
     public final ReentrantLock lock = new ReentrantLock();
@@ -148,7 +145,7 @@ public final class Link {
     }
 
     private void afterPoll(int count) {
-        if (count == CompletionQueue.CLOSED) {
+        if (count == CompletionQueue.CLOSED || (firstError != null && inbound.isExhausted())) {
             broke("its device was closed or removed");
         }
         service();
@@ -174,7 +171,7 @@ public final class Link {
 
     /** Sends the grants, heartbeats and endings that are due. */
     private void service() {
-        if (ended || !maySend) {
+        if (ended || !maySend || firstError != null) {
             return;
         }
         if (closed) {
@@ -420,7 +417,7 @@ public final class Link {
             if (ended) {
                 return;
             }
-            if (completion.token() != RECEIVE) {
+            if (completion.token() >= 0) {
                 outbound.completedOne();
                 return;
             }
@@ -433,14 +430,14 @@ public final class Link {
             }
         }
 
-        /** Only a failed receive ends the link, since it comes behind every frame that did arrive. */
+        /** The link ends only behind every frame that did arrive. */
         @Override
         public void onFailure(Completion completion, RequestFailure error) {
             if (firstError == null) {
-                firstError = error.message();
+                firstError = error.message().replaceFirst("^.* The cause: ", "");
             }
-            if (completion.token() == RECEIVE || !inbound.hasPosted()) {
-                broke(error.message());
+            if (completion.token() < 0) {
+                inbound.failed(completion.token());
             }
         }
     }
