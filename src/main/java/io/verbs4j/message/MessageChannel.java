@@ -27,6 +27,7 @@ import io.verbs4j.model.RemoteBuffer;
  * usable, unless a part of a message had been sent. A dead peer becomes a {@link SocketException}, and one that breaks the
  * protocol a {@link ProtocolException}. Futures complete on a thread of the library.
  */
+@SuppressWarnings("exports") // see module-info
 public final class MessageChannel implements Closeable {
     private final Session session;
     private final ByteStream stream;

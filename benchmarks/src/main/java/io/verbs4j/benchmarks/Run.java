@@ -10,7 +10,7 @@ import picocli.CommandLine.ScopeType;
         name = "benchmarks/run",
         mixinStandardHelpOptions = true,
         scope = ScopeType.INHERIT,
-        subcommands = {HotPath.class, VersusC.class})
+        subcommands = {HotPath.class, Messages.class, VersusC.class})
 public final class Run {
     private Run() {}
 

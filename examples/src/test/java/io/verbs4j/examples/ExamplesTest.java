@@ -37,6 +37,16 @@ final class ExamplesTest {
     }
 
     @Test
+    void keyValue() throws Exception {
+        assertThat(run(() -> KeyValue.main(new String[0]))).contains("the answer is 42");
+    }
+
+    @Test
+    void fileTransfer() throws Exception {
+        assertThat(run(() -> FileTransfer.main(new String[0]))).contains("10000000 bytes", "the files are equal");
+    }
+
+    @Test
     void ring() throws Exception {
         assertThat(run(() -> Ring.main(new String[0]))).contains("add up to 500500");
     }
