@@ -1,11 +1,12 @@
 package io.verbs4j.message;
 
-import java.nio.ByteBuffer;
-import java.nio.channels.ByteChannel;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
 import java.util.concurrent.locks.ReentrantLock;
+
 /** A channel's messages as plain bytes. Each write becomes one or more messages, and reads run across their bounds. */
 final class ByteStream implements ByteChannel {
     private static final int LONGEST_PIECE = 1 << 20;
@@ -41,7 +42,8 @@ final class ByteStream implements ByteChannel {
         writing.lock();
         try {
             while (source.position() < limit) {
-                session.send(source.limit(source.position() + Math.min(piece, limit - source.position())), Session.FOREVER);
+                session.send(
+                        source.limit(source.position() + Math.min(piece, limit - source.position())), Session.FOREVER);
             }
             return count;
         } finally {

@@ -1,15 +1,16 @@
 package io.verbs4j.message;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
 import io.verbs4j.internal.transport.Chunk;
 import io.verbs4j.internal.transport.Failures;
-import java.io.IOException;
 import io.verbs4j.internal.transport.Link;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.io.IOException;
 import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
 /** Cuts a link's incoming stream into messages, each a length of four bytes and then its bytes. Guarded by the link's lock. */
 final class Inbox {
     /** Shorter pieces are cheaper to copy than to keep. */
@@ -72,7 +73,8 @@ final class Inbox {
     /** Reads what has come, across the bounds of messages, and returns the count. */
     int read(ByteBuffer target) throws IOException {
         if (partial.length() > 0) {
-            throw new IllegalStateException("a receive has begun a message, and must finish it before a stream can read");
+            throw new IllegalStateException(
+                    "a receive has begun a message, and must finish it before a stream can read");
         }
         int start = target.position();
         for (ByteBuffer head; target.hasRemaining() && (head = head()) != null; ) {

@@ -1,15 +1,16 @@
 package io.verbs4j.message;
 
+import io.verbs4j.internal.transport.Connector;
+import io.verbs4j.internal.transport.Failures;
+import io.verbs4j.internal.transport.Link;
+import java.io.IOException;
+import java.net.SocketTimeoutException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import io.verbs4j.internal.transport.Connector;
 import java.util.concurrent.ExecutionException;
-import io.verbs4j.internal.transport.Failures;
-import java.io.IOException;
-import io.verbs4j.internal.transport.Link;
-import java.net.SocketTimeoutException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+
 /** Waits for a connect or an accept, and leaves no link without an owner when the wait is given up. */
 final class LinkFutures {
     private LinkFutures() {}

@@ -1,13 +1,14 @@
 package io.verbs4j.message;
 
+import io.verbs4j.internal.transport.Chunk;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.nio.ByteBuffer;
-import io.verbs4j.internal.transport.Chunk;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A message that was received. A long one stays in the memory where it arrived until it is closed, so that it is copied only
  * when you read it. Keeping messages stalls nothing: beyond 4 MiB for each channel, and after the channel's close, they are

@@ -1,24 +1,25 @@
 package io.verbs4j.message;
 
-import java.nio.ByteBuffer;
-import java.nio.channels.ByteChannel;
-import java.io.Closeable;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.internal.transport.Connector;
-import io.verbs4j.internal.base.Deadline;
-import java.time.Duration;
-import io.verbs4j.internal.transport.Hello;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.io.InputStream;
-import io.verbs4j.internal.transport.Link;
-import io.verbs4j.internal.transport.LinkResources;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.io.OutputStream;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.transport.Connector;
+import io.verbs4j.internal.transport.Hello;
+import io.verbs4j.internal.transport.Link;
+import io.verbs4j.internal.transport.LinkResources;
 import io.verbs4j.model.RemoteBuffer;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A connection that carries whole messages, in order, in both directions. A receiver that stops reading stops its sender.
  *

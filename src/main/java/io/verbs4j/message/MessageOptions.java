@@ -1,10 +1,11 @@
 package io.verbs4j.message;
 
+import io.verbs4j.ProtectionDomain;
 import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.transport.Settings;
 import java.time.Duration;
 import java.util.Objects;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.internal.transport.Settings;
+
 /** The limits and timeouts of a {@link MessageChannel}, or of a {@link MessageServer} and its channels. Immutable. */
 public final class MessageOptions {
     private static final MessageOptions DEFAULTS = new MessageOptions(Settings.DEFAULTS, 0);

@@ -1,13 +1,14 @@
 package io.verbs4j.message;
 
-import io.verbs4j.internal.transport.Acceptor;
-import java.io.Closeable;
-import java.util.concurrent.CompletableFuture;
 import io.verbs4j.internal.base.Deadline;
-import java.time.Duration;
+import io.verbs4j.internal.transport.Acceptor;
 import io.verbs4j.internal.transport.Hello;
+import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
 /**
  * Accepts {@link MessageChannel}s, within the limits of its {@link MessageOptions}. Handshakes run by themselves, so a slow
  * or hostile client holds up no other. Thread-safe.

@@ -1,14 +1,15 @@
 package io.verbs4j.message;
 
-import java.util.ArrayDeque;
-import java.nio.ByteBuffer;
 import io.verbs4j.internal.base.CallbackThreads;
-import java.util.concurrent.CompletableFuture;
-import java.io.IOException;
 import io.verbs4j.internal.transport.Link;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
+import java.io.IOException;
 import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
 /** What a channel has yet to send, in order, and what the device still reads. Guarded by the link's lock. */
 final class Outbox {
     private final Link link;

@@ -1,12 +1,13 @@
 package io.verbs4j.message;
 
-import java.nio.ByteBuffer;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.internal.transport.Link;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.internal.transport.Link;
 import io.verbs4j.model.RemoteBuffer;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
 /** A message or a one-sided request on its way out. Guarded by the link's lock. */
 final class Outgoing {
     /** Shorter registered buffers are cheaper to copy than to wait for. */

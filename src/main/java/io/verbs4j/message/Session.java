@@ -1,22 +1,23 @@
 package io.verbs4j.message;
 
-import java.util.ArrayDeque;
-import java.nio.ByteBuffer;
+import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.internal.base.CallbackThreads;
-import java.nio.channels.ClosedChannelException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import io.verbs4j.internal.transport.Failures;
+import io.verbs4j.internal.transport.Link;
 import java.io.IOException;
 import java.io.InterruptedIOException;
-import io.verbs4j.internal.transport.Link;
-import org.jspecify.annotations.Nullable;
 import java.net.ProtocolException;
-import java.util.concurrent.locks.ReentrantLock;
-import io.verbs4j.RegisteredBuffer;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
+import java.util.ArrayDeque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The waiting behind a {@link MessageChannel}. A blocked caller drives the link itself. A thread of the library does so for
  * futures, and when no caller has been there for a while. Thread-safe.
@@ -387,7 +388,8 @@ final class Session {
             throw new AssertionError(impossible);
         }
         if (link.failure() != null && sentAny && !failureReported) {
-            throw new SocketException("what was sent may be lost: " + link.failure().getMessage());
+            throw new SocketException(
+                    "what was sent may be lost: " + link.failure().getMessage());
         }
     }
 

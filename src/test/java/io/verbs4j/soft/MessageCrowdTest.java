@@ -1,32 +1,33 @@
 package io.verbs4j.soft;
 
-import java.util.ArrayList;
-import io.verbs4j.support.ChildJvm;
-import java.util.concurrent.CountDownLatch;
-import java.time.Duration;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.util.List;
-import java.lang.management.ManagementFactory;
-import java.util.Map;
+import static io.verbs4j.support.ConnectionRig.await;
+import static io.verbs4j.support.MessageRig.next;
+import static io.verbs4j.support.MessageRig.random;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbs4j.PinnedMemory;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.message.MessageOptions;
+import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.MessageRig;
-import io.verbs4j.PinnedMemory;
+import io.verbs4j.support.MessageRig.Ends;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.net.InetSocketAddress;
 import java.net.SocketException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
-import static io.verbs4j.support.ConnectionRig.await;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.verbs4j.support.MessageRig.next;
-import static io.verbs4j.support.MessageRig.random;
-import io.verbs4j.support.MessageRig.Ends;
 
 /** What needs many connections, a second process or a compiled hot path, and so runs on the software device alone. */
 @Timeout(300)
@@ -43,7 +44,8 @@ final class MessageCrowdTest {
             byte[] endless = new byte[8 << 20];
             for (int count = Integer.parseInt(arguments[2]); count > 0; count--) {
                 MessageChannel channel = MessageChannel.connect(
-                        address, MessageOptions.defaults().withHandshakeTimeout(PATIENCE).withPoolBytes(1 << 20));
+                        address,
+                        MessageOptions.defaults().withHandshakeTimeout(PATIENCE).withPoolBytes(1 << 20));
                 channel.send(new byte[0]);
                 var unused = channel.sendAsync(endless);
             }
@@ -67,7 +69,9 @@ final class MessageCrowdTest {
     private static ExecutorService threads() throws ReflectiveOperationException {
         return Runtime.version().feature() < 21
                 ? Executors.newCachedThreadPool()
-                : (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+                : (ExecutorService) Executors.class
+                        .getMethod("newVirtualThreadPerTaskExecutor")
+                        .invoke(null);
     }
 
     @Test
@@ -139,7 +143,10 @@ final class MessageCrowdTest {
                 ChildJvm child = victims(rig, 1);
                 MessageChannel served = rig.server.accept(PATIENCE)) {
             child.awaitLine("in mid-message");
-            assertThat(new ProcessBuilder("sh", "-c", "kill -STOP " + child.process().pid()).start().waitFor())
+            assertThat(new ProcessBuilder(
+                                    "sh", "-c", "kill -STOP " + child.process().pid())
+                            .start()
+                            .waitFor())
                     .isZero();
             assertThat(next(served)).isEmpty();
             assertThatThrownBy(() -> served.receive(PATIENCE)).isInstanceOf(SocketException.class);

@@ -1,22 +1,22 @@
 package io.verbs4j.support;
 
+import static io.verbs4j.support.TestDevice.PATIENCE;
+
 import io.verbs4j.Device;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.io.IOException;
-import java.net.InetSocketAddress;
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.ProtectionDomain;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.message.MessageOptions;
 import io.verbs4j.message.MessageServer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.util.Objects;
-import io.verbs4j.PinnedMemory;
-import io.verbs4j.ProtectionDomain;
 import java.util.SplittableRandom;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.UnaryOperator;
-import static io.verbs4j.support.TestDevice.PATIENCE;
-import static io.verbs4j.support.MessageRig.next;
-import static io.verbs4j.support.MessageRig.random;
+
 /** A message server on the test device. Its close checks that nothing stayed pinned, before the device takes the rest. */
 public final class MessageRig implements AutoCloseable {
     public record Ends(MessageChannel client, MessageChannel server) implements AutoCloseable {

@@ -1,11 +1,11 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Table;
 import io.verbs4j.cli.measure.BandwidthResult;
 import io.verbs4j.cli.measure.ForeignPeer;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.run.Plan;

@@ -2,7 +2,6 @@ package io.verbs4j.cli.command;
 
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
-import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.DeviceOptions;
@@ -10,6 +9,7 @@ import io.verbs4j.cli.common.Host;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
@@ -110,7 +110,8 @@ abstract class TestCommand implements Callable<Integer> {
                 peer.listen && peer.tool == null && reportFile != null, "the client has the results; give it --report");
         try {
             Plan plan = plan();
-            PeerOptions.refuse(peer.tool != null && plan.layer() != Layer.VERBS, "a stock tool speaks only --layer verbs");
+            PeerOptions.refuse(
+                    peer.tool != null && plan.layer() != Layer.VERBS, "a stock tool speaks only --layer verbs");
             plan.layer().check(plan.settings());
             return plan;
         } catch (IllegalArgumentException e) {
@@ -138,7 +139,9 @@ abstract class TestCommand implements Callable<Integer> {
                     + ", so they sleep on events rather than spin. The figures include the wake-ups.");
         }
         return new Plan(
-                settings.with(settings.events() || crowded, settings.rdmaCm() || onlyByAddress || plan.layer() != Layer.VERBS),
+                settings.with(
+                        settings.events() || crowded,
+                        settings.rdmaCm() || onlyByAddress || plan.layer() != Layer.VERBS),
                 plan.ranks(),
                 plan.warmUp(),
                 spinning && !crowded,

@@ -1,9 +1,9 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
 import java.time.Duration;

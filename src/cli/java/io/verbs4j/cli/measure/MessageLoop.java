@@ -1,19 +1,19 @@
 package io.verbs4j.cli.measure;
 
-import java.time.Duration;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.message.MessageOptions;
 import io.verbs4j.message.MessageServer;
-import org.jspecify.annotations.Nullable;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Objects;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.cli.common.CommandFailure;
 import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
 
 /** A ping-pong or a stream through a {@link MessageChannel}. An empty message ends a stream, and another answers it. */
 public final class MessageLoop implements Loop, AutoCloseable {

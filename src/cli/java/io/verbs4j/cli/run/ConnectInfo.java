@@ -12,7 +12,10 @@ import org.jspecify.annotations.Nullable;
  * @param listener where the rank listens, if it follows and they connect by address
  * @param service where its message server listens, if it follows in a test of that layer
  */
-record ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener, @Nullable InetSocketAddress service) {
+record ConnectInfo(
+        List<Endpoint> endpoints,
+        @Nullable InetSocketAddress listener,
+        @Nullable InetSocketAddress service) {
     ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener) {
         this(endpoints, listener, null);
     }

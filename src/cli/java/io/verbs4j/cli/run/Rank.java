@@ -3,10 +3,10 @@ package io.verbs4j.cli.run;
 import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
-import io.verbs4j.cli.measure.Layer;
-import io.verbs4j.cli.measure.MessageLoop;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Loop;
+import io.verbs4j.cli.measure.MessageLoop;
 import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Streaming;
@@ -102,7 +102,9 @@ final class Rank implements AutoCloseable {
     Loop start(Wire.Targets partner) {
         requireFit(partner.buffers().size() == (end.needsTargets() ? settings.queuePairs() : 0)
                 && partner.buffers().stream().allMatch(target -> target.length() == end.span()));
-        Loop loop = messages != null ? messages : settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.buffers());
+        Loop loop = messages != null
+                ? messages
+                : settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.buffers());
         if (role.spreadRanks() > 0) {
             BitSet allowed = Cores.allowed();
             if (Cores.confine(Cores.share(allowed, role.rank(), role.spreadRanks()))) {

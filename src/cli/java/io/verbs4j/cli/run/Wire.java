@@ -10,8 +10,8 @@ import com.google.gson.TypeAdapter;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.JsonWriter;
-import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Timing;
 import io.verbs4j.model.Endpoint;
@@ -60,7 +60,11 @@ final class Wire {
      * @param spreadRanks how many ranks divide this host's cores among them, or 0 to leave that to the scheduler
      * @param layer what carries the traffic, if not the verbs themselves
      */
-    record Role(Settings settings, int rank, int spreadRanks, @Nullable Layer layer) {
+    record Role(
+            Settings settings,
+            int rank,
+            int spreadRanks,
+            @Nullable Layer layer) {
         Role {
             Objects.requireNonNull(settings, "the settings are missing");
             Settings.within("the rank", rank, 0, Plan.MAX_RANKS - 1);

@@ -1,29 +1,30 @@
 package io.verbs4j.internal.transport;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicInteger;
-import io.verbs4j.internal.base.CallbackThreads;
-import java.nio.channels.ClosedChannelException;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.Device;
+import io.verbs4j.Listener;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.Rdma;
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.internal.base.Log;
+import io.verbs4j.model.ConnectOptions;
+import io.verbs4j.model.RdmaException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.List;
-import io.verbs4j.Listener;
-import io.verbs4j.internal.base.Log;
-import io.verbs4j.ProtectionDomain;
 import java.net.ProtocolException;
-import io.verbs4j.Rdma;
-import io.verbs4j.model.RdmaException;
 import java.net.SocketException;
-import java.nio.charset.StandardCharsets;
 import java.net.UnknownHostException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+
 /** Listens, checks each hello against the limits, and keeps the links that are ready until they are taken. Thread-safe. */
 public final class Acceptor {
     private static final int BACKLOG = 1024;
@@ -50,7 +51,8 @@ public final class Acceptor {
     }
 
     /** It makes control calls, so it may block. */
-    public static Acceptor bind(InetSocketAddress address, Hello.Content content, Settings settings) throws IOException {
+    public static Acceptor bind(InetSocketAddress address, Hello.Content content, Settings settings)
+            throws IOException {
         if (address.isUnresolved()) {
             throw new UnknownHostException(address.getHostString());
         }
@@ -62,10 +64,12 @@ public final class Acceptor {
             } else {
                 List<String> names = devicesWith(address.getAddress());
                 for (String name : names) {
-                    adapters.add(Adapter.owning(Rdma.open(name), Math.max(1 << 20, settings.poolBytes() / names.size())));
+                    adapters.add(
+                            Adapter.owning(Rdma.open(name), Math.max(1 << 20, settings.poolBytes() / names.size())));
                 }
             }
-            List<Device> devices = adapters.stream().map(each -> each.domain.device()).toList();
+            List<Device> devices =
+                    adapters.stream().map(each -> each.domain.device()).toList();
             Acceptor acceptor = new Acceptor(Rdma.listen(address, BACKLOG, devices), adapters, content, settings);
             acceptor.awaitRequest();
             return acceptor;

@@ -1,22 +1,23 @@
 package io.verbs4j.internal.transport;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
 import io.verbs4j.BufferPool;
-import io.verbs4j.internal.base.CallbackThreads;
 import io.verbs4j.Device;
-import java.util.HashSet;
-import java.net.InetAddress;
-import java.util.List;
-import io.verbs4j.internal.base.Log;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Predicate;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.Rdma;
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.internal.base.Log;
 import io.verbs4j.model.RdmaException;
-import java.util.concurrent.locks.ReentrantLock;
+import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A domain and a pool that links share. It is counted, and its last user closes what it opened. A server has its own, and
  * clients share one for each device and cap. Thread-safe; all but {@link #trimSoon} may block.
@@ -72,7 +73,9 @@ final class Adapter {
         }
         Device device = Rdma.openFor(peer, settings.handshakeTimeout());
         Adapter adapter = share(
-                cap, each -> each.ownsDevice && each.domain.device().name().equals(device.name()), () -> owning(device, cap));
+                cap,
+                each -> each.ownsDevice && each.domain.device().name().equals(device.name()),
+                () -> owning(device, cap));
         if (adapter.domain.device() != device) {
             device.close();
         }

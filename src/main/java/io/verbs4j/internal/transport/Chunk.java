@@ -1,7 +1,8 @@
 package io.verbs4j.internal.transport;
 
-import java.nio.ByteBuffer;
 import io.verbs4j.RegisteredBuffer;
+import java.nio.ByteBuffer;
+
 /** The memory of one frame: a part of a connection's own region, or a buffer of the shared pool. */
 public final class Chunk {
     final RegisteredBuffer buffer;

@@ -1,14 +1,15 @@
 package io.verbs4j.internal.transport;
 
-import io.verbs4j.internal.base.CallbackThreads;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.Connection;
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.model.ConnectOptions;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import org.jspecify.annotations.Nullable;
 import java.net.ProtocolException;
 import java.net.UnknownHostException;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
 /** Makes the connecting end of a link. */
 public final class Connector {
     private Connector() {}
@@ -31,10 +32,12 @@ public final class Connector {
                     .withPrivateData(Hello.of(content, settings).toBytes());
             Link made = new Link(Adapter.towards(target.getAddress(), settings), settings);
             link = made;
-            CompletableFuture<Connection> attempt =
-                    made.resources().queuePair.connectAsync(target, source == null ? options : options.withSource(source));
+            CompletableFuture<Connection> attempt = made.resources()
+                    .queuePair
+                    .connectAsync(target, source == null ? options : options.withSource(source));
             attempt.whenCompleteAsync(
-                    (connection, failure) -> finish(made, connection, failure, content, result), CallbackThreads::execute);
+                    (connection, failure) -> finish(made, connection, failure, content, result),
+                    CallbackThreads::execute);
             result.whenComplete((done, failure) -> attempt.cancel(false));
         } catch (InterruptedException e) {
             result.completeExceptionally(Failures.interrupted("connecting to " + target));
@@ -83,7 +86,8 @@ public final class Connector {
             }
             problem = Failures.ofConnect(failure);
         } catch (ProtocolException e) {
-            problem = new ProtocolException("the answer of " + connection.remoteAddress() + " is wrong: " + e.getMessage());
+            problem = new ProtocolException(
+                    "the answer of " + connection.remoteAddress() + " is wrong: " + e.getMessage());
         }
         link.resources().abandon();
         result.completeExceptionally(problem);

@@ -1,6 +1,7 @@
 package io.verbs4j.internal.transport;
 
 import java.net.ProtocolException;
+
 /**
  * The flow control of one end, and the check of each header that arrives. A credit is one posted receive.
  *

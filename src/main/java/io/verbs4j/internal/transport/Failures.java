@@ -1,15 +1,16 @@
 package io.verbs4j.internal.transport;
 
-import java.net.BindException;
-import java.util.concurrent.CompletionException;
-import java.net.ConnectException;
 import io.verbs4j.model.ConnectionRejectedException;
+import io.verbs4j.model.RdmaException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.net.BindException;
+import java.net.ConnectException;
 import java.net.ProtocolException;
-import io.verbs4j.model.RdmaException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
+import java.util.concurrent.CompletionException;
+
 /** Turns failures into the exceptions that code written for sockets expects. */
 public final class Failures {
     private Failures() {}
@@ -23,7 +24,8 @@ public final class Failures {
     }
 
     static IOException ofConnect(Throwable failure) {
-        Throwable cause = failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        Throwable cause =
+                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
         if (cause instanceof IOException known) {
             return known;
         }

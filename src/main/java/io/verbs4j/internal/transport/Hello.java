@@ -1,8 +1,9 @@
 package io.verbs4j.internal.transport;
 
+import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.net.ProtocolException;
+
 /**
  * What each end says of itself in the private data of the connect or the accept.
  *

@@ -1,14 +1,15 @@
 package io.verbs4j.internal.transport;
 
-import java.util.ArrayDeque;
 import io.verbs4j.BufferPool;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import org.jspecify.annotations.Nullable;
-import java.net.ProtocolException;
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.ReceiveQueue;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.RdmaException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
 /** The receiving half of a link: its posted receives, and the payloads that wait to be read. Guarded by the link's lock. */
 public final class Inbound {
     static final int REGION_BYTES = Credits.RECEIVES * Frame.SMALL;

@@ -1,20 +1,21 @@
 package io.verbs4j.internal.transport;
 
-import java.nio.ByteBuffer;
-import io.verbs4j.internal.base.CallbackThreads;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
-import java.net.ProtocolException;
-import io.verbs4j.model.RdmaException;
-import java.util.concurrent.locks.ReentrantLock;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
+import java.io.IOException;
+import java.net.ProtocolException;
 import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One connection: a byte stream in each direction. Only {@link #await} blocks. The caller holds {@link #lock} for every
  * method that does not say otherwise.

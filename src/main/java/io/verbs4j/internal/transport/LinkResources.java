@@ -1,21 +1,22 @@
 package io.verbs4j.internal.transport;
 
-import io.verbs4j.model.Access;
-import java.util.concurrent.atomic.AtomicInteger;
-import io.verbs4j.internal.base.CallbackThreads;
-import io.verbs4j.model.Capability;
-import java.util.concurrent.CompletableFuture;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
-import java.net.InetSocketAddress;
-import io.verbs4j.internal.base.Log;
 import io.verbs4j.MemoryRegion;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.Resource;
+import io.verbs4j.internal.base.CallbackThreads;
+import io.verbs4j.internal.base.Log;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.RdmaException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
 /** The verbs objects of one link, and their release on a thread that may block. Thread-safe. */
 public final class LinkResources {
     private static final int INLINE_BYTES = 128;

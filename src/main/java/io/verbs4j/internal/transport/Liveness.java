@@ -1,6 +1,7 @@
 package io.verbs4j.internal.transport;
 
 import org.jspecify.annotations.Nullable;
+
 /** The clocks of a link. They count ticks and not time, so that a pause of this JVM is not held against the peer. */
 final class Liveness {
     private static final int REVIEW_TICKS = 10;
@@ -34,7 +35,8 @@ final class Liveness {
         beatTicks = ticks(peer.timeoutMillis()) / 3;
         greeted = connecting;
         quiet = connecting ? beatTicks : 0;
-        silenceLimit = connecting ? timeoutTicks : ticks(settings.handshakeTimeout().toMillis());
+        silenceLimit =
+                connecting ? timeoutTicks : ticks(settings.handshakeTimeout().toMillis());
     }
 
     void heard() {

@@ -1,15 +1,16 @@
 package io.verbs4j.internal.transport;
 
-import java.util.Arrays;
 import io.verbs4j.BufferPool;
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.SendQueue;
 import io.verbs4j.SendRequest;
+import io.verbs4j.model.RdmaException;
+import io.verbs4j.model.RemoteBuffer;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
 /** The sending half of a link: the frame that is being filled, and the requests in flight. Guarded by the link's lock. */
 final class Outbound {
     static final int DEPTH = 16;

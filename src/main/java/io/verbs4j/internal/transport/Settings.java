@@ -1,9 +1,10 @@
 package io.verbs4j.internal.transport;
 
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.ProtectionDomain;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The limits of one end of a connection, or of a server.
  *

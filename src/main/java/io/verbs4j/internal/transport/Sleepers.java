@@ -3,10 +3,11 @@ package io.verbs4j.internal.transport;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import java.util.concurrent.locks.Condition;
-import java.time.Duration;
-import java.util.concurrent.locks.ReentrantLock;
 import io.verbs4j.model.RequestFailure;
+import java.time.Duration;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+
 /**
  * The threads that wait for one link. The first sleeps on the completion queue itself, so that a lone waiter costs no
  * hand-over. The others wait for it. Guarded by the link's lock.

@@ -1,10 +1,11 @@
 package io.verbs4j.internal.transport;
 
-import java.util.ArrayDeque;
 import io.verbs4j.BufferPool;
+import io.verbs4j.RegisteredBuffer;
+import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import io.verbs4j.RegisteredBuffer;
+
 /**
  * The pooled chunks that one direction of a busy connection reuses, all of one size. It never waits for the pool, nor
  * registers on the caller's thread: without a chunk, the connection carries on in small frames.

@@ -1,9 +1,10 @@
 package io.verbs4j.internal.transport;
 
-import java.util.concurrent.ConcurrentHashMap;
 import io.verbs4j.internal.base.Log;
-import java.util.Set;
 import io.verbs4j.internal.base.Threads;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
 /** The one thread that gives all links their sense of time. It ends with the last of them. */
 final class Ticker {
     static final int MILLIS = 100;

@@ -1,27 +1,28 @@
 package io.verbs4j.contract.message;
 
-import java.net.ConnectException;
+import static io.verbs4j.support.MessageRig.next;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.verbs4j.Connection;
-import io.verbs4j.model.ConnectionRejectedException;
-import java.time.Duration;
-import io.verbs4j.support.Eventually;
-import java.util.HexFormat;
-import java.util.Map;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
-import io.verbs4j.support.MessageRig;
-import java.net.ProtocolException;
+import io.verbs4j.model.ConnectionRejectedException;
 import io.verbs4j.model.RdmaException;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.MessageRig;
+import io.verbs4j.support.MessageRig.Ends;
+import io.verbs4j.support.TestDevice;
+import java.net.ConnectException;
+import java.net.ProtocolException;
 import java.net.SocketException;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.Map;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static io.verbs4j.support.MessageRig.next;
-import io.verbs4j.support.MessageRig.Ends;
 
 @Timeout(300)
 final class HostilePeerTest {
@@ -53,12 +54,18 @@ final class HostilePeerTest {
     @Test
     void aLiarLosesItsOwnConnectionAndTheMessageSaysWhy() throws Exception {
         Map<String, String> lies = Map.of(
-                "0100000000000000" + "01000004", "67108865 bytes, and the limit is 67108864",
-                "0001000000000000", "more credits than its window",
-                "0000000008000000", "above the size limit",
-                "0000000000000000" + "00", "a control frame with a payload",
-                "0300000000000000" + "05000000" + "00", "in the middle of a message",
-                "0100", "shorter than a header");
+                "0100000000000000" + "01000004",
+                "67108865 bytes, and the limit is 67108864",
+                "0001000000000000",
+                "more credits than its window",
+                "0000000008000000",
+                "above the size limit",
+                "0000000000000000" + "00",
+                "a control frame with a payload",
+                "0300000000000000" + "05000000" + "00",
+                "in the middle of a message",
+                "0100",
+                "shorter than a header");
         try (MessageRig rig = new MessageRig();
                 Ends honest = rig.connect()) {
             for (Map.Entry<String, String> lie : lies.entrySet()) {
@@ -85,7 +92,8 @@ final class HostilePeerTest {
             for (int round = 0; round < 2 + TestDevice.repeats(40); round++) {
                 StringBuilder payload = new StringBuilder();
                 for (int length = 1 + random.nextInt(60); length > 0; length--) {
-                    payload.append(random.nextInt(8) > 0 ? "00" : HexFormat.of().toHexDigits((byte) random.nextInt(50)));
+                    payload.append(
+                            random.nextInt(8) > 0 ? "00" : HexFormat.of().toHexDigits((byte) random.nextInt(50)));
                 }
                 try (RawPeer peer = new RawPeer(rig)) {
                     Connection connection = peer.connect(RawPeer.HELLO);
@@ -110,12 +118,15 @@ final class HostilePeerTest {
 
     @Test
     void anotherProtocolAndOneClientTooManyAreToldWhy() throws Exception {
-        try (MessageRig rig = new MessageRig(options -> options.withMaxConnections(1).withMaxMessage(10))) {
+        try (MessageRig rig =
+                new MessageRig(options -> options.withMaxConnections(1).withMaxMessage(10))) {
             try (RawPeer peer = new RawPeer(rig)) {
                 assertThatThrownBy(() -> peer.connect("474554202f"))
                         .isInstanceOfSatisfying(
                                 ConnectionRejectedException.class,
-                                e -> assertThat(e.privateData()).asString().contains("not the verbs4j message protocol"));
+                                e -> assertThat(e.privateData())
+                                        .asString()
+                                        .contains("not the verbs4j message protocol"));
             }
             try (Ends only = rig.connect()) {
                 assertThatThrownBy(rig::connect)
@@ -133,7 +144,8 @@ final class HostilePeerTest {
         try (MessageRig rig = new MessageRig(options -> options.withHandshakeTimeout(Duration.ofSeconds(2)));
                 RawPeer peer = new RawPeer(rig)) {
             try {
-                assertThat(peer.connect(RawPeer.HELLO).awaitDisconnect(PATIENCE)).isTrue();
+                assertThat(peer.connect(RawPeer.HELLO).awaitDisconnect(PATIENCE))
+                        .isTrue();
             } catch (RdmaException droppedEvenEarlier) {
                 assertThat(droppedEvenEarlier.reason()).isNotEqualTo(RdmaException.Reason.TIMED_OUT);
             }

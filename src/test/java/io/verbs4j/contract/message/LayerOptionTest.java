@@ -1,9 +1,11 @@
 package io.verbs4j.contract.message;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.support.Cli;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 final class LayerOptionTest {
     @ParameterizedTest
     @ValueSource(strings = {"pingpong -n 20 -s 64", "bw -n 200 -s 100", "bw -n 10 -s 70000"})

@@ -1,38 +1,39 @@
 package io.verbs4j.contract.message;
 
-import io.verbs4j.model.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.nio.channels.ClosedChannelException;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import io.verbs4j.support.Eventually;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.io.InterruptedIOException;
-import java.util.List;
-import io.verbs4j.MemoryRegion;
-import io.verbs4j.message.Message;
-import io.verbs4j.message.MessageChannel;
-import io.verbs4j.support.MessageRig;
-import java.util.Objects;
-import io.verbs4j.PinnedMemory;
-import io.verbs4j.model.RemoteBuffer;
-import java.net.SocketException;
-import java.net.SocketTimeoutException;
-import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
 import static io.verbs4j.support.ConnectionRig.await;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static io.verbs4j.support.MessageRig.next;
 import static io.verbs4j.support.MessageRig.random;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.message.Message;
+import io.verbs4j.message.MessageChannel;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.support.Eventually;
+import io.verbs4j.support.MessageRig;
 import io.verbs4j.support.MessageRig.Ends;
+import io.verbs4j.support.TestDevice;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 @Timeout(300)
 final class MessageTest {
@@ -67,7 +68,8 @@ final class MessageTest {
             });
             for (int size : sizes) {
                 for (int source = 0; source < 4; source++) {
-                    assertThat(Arrays.mismatch(next(server), random(size, size))).isEqualTo(-1);
+                    assertThat(Arrays.mismatch(next(server), random(size, size)))
+                            .isEqualTo(-1);
                 }
             }
             await(sending);
@@ -140,7 +142,8 @@ final class MessageTest {
         ends.close();
         Eventually.holds("the messages to be unpinned", () -> rig.pinned() == 0);
         for (int number = 0; number < count; number++) {
-            assertThat(Arrays.mismatch(kept.get(number).bytes(), random(300_000, number))).isEqualTo(-1);
+            assertThat(Arrays.mismatch(kept.get(number).bytes(), random(300_000, number)))
+                    .isEqualTo(-1);
         }
         kept.get(0).close();
         assertThatThrownBy(kept.get(0)::bytes).isInstanceOf(IllegalStateException.class);

@@ -1,24 +1,25 @@
 package io.verbs4j.contract.message;
 
-import java.util.Arrays;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.io.IOException;
-import java.util.List;
+import static io.verbs4j.support.ConnectionRig.await;
+import static io.verbs4j.support.MessageRig.random;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.support.MessageRig;
+import io.verbs4j.support.MessageRig.Ends;
+import io.verbs4j.support.TestDevice;
+import java.io.IOException;
 import java.net.SocketTimeoutException;
+import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
-import static io.verbs4j.support.ConnectionRig.await;
-import static io.verbs4j.support.MessageRig.random;
-import io.verbs4j.support.MessageRig.Ends;
 
 /** Random sizes both ways at once, with random stalls and endings. A failure names its seed. */
 @Timeout(300)
@@ -62,11 +63,12 @@ final class RandomMessagesTest {
         SplittableRandom random = new SplittableRandom(~seed);
         Message reused = new Message();
         for (int number = 0; ; number++) {
-            Message message = switch (random.nextInt(3)) {
-                case 0 -> channel.receive(PATIENCE);
-                case 1 -> channel.receive(reused, PATIENCE) ? reused : null;
-                default -> channel.receiveAsync().get();
-            };
+            Message message =
+                    switch (random.nextInt(3)) {
+                        case 0 -> channel.receive(PATIENCE);
+                        case 1 -> channel.receive(reused, PATIENCE) ? reused : null;
+                        default -> channel.receiveAsync().get();
+                    };
             if (message == null) {
                 return number;
             }

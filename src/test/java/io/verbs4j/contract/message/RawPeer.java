@@ -1,20 +1,22 @@
 package io.verbs4j.contract.message;
 
-import io.verbs4j.model.Access;
-import java.util.ArrayList;
+import static io.verbs4j.support.TestDevice.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
-import io.verbs4j.support.ConnectionRig;
-import java.util.HexFormat;
-import java.net.InetSocketAddress;
-import java.util.List;
 import io.verbs4j.MemoryRegion;
-import io.verbs4j.support.MessageRig;
 import io.verbs4j.QueuePair;
+import io.verbs4j.model.Access;
 import io.verbs4j.model.RdmaException;
-import static org.assertj.core.api.Assertions.assertThat;
-import static io.verbs4j.support.TestDevice.PATIENCE;
+import io.verbs4j.support.ConnectionRig;
+import io.verbs4j.support.MessageRig;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+
 /** A client that writes the wire format by hand, and so can break it. It posts its first twelve receives, and no more. */
 final class RawPeer implements AutoCloseable {
     /** Version 1, messages, a window of 8, size class 7, 64 MiB and 45 seconds. */
@@ -41,7 +43,8 @@ final class RawPeer implements AutoCloseable {
     }
 
     Connection connect(String hello) throws InterruptedException {
-        return queuePair.connect(server, ConnectionRig.PATIENT.withPrivateData(HexFormat.of().parseHex(hello)));
+        return queuePair.connect(
+                server, ConnectionRig.PATIENT.withPrivateData(HexFormat.of().parseHex(hello)));
     }
 
     void send(String frame) {
@@ -56,7 +59,8 @@ final class RawPeer implements AutoCloseable {
         List<String> frames = new ArrayList<>();
         CompletionHandler handler = CompletionHandler.throwing(done -> {
             if (done.token() >= 0) {
-                frames.add(HexFormat.of().formatHex(region.buffer().getBytes(done.token() * FRAME, (int) done.length())));
+                frames.add(
+                        HexFormat.of().formatHex(region.buffer().getBytes(done.token() * FRAME, (int) done.length())));
             }
         });
         while (frames.isEmpty()) {

@@ -1,11 +1,13 @@
 package io.verbs4j.internal.transport;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.net.ProtocolException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.net.ProtocolException;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** Seeded fuzzing of the handshake and of frame headers, and a model of two ends' credits. */
 final class DecoderTest {
     private static final Hello HELLO = Hello.of(Hello.Content.MESSAGES, Settings.DEFAULTS);
@@ -130,7 +132,9 @@ final class DecoderTest {
             for (End end : ends) {
                 assertThat(end.wire).as("seed %d", seed).isEmpty();
                 assertThat(end.credits.maySendData()).as("seed %d", seed).isTrue();
-                assertThat(end.beatDue).as("a heartbeat is stuck with seed %d", seed).isFalse();
+                assertThat(end.beatDue)
+                        .as("a heartbeat is stuck with seed %d", seed)
+                        .isFalse();
             }
         }
     }
