@@ -270,6 +270,13 @@ final class Poller extends Gate {
         }
     }
 
+    /** Says whether every poll from now on returns {@link CompletionQueue#CLOSED}. */
+    boolean isFinished() {
+        synchronized (backlog) {
+            return stopped || (ended && backlog.first() == null && next == count);
+        }
+    }
+
     /** Runs a query from inside a poll, unless the device is being closed. A close waits for it. */
     void queryDevice(Runnable query) {
         beginCall();

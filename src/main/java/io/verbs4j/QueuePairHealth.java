@@ -42,7 +42,7 @@ final class QueuePairHealth extends DeferredWork.Task {
     private volatile boolean mustFail;
     private volatile @Nullable String reasonToFail;
     private boolean mustAnnounce;
-    private boolean mustSettle;
+    private volatile boolean mustSettle;
     private long settleAt;
 
     QueuePairHealth(QueuePair queuePair) {
@@ -160,6 +160,12 @@ final class QueuePairHealth extends DeferredWork.Task {
         context.deferred.schedule(this);
     }
 
+    /** Has the event thread fail what the failed queue pair has left outstanding. Allocates nothing. */
+    void settleSoon() {
+        mustSettle = true;
+        context.deferred.schedule(this);
+    }
+
     @Override
     protected int run() {
         if (!queuePair.isOpen()) {
@@ -179,16 +185,19 @@ final class QueuePairHealth extends DeferredWork.Task {
     }
 
     private int settleWhenFlushed() {
-        for (WorkQueue queue : queuePair.queues.own()) {
-            if (queue.outstanding() > 0) {
-                int left = Deadline.millisLeft(settleAt);
-                if (left > 0) {
-                    return left;
-                }
-                QueueLife.settle(queue, queue.posted, Status.FLUSHED);
-            }
+        int left = Deadline.millisLeft(settleAt);
+        if (left > 0) {
+            return left;
         }
         mustSettle = false;
+        try {
+            for (WorkQueue queue : queuePair.queues.own()) {
+                QueueLife.settle(queue, queue.posted, Status.FLUSHED);
+            }
+        } catch (Error e) {
+            mustSettle = true;
+            throw e;
+        }
         return DeferredWork.DONE;
     }
 

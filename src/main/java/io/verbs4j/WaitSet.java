@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Sleeps on many completion queues, of any devices, as a {@link java.nio.channels.Selector} does on sockets. A queue is
- * selected for as long as a poll may find something there, so it need not be emptied. One that is closed is selected
- * until it is removed.
+ * selected for as long as a poll may find something there, so it need not be emptied. One that has been closed is
+ * selected until it has no callback left, at least once, and then leaves the set.
  *
  * <p>One thread at a time selects. Any thread may add, remove, wake and close. Closing the set leaves its queues open.
  */
@@ -123,8 +123,13 @@ public final class WaitSet implements AutoCloseable {
             int count = 0;
             for (int at = 0; at < selected.size(); at++) {
                 if (!selected.get(at).removed) {
+                    CompletionQueue queue = selected.get(at).queue;
+                    boolean finished = !queue.isOpen() && queue.poller.isFinished();
                     count++;
-                    action.accept(selected.get(at).queue);
+                    action.accept(queue);
+                    if (finished) {
+                        remove(queue);
+                    }
                 }
             }
             return count;

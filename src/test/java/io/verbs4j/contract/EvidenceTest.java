@@ -1,5 +1,7 @@
 package io.verbs4j.contract;
 
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -142,6 +144,16 @@ final class EvidenceTest {
                 assertThat(Outcomes.await(connections.clientCompletions, 2)).noneMatch(Outcome::succeeded);
             }
         }
+    }
+
+    @Test
+    void aMessageThatArrivedComesBeforeAReceiveThatWasPostedTooLate() throws Exception {
+        rig.receive(1, buffer, 0, 8);
+        rig.run(new SendRequest().send());
+        rig.run(new SendRequest().read(remote, 0).add(buffer, 8, 8));
+        rig.far.modify(QueuePairAttributes.of(QueuePairState.ERROR));
+        rig.receive(2, buffer, 0, 8);
+        assertThat(Outcomes.await(rig.farCompletions, 2)).map(Outcome::succeeded).containsExactly(true, false);
     }
 
     @Test

@@ -175,6 +175,9 @@ final class WaitingTest {
 
             set.remove(rig.farCompletions);
             assertThat(set.select(selected::add, Duration.ofMillis(20))).isZero();
+            completions.close();
+            assertThat(set.select(selected::add, PATIENCE)).isOne();
+            assertThat(set.select(selected::add, Duration.ofMillis(20))).isZero();
             set.wakeup();
             assertThat(set.select(selected::add, FOREVER)).isZero();
         }

@@ -17,7 +17,7 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** perftest's opening, its key records, which double as barriers, and its closing report. */
+/** The messages of perftest's TCP connection: its greeting, the records that describe queue pairs and also serve as barriers, and its results. */
 final class PerftestHandshake {
     private static final String VERSION = "6.06";
     private static final int VERSION_BYTES = 16;

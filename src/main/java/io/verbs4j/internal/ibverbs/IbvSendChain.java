@@ -11,7 +11,10 @@ import io.verbs4j.internal.spi.SendChain;
 import io.verbs4j.model.Access;
 import java.util.Set;
 
-/** Staged {@code ibv_send_wr}s. A 32-bit field that is written alone has padding behind it. */
+/**
+ * Staged {@code ibv_send_wr}s. Every store is 64 bits wide: a 32-bit field is written with its neighbour, or with the
+ * padding behind it.
+ */
 final class IbvSendChain extends LinkedRequests implements SendChain {
     IbvSendChain(long function, long queue, int depth, int segments) {
         super(function, queue, depth, segments, SendWr.SIZE);
