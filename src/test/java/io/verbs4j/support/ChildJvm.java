@@ -16,7 +16,8 @@ import java.util.concurrent.TimeUnit;
 
 /** A main class run in a JVM of its own, on the tests' class path and device, with a deadline. */
 public final class ChildJvm implements AutoCloseable {
-    private static final Duration DEADLINE = Duration.ofMinutes(2);
+    /** Long enough for several JVMs in an emulated guest on a busy host. Only a failing test waits this long. */
+    private static final Duration DEADLINE = Duration.ofMinutes(5);
 
     public record Result(int status, String out, String err) {}
 
