@@ -69,7 +69,7 @@ public final class MessageServer implements Closeable {
         return acceptor.connections();
     }
 
-    /** Stops listening, and closes the connections that have not been accepted. The others stay open. */
+    /** Stops listening, and breaks the connections that have not been accepted. The others stay open. */
     @Override
     public void close() {
         acceptor.close();

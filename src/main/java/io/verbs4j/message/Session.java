@@ -365,8 +365,9 @@ final class Session {
 
     void close() throws IOException {
         lock.lock();
+        boolean first = !closed;
         try {
-            if (closed) {
+            if (!first) {
                 return;
             }
             closed = true;
@@ -375,7 +376,9 @@ final class Session {
             link.wake();
             drain();
         } finally {
-            link.close();
+            if (first) {
+                link.close();
+            }
             lock.unlock();
         }
         try {

@@ -6,6 +6,7 @@ import io.verbs4j.model.ConnectOptions;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
+import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -93,10 +94,11 @@ public final class Connector {
         result.completeExceptionally(problem);
     }
 
-    /** Closes a link that has no owner. Takes the lock itself. */
+    /** Cuts off a link that has no owner, so that its peer does not take it for an orderly end. Takes the lock itself. */
     public static void close(Link link) {
         link.lock.lock();
         try {
+            link.fail(new SocketException(link.resources() + " was never used"));
             link.close();
         } finally {
             link.lock.unlock();

@@ -217,6 +217,31 @@ final class MessageTest {
     }
 
     @Test
+    void aClientThatWasNeverAcceptedSeesAFailure() throws Exception {
+        try (MessageChannel late = MessageChannel.connect(rig.server.localAddress(), rig.options)) {
+            late.send(new byte[1]);
+            rig.server.close();
+            assertThatThrownBy(() -> late.receive(PATIENCE)).isInstanceOf(SocketException.class);
+        }
+    }
+
+    @Test
+    void aSecondCloseDoesNotCutTheFirstShort() throws Exception {
+        byte[] bytes = random(500_000, 3);
+        CompletableFuture<Void> sent = client.sendAsync(bytes);
+        Future<?> closing = rig.threads.submit(() -> {
+            client.close();
+            return null;
+        });
+        Eventually.holds("the close to begin", () -> !client.isOpen());
+        client.close();
+
+        assertThat(Arrays.mismatch(next(server), bytes)).isEqualTo(-1);
+        await(sent);
+        await(closing);
+    }
+
+    @Test
     void aCloseEndsTheCallsThatWait() throws Exception {
         var future = client.receiveAsync();
         Future<?> blocked = rig.threads.submit(() -> client.receive());
