@@ -76,7 +76,7 @@ public final class CompletionQueue extends Resource {
      * sleep. Other completions are delivered if they are there at the start, on waking, or when the time is up.
      */
     public int pollSolicited(CompletionHandler handler, int limit, Duration timeout) throws InterruptedException {
-        return pollWaiting(handler, limit, timeout, true);
+        return pollWaiting(handler, limit, timeout, context.info.supports(Capability.SOLICITED_EVENTS));
     }
 
     private int pollWaiting(CompletionHandler handler, int limit, Duration timeout, boolean solicitedOnly)

@@ -151,7 +151,16 @@ final class CompletionTest {
     }
 
     @Test
+    void aSolicitedMessageEndsASolicitedWait() throws Exception {
+        rig.receive(1, buffer, 0, 8);
+        FutureTask<Integer> wait = sleepOn(() -> rig.farCompletions.pollSolicited(outcomes, 8, FOREVER), thread -> {});
+        rig.run(new SendRequest().send().solicited());
+        assertThat(ConnectionRig.await(wait)).isOne();
+    }
+
+    @Test
     void onlyASolicitedMessageEndsASolicitedWait() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.SOLICITED_EVENTS);
         rig.receive(1, buffer, 0, 8);
         rig.receive(2, buffer, 0, 8);
         FutureTask<Integer> wait = sleepOn(() -> rig.farCompletions.pollSolicited(outcomes, 8, FOREVER), thread -> {});

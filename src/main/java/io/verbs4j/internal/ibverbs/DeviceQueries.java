@@ -142,6 +142,7 @@ final class DeviceQueries {
         boolean datagrams = !iwarp && findings.types().contains(QueuePairType.UD);
         boolean connects = findings.types().contains(QueuePairType.RC);
         claim.accept(Capability.CONNECT_BY_ADDRESS, connects);
+        claim.accept(Capability.SOLICITED_EVENTS, !driver.ignoresSolicited());
         claim.accept(Capability.TYPE_OF_SERVICE, connects && driver != Driver.SOFT_IWARP);
         claim.accept(Capability.CONNECT_BY_ENDPOINT, !iwarp);
         claim.accept(Capability.QUEUE_PAIR_REUSE, !iwarp);

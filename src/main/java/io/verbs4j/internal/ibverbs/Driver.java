@@ -45,6 +45,11 @@ enum Driver {
         return this == MICROSOFT;
     }
 
+    /** Whether a queue that is armed for solicited messages gets no event for them. */
+    boolean ignoresSolicited() {
+        return this == SOFT_IWARP;
+    }
+
     /** Whether an iWARP rejection is ECONNRESET. Other drivers give ECONNREFUSED, and ECONNRESET for no listener. */
     boolean rejectsWithReset() {
         return this == SOFT_IWARP || this == ALIBABA;

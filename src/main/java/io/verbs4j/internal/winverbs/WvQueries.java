@@ -87,6 +87,7 @@ final class WvQueries {
                 Capability.PORT_STATE,
                 Capability.DOMAIN_ISOLATION,
                 Capability.RNR_RETRY,
+                Capability.SOLICITED_EVENTS,
                 Capability.ACKNOWLEDGED_DELIVERY,
                 Capability.LOCAL_READ_TARGETS,
                 Capability.CONNECT_BY_ENDPOINT,
