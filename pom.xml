@@ -7,7 +7,7 @@
   <artifactId>verbs4j</artifactId>
   <version>0.2.0-SNAPSHOT</version>
   <name>verbs4j</name>
-  <description>RDMA for Java: safe bindings to libibverbs, librdmacm and WinVerbs</description>
+  <description>RDMA for Java: safe bindings to libibverbs, librdmacm, NetworkDirect and WinVerbs</description>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

@@ -1,4 +1,4 @@
-/** RDMA for Java: safe bindings to libibverbs, librdmacm and WinVerbs. */
+/** RDMA for Java: safe bindings to libibverbs, librdmacm, NetworkDirect and WinVerbs. */
 // Some dependencies have no descriptor. Optional ones are not passed on, so that users need not have them; a public
 // member that mentions one therefore suppresses "exports".
 @SuppressWarnings("requires-automatic")

@@ -109,7 +109,9 @@ final class SlowPosting {
             queue.posted = queue.staged;
             queue.freeStaging();
             queue.poller.append(settlement);
-        } else if (mode == WorkQueue.BROKEN && queue.queuePair != null && queue.retiredSoFar() < queue.posted
+        } else if (mode == WorkQueue.BROKEN
+                && queue.queuePair != null
+                && queue.retiredSoFar() < queue.posted
                 && queue instanceof ReceiveQueue) {
             // The device may still have messages for earlier receives, and those must be delivered first.
             queue.posted = queue.staged;

@@ -29,13 +29,15 @@ final class ShortageTest {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = ';', value = {
-        "stack; -XX:TieredStopAtLevel=1",
-        "stack of the data path; -Xint",
-        "stack of the data path; -XX:TieredStopAtLevel=4 -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch -XX:CompileCommand=quiet"
- + " -XX:CompileCommand=compileonly,*Queue::* -XX:CompileCommand=compileonly,io.verbs4j.Poller::*"
- + " -XX:CompileCommand=compileonly,io.verbs4j.Gate::* -XX:CompileCommand=compileonly,*.Headroom::*"
-    })
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "stack; -XX:TieredStopAtLevel=1",
+                "stack of the data path; -Xint",
+                "stack of the data path; -XX:TieredStopAtLevel=4 -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch -XX:CompileCommand=quiet"
+                        + " -XX:CompileCommand=compileonly,*Queue::* -XX:CompileCommand=compileonly,io.verbs4j.Poller::*"
+                        + " -XX:CompileCommand=compileonly,io.verbs4j.Gate::* -XX:CompileCommand=compileonly,*.Headroom::*"
+            })
     void eachOperationAtEachDepthNearTheOverflow(String sweep, String compiler) throws Exception {
         assertThat(Integer.parseInt(run(Sweep.class, sweep, ("-Xss256k " + compiler).split(" "))))
                 .isGreaterThan(100);

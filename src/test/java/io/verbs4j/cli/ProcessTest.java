@@ -113,7 +113,8 @@ final class ProcessTest {
         // Only the client has the fault. If its peer had it too, that might strike first, and show as a disconnect.
         try (ChildJvm server = Cli.start(Map.of(), "bw " + SERVER)) {
             String client = Cli.quick("bw -R -D 100 127.0.0.1 -p " + Cli.port(server));
-            assertThat(Cli.failure(run(Map.of("SOFTVERBS_FAULT", fault + ":soft0:300"), client), 1)).contains(word);
+            assertThat(Cli.failure(run(Map.of("SOFTVERBS_FAULT", fault + ":soft0:300"), client), 1))
+                    .contains(word);
         }
     }
 

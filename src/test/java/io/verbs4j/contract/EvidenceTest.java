@@ -1,7 +1,5 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.QueuePairAttributes;
-import io.verbs4j.model.QueuePairState;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -18,6 +16,8 @@ import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.QueuePairAttributes;
+import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
@@ -153,7 +153,9 @@ final class EvidenceTest {
         rig.run(new SendRequest().read(remote, 0).add(buffer, 8, 8));
         rig.far.modify(QueuePairAttributes.of(QueuePairState.ERROR));
         rig.receive(2, buffer, 0, 8);
-        assertThat(Outcomes.await(rig.farCompletions, 2)).map(Outcome::succeeded).containsExactly(true, false);
+        assertThat(Outcomes.await(rig.farCompletions, 2))
+                .map(Outcome::succeeded)
+                .containsExactly(true, false);
     }
 
     @Test

@@ -115,8 +115,11 @@ record NdInfo(ByteBuffer struct) {
         limits.put(Limit.CONNECT_PRIVATE_DATA, number(CALLER_DATA));
         limits.put(Limit.ACCEPT_PRIVATE_DATA, number(CALLEE_DATA));
         limits.put(Limit.REJECT_PRIVATE_DATA, number(CALLEE_DATA));
-        Set<Capability> capabilities =
-                EnumSet.of(Capability.CONNECT_BY_ADDRESS, Capability.MEMORY_WINDOWS, Capability.LOCAL_READ_TARGETS, Capability.SOLICITED_EVENTS);
+        Set<Capability> capabilities = EnumSet.of(
+                Capability.CONNECT_BY_ADDRESS,
+                Capability.MEMORY_WINDOWS,
+                Capability.LOCAL_READ_TARGETS,
+                Capability.SOLICITED_EVENTS);
         if (hasSharedQueues()) {
             capabilities.add(Capability.SHARED_QUEUES);
             limits.put(Limit.SHARED_QUEUES, (long) Integer.MAX_VALUE);
