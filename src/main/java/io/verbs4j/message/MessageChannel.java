@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * A connection that carries whole messages, in order, in both directions. A receiver that stops reading stops its sender.
  *
  * <p>Thread-safe: any number of threads may send and receive at once. Blocking calls suit virtual threads. They throw {@link
- * SocketTimeoutException} when their time is up, and {@link InterruptedIOException} on an interrupt. Either leaves the channel
- * usable, unless a part of a message had been sent. A dead peer becomes a {@link SocketException}, and one that breaks the
- * protocol a {@link ProtocolException}. Futures complete on a thread of the library.
+ * java.net.SocketTimeoutException} when their time is up, and {@link java.io.InterruptedIOException} on an interrupt. Either leaves the channel
+ * usable, unless a part of a message had been sent. A dead peer becomes a {@link java.net.SocketException}, and one that breaks the
+ * protocol a {@link java.net.ProtocolException}. Futures complete on a thread of the library.
  */
 @SuppressWarnings("exports") // see module-info
 public final class MessageChannel implements Closeable {
@@ -50,7 +50,7 @@ public final class MessageChannel implements Closeable {
     /**
      * Connects to a {@link MessageServer}, through the device that reaches its address.
      *
-     * @throws ConnectException if there is no such device, nothing listens, or the server refuses; the message says which
+     * @throws java.net.ConnectException if there is no such device, nothing listens, or the server refuses; the message says which
      */
     public static MessageChannel connect(InetSocketAddress address, MessageOptions options) throws IOException {
         CompletableFuture<Link> attempt = Connector.connect(address, null, Hello.Content.MESSAGES, options.settings);
@@ -253,7 +253,7 @@ public final class MessageChannel implements Closeable {
      * Waits until all that was sent is with the peer, drops what has not been read, and releases everything. The peer timeout
      * bounds the wait for room, and that for the peer's confirmation.
      *
-     * @throws SocketException if the connection broke after a send, and no other call has said so
+     * @throws java.net.SocketException if the connection broke after a send, and no other call has said so
      */
     @Override
     public void close() throws IOException {

@@ -30,7 +30,7 @@ public final class MessageServer implements Closeable {
     /**
      * Listens on the device that has an address, or on every device for a wildcard. Port 0 takes a free one.
      *
-     * @throws BindException if there is no such device, or the port is taken
+     * @throws java.net.BindException if there is no such device, or the port is taken
      */
     public static MessageServer bind(InetSocketAddress address, MessageOptions options) throws IOException {
         return new MessageServer(Acceptor.bind(address, Hello.Content.MESSAGES, options.settings), options);
@@ -39,13 +39,13 @@ public final class MessageServer implements Closeable {
     /**
      * Waits for the next client. The caller closes the channel.
      *
-     * @throws ClosedChannelException once the server is closed
+     * @throws java.nio.channels.ClosedChannelException once the server is closed
      */
     public MessageChannel accept() throws IOException {
         return accept(Session.FOREVER);
     }
 
-    /** Accepts as {@link #accept()} does, or throws {@link SocketTimeoutException}. */
+    /** Accepts as {@link #accept()} does, or throws {@link java.net.SocketTimeoutException}. */
     public MessageChannel accept(Duration timeout) throws IOException {
         return accept(Deadline.nanos(timeout));
     }
