@@ -35,17 +35,17 @@ typedef struct {
   HRESULT (*CreateOverlappedFile)(void *self, HANDLE *file);
   HRESULT (*Query)(void *self, ND2_ADAPTER_INFO *info, ULONG *bytes);
   HRESULT (*QueryAddressList)(void *self, SOCKET_ADDRESS_LIST *list, ULONG *bytes);
-  HRESULT (*CreateCompletionQueue)
+  HRESULT(*CreateCompletionQueue)
   (void *self, REFIID iid, HANDLE file, ULONG depth, USHORT group, KAFFINITY affinity, void **out);
   HRESULT (*CreateMemoryRegion)(void *self, REFIID iid, HANDLE file, void **out);
   HRESULT (*CreateMemoryWindow)(void *self, REFIID iid, void **out);
-  HRESULT (*CreateSharedReceiveQueue)
+  HRESULT(*CreateSharedReceiveQueue)
   (void *self, REFIID iid, HANDLE file, ULONG depth, ULONG sges, ULONG threshold, USHORT group,
    KAFFINITY affinity, void **out);
-  HRESULT (*CreateQueuePair)
+  HRESULT(*CreateQueuePair)
   (void *self, REFIID iid, void *receive_cq, void *initiator_cq, void *context, ULONG receive_depth,
    ULONG initiator_depth, ULONG receive_sges, ULONG initiator_sges, ULONG inline_bytes, void **out);
-  HRESULT (*CreateQueuePairWithSrq)
+  HRESULT(*CreateQueuePairWithSrq)
   (void *self, REFIID iid, void *receive_cq, void *initiator_cq, void *shared, void *context,
    ULONG initiator_depth, ULONG initiator_sges, ULONG inline_bytes, void **out);
   HRESULT (*CreateConnector)(void *self, REFIID iid, HANDLE file, void **out);
@@ -76,7 +76,7 @@ static const GUID IID_IND2MemoryRegion = {
     0x55DFEA2F, 0xBC56, 0x4982, {0x8A, 0x45, 0x03, 0x01, 0xBE, 0x46, 0xC4, 0x13}};
 typedef struct {
   OVERLAPPED_SLOTS;
-  HRESULT (*Register)
+  HRESULT(*Register)
   (void *self, const void *buffer, SIZE_T bytes, ULONG flags, OVERLAPPED *overlapped);
   HRESULT (*Deregister)(void *self, OVERLAPPED *overlapped);
   UINT32 (*GetLocalToken)(void *self);
@@ -97,14 +97,14 @@ typedef struct {
   HRESULT (*Flush)(void *self);
   HRESULT (*Send)(void *self, void *context, const ND2_SGE *list, ULONG count, ULONG flags);
   HRESULT (*Receive)(void *self, void *context, const ND2_SGE *list, ULONG count);
-  HRESULT (*Bind)
+  HRESULT(*Bind)
   (void *self, void *context, void *region, void *window, const void *buffer, SIZE_T bytes,
    ULONG flags);
   HRESULT (*Invalidate)(void *self, void *context, void *window, ULONG flags);
-  HRESULT (*Read)
+  HRESULT(*Read)
   (void *self, void *context, const ND2_SGE *list, ULONG count, UINT64 address, UINT32 token,
    ULONG flags);
-  HRESULT (*Write)
+  HRESULT(*Write)
   (void *self, void *context, const ND2_SGE *list, ULONG count, UINT64 address, UINT32 token,
    ULONG flags);
 } IND2QueuePair;
@@ -114,11 +114,11 @@ static const GUID IID_IND2Connector = {
 typedef struct {
   OVERLAPPED_SLOTS;
   HRESULT (*Bind)(void *self, const SOCKADDR *address, ULONG bytes);
-  HRESULT (*Connect)
+  HRESULT(*Connect)
   (void *self, void *qp, const SOCKADDR *address, ULONG bytes, ULONG inbound, ULONG outbound,
    const void *data, ULONG data_bytes, OVERLAPPED *overlapped);
   HRESULT (*CompleteConnect)(void *self, OVERLAPPED *overlapped);
-  HRESULT (*Accept)
+  HRESULT(*Accept)
   (void *self, void *qp, ULONG inbound, ULONG outbound, const void *data, ULONG data_bytes,
    OVERLAPPED *overlapped);
   HRESULT (*Reject)(void *self, const void *data, ULONG data_bytes);

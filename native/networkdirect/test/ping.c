@@ -37,7 +37,7 @@ static ULONG depth;
 static UINT8 buffer[LARGEST];
 
 static void open_all(HMODULE library, const SOCKADDR_IN *address) {
-  HRESULT (*get_object)
+  HRESULT(*get_object)
   (REFGUID, REFIID, void *) = (void *)GetProcAddress(library, "DllGetClassObject");
   IND2Provider **provider;
   UINT64 id;
