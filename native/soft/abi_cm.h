@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "abi_verbs.h"
+#include "abi_extended.h"
 
 enum {
   RDMA_CM_EVENT_ADDR_RESOLVED,

@@ -8,6 +8,7 @@
 
 enum { IBV_NODE_CA = 1, IBV_TRANSPORT_IB = 0, IBV_ATOMIC_HCA = 1, IBV_FORK_UNNEEDED = 2 };
 enum { IBV_NODE_RNIC = 4, IBV_TRANSPORT_IWARP = 1, IBV_ATOMIC_NONE = 0, IBV_GID_TYPE_IB = 0 };
+enum { IBV_NODE_UNSPECIFIED = 7, IBV_TRANSPORT_UNSPECIFIED = 4, IBV_LINK_LAYER_UNSPECIFIED = 0 };
 enum { IBV_PORT_DOWN = 1, IBV_PORT_ACTIVE = 4, IBV_LINK_LAYER_ETHERNET = 2 };
 enum { IBV_PORT_CM_SUP = 1 << 16, IBV_PORT_IP_BASED_GIDS = 1 << 26, IBV_GID_TYPE_ROCE_V2 = 2 };
 enum { IBV_MTU_256 = 1, IBV_MTU_4096 = 5, IBV_MW_TYPE_2 = 2 };
@@ -21,7 +22,7 @@ enum {
   IBV_QPS_SQE,
   IBV_QPS_ERR
 };
-enum { IBV_SRQ_MAX_WR = 1, IBV_SRQ_LIMIT = 2, IBV_QP_INIT_ATTR_PD = 1 };
+enum { IBV_SRQ_MAX_WR = 1, IBV_SRQ_LIMIT = 2 };
 enum { IBV_SEND_FENCE = 1, IBV_SEND_SIGNALED = 2, IBV_SEND_SOLICITED = 4, IBV_SEND_INLINE = 8 };
 enum { IBV_WC_GRH = 1, IBV_WC_WITH_IMM = 2, IBV_WC_WITH_INV = 8 };
 
@@ -30,6 +31,7 @@ enum {
   IBV_DEVICE_PORT_ACTIVE_EVENT = 1 << 10,
   IBV_DEVICE_SYS_IMAGE_GUID = 1 << 11,
   IBV_DEVICE_RC_RNR_NAK_GEN = 1 << 12,
+  IBV_DEVICE_SRQ_RESIZE = 1 << 13,
   IBV_DEVICE_MEM_WINDOW = 1 << 17,
   IBV_DEVICE_MEM_MGT_EXTENSIONS = 1 << 21,
   IBV_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24,
@@ -70,6 +72,7 @@ enum {
   IBV_WC_FETCH_ADD,
   IBV_WC_BIND_MW,
   IBV_WC_LOCAL_INV,
+  IBV_WC_ATOMIC_WRITE = 9,
   IBV_WC_RECV = 128,
   IBV_WC_RECV_RDMA_WITH_IMM,
 };
@@ -85,6 +88,7 @@ enum {
   IBV_WR_LOCAL_INV,
   IBV_WR_BIND_MW,
   IBV_WR_SEND_WITH_INV,
+  IBV_WR_ATOMIC_WRITE = 15,
 };
 
 enum {
@@ -96,6 +100,7 @@ enum {
   IBV_ACCESS_ZERO_BASED = 32,
   IBV_ACCESS_ON_DEMAND = 64,
   IBV_ACCESS_HUGETLB = 128,
+  IBV_ACCESS_RELAXED_ORDERING = 1 << 20,
   IBV_ACCESS_OPTIONAL_RANGE = 0x3ff00000,
 };
 
@@ -251,17 +256,6 @@ struct ibv_qp_init_attr {
   struct ibv_srq *srq;
   struct ibv_qp_cap cap;
   int qp_type, sq_sig_all;
-};
-
-struct ibv_qp_init_attr_ex {
-  void *qp_context;
-  struct ibv_cq *send_cq, *recv_cq;
-  struct ibv_srq *srq;
-  struct ibv_qp_cap cap;
-  int qp_type, sq_sig_all;
-  uint32_t comp_mask;
-  struct ibv_pd *pd;
-  uint64_t unused[8];
 };
 
 struct ibv_qp_attr {

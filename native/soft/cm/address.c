@@ -75,11 +75,11 @@ static bool covers(struct cm_id *id, const union ip_address *address) {
   return own->any.sa_family == address->any.sa_family || !id->one_family;
 }
 
-struct cm_id *cm_listener_for(const union ip_address *address) {
+struct cm_id *cm_listener_for(int space, const union ip_address *address) {
   EACH (at, &cm_ids) {
     struct cm_id *id = OWNER(at, struct cm_id, link);
-    if (id->state == CM_LISTENING && port_of(source_of(id)) == port_of(address) &&
-        covers(id, address))
+    if (id->state == CM_LISTENING && id->rdma.ps == space &&
+        port_of(source_of(id)) == port_of(address) && covers(id, address))
       return id;
   }
   return NULL;
@@ -120,7 +120,7 @@ static struct cm_port *claim_port(int space, uint16_t number) {
   }
   list_append(&ports, &port->link);
   port->space = space;
-  if (space == RDMA_PS_TCP) self.segment->cm_ports[port->number / 8] |= 1 << port->number % 8;
+  self.segment->cm_ports[space == RDMA_PS_UDP][port->number / 8] |= 1 << port->number % 8;
   return port;
 }
 
@@ -148,8 +148,7 @@ void cm_unbind(struct cm_id *id) {
   struct cm_port *port = id->port;
   id->port = NULL;
   if (!port || --port->users) return;
-  if (port->space == RDMA_PS_TCP)
-    self.segment->cm_ports[port->number / 8] &= ~(1 << port->number % 8);
+  self.segment->cm_ports[port->space == RDMA_PS_UDP][port->number / 8] &= ~(1 << port->number % 8);
   close_port(port);
 }
 
@@ -187,7 +186,7 @@ EXPORT int rdma_bind_addr(struct rdma_cm_id *rdma, struct sockaddr *address) {
 EXPORT int rdma_listen(struct rdma_cm_id *rdma, int backlog) {
   (void)backlog;
   FALLIBLE_ON(rdma);
-  if (rdma->ps != RDMA_PS_TCP) return minus_one_with(EOPNOTSUPP);
+  if (id->local.udp && profile.iwarp) return minus_one_with(EOPNOTSUPP);
   int error =
       id->state == CM_IDLE ? bind_to(id, &(struct sockaddr){.sa_family = AF_INET}, true) : 0;
   if (error) return minus_one_with(error);
@@ -234,17 +233,14 @@ static int resolve(struct cm_id *id) {
   return 0;
 }
 
-EXPORT int rdma_resolve_addr(struct rdma_cm_id *rdma, struct sockaddr *from, struct sockaddr *to,
-                             int timeout) {
-  (void)timeout;
-  FALLIBLE_ON(rdma);
-  if (!to || !address_size(to)) return minus_one_with(EINVAL);
+static int resolve_address(struct cm_id *id, struct sockaddr *from, struct sockaddr *to) {
+  if (!to || !address_size(to)) return EINVAL;
   union ip_address wildcard = {.v6.sin6_family = to->sa_family};
   if (!from || !from->sa_family) from = &wildcard.any;
   if (id->state != CM_IDLE) from = &source_of(id)->any;
-  if (id->state > CM_BOUND || from->sa_family != to->sa_family) return minus_one_with(EINVAL);
+  if (id->state > CM_BOUND || from->sa_family != to->sa_family) return EINVAL;
   int error = id->state == CM_IDLE ? bind_to(id, from, false) : 0;
-  if (error) return minus_one_with(error);
+  if (error) return error;
   memcpy(destination_of(id), to, address_size(to));
   error = resolve(id);
   cm_raise(id, NULL, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, -error, NULL,
@@ -252,15 +248,24 @@ EXPORT int rdma_resolve_addr(struct rdma_cm_id *rdma, struct sockaddr *from, str
   return 0;
 }
 
-EXPORT int rdma_resolve_route(struct rdma_cm_id *rdma, int timeout) {
+EXPORT int rdma_resolve_addr(struct rdma_cm_id *rdma, struct sockaddr *from, struct sockaddr *to,
+                             int timeout) {
   (void)timeout;
-  FALLIBLE_ON(rdma);
-  if (id->state != CM_ADDRESS_RESOLVED) return minus_one_with(EINVAL);
+  RETURN_WHEN_COMPLETE(rdma, resolve_address(id, from, to));
+}
+
+static int resolve_route(struct cm_id *id) {
+  if (id->state != CM_ADDRESS_RESOLVED) return EINVAL;
   bool up = port_is_up(id->local.device) && port_is_up(id->remote.device);
   if (up) id->state = CM_ROUTE_RESOLVED;
   cm_raise(id, NULL, up ? RDMA_CM_EVENT_ROUTE_RESOLVED : RDMA_CM_EVENT_ROUTE_ERROR,
            up ? 0 : -ENETUNREACH, NULL, 0);
   return 0;
+}
+
+EXPORT int rdma_resolve_route(struct rdma_cm_id *rdma, int timeout) {
+  (void)timeout;
+  RETURN_WHEN_COMPLETE(rdma, resolve_route(id));
 }
 
 EXPORT uint16_t rdma_get_src_port(struct rdma_cm_id *id) {

@@ -1,4 +1,5 @@
-// The connection handshake: request, reply, ready, and the ways in which it ends.
+// The connection handshake: request, reply, ready, and the ways in which it ends. In the UDP port
+// space it is only a lookup of the listener's queue pair: a request and a reply.
 #include "cm/cm.h"
 
 enum kind { REQUEST, REPLY, READY, REJECT, UNREACHABLE, DISCONNECT };
@@ -9,6 +10,7 @@ enum {
   REASON_NO_LISTENER = 8,
   REASON_APPLICATION = 28
 };
+enum { LOOKUP_UNSUPPORTED = 1, LOOKUP_REJECTED = 2 };  // And the statuses of a failed lookup.
 #define HANDSHAKE_TIMEOUT (60 * SECOND)
 
 struct message {
@@ -108,10 +110,12 @@ static uint8_t data_length(const struct message *message, uint8_t padded) {
   return profile.iwarp ? message->length : padded;
 }
 
+// The listener's end of a lookup gets no event after the request.
 static void unreachable(struct cm_id *id) {
+  bool silent = id->local.udp && id->state == CM_REQUESTED;
   id->state = CM_FAILED;
   cm_stream_stop(id);
-  cm_raise(id, NULL, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
+  if (!silent) cm_raise(id, NULL, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, NULL, 0);
 }
 
 // iWARP NICs give an errno for a reason: the application's refusal, or else a reset by TCP.
@@ -169,14 +173,25 @@ static void on_reply(struct cm_id *id, const struct message *message) {
   }
 }
 
+static void on_lookup_answer(struct cm_id *id, const struct message *message) {
+  id->state = CM_LOOKED_UP;
+  id->remote.qp_num = message->from.qp_num;
+  int status = message->kind == REPLY                  ? 0
+               : message->reason == REASON_NO_LISTENER ? LOOKUP_UNSUPPORTED
+                                                       : LOOKUP_REJECTED;
+  cm_raise(id, NULL, status ? RDMA_CM_EVENT_UNREACHABLE : RDMA_CM_EVENT_ESTABLISHED, status,
+           message->data, LOOKUP_REPLY_DATA);
+}
+
 static void on_request(const struct message *message) {
   int device = message->to.device;
-  struct cm_id *listener = cm_listener_for(&message->destination), *id = NULL;
+  int space = message->from.udp ? RDMA_PS_UDP : RDMA_PS_TCP;
+  struct cm_id *listener = cm_listener_for(space, &message->destination), *id = NULL;
   if (!port_is_up(device) || message->from.iwarp != profile.iwarp) {
     bounce(message, UNREACHABLE, 0);
     return;
   }
-  if (listener && (id = cm_id_create(listener->rdma.channel, listener->rdma.context)) &&
+  if (listener && (id = cm_id_create(listener->rdma.channel, listener->rdma.context, space)) &&
       !cm_id_set_device(id, device)) {
     *source_of(id) = message->destination;
     *destination_of(id) = message->source;
@@ -188,7 +203,7 @@ static void on_request(const struct message *message) {
     id->local.ack_timeout = message->from.ack_timeout;
     cm_set_gids(id, message->from.device);
     if (cm_raise(id, listener, RDMA_CM_EVENT_CONNECT_REQUEST, 0, message->data,
-                 data_length(message, REQUEST_DATA))) {
+                 data_length(message, id->local.udp ? LOOKUP_DATA : REQUEST_DATA))) {
       enter(id, CM_REQUESTED);
       return;
     }
@@ -214,8 +229,10 @@ void cm_deliver(const char *data) {
     return;
   }
   struct cm_id *id = addressee(message);
-  if (!id) return;
-  if (message->kind == REPLY && id->state == CM_CONNECTING) {
+  if (!id || (id->local.udp && id->state != CM_CONNECTING)) return;
+  if (id->local.udp && message->kind != UNREACHABLE) {
+    on_lookup_answer(id, message);
+  } else if (message->kind == REPLY && id->state == CM_CONNECTING) {
     on_reply(id, message);
   } else if (message->kind == READY && id->state == CM_ACCEPTED) {
     id->state = CM_CONNECTED;
@@ -243,7 +260,7 @@ static bool cut_off(struct cm_id *id) {
 static int take_parameters(struct cm_id *id, const struct rdma_conn_param *param,
                            size_t data_limit) {
   struct cm_end end = id->local;
-  if (!param && !id->rdma.qp) return EINVAL;
+  if (!param && !id->rdma.qp && !id->local.udp) return EINVAL;
   if (param) {
     if (param->private_data_len > (profile.iwarp ? MAX_DATA : data_limit)) return EINVAL;
     if (param->responder_resources != RDMA_MAX_RESP_RES)
@@ -266,16 +283,15 @@ static int take_parameters(struct cm_id *id, const struct rdma_conn_param *param
   return 0;
 }
 
-EXPORT int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *param) {
-  FALLIBLE_ON(rdma);
-  if (rdma->ps != RDMA_PS_TCP) return minus_one_with(EOPNOTSUPP);
-  if (id->state != CM_ROUTE_RESOLVED) return minus_one_with(EINVAL);
+static int start_connect(struct cm_id *id, const struct rdma_conn_param *param) {
+  if (id->local.udp && profile.iwarp) return EOPNOTSUPP;
+  if (id->state != CM_ROUTE_RESOLVED) return EINVAL;
   id->local.responder_resources = id->local.initiator_depth = profile.max_rd_atomic;
-  int error = take_parameters(id, param, REQUEST_DATA);
+  int error = take_parameters(id, param, id->local.udp ? LOOKUP_DATA : REQUEST_DATA);
   if (!error && profile.iwarp) error = cm_stream_claim(id);
-  if (error) return minus_one_with(error);
-  struct peer *peer = peer_with_port(port_of(destination_of(id)));
-  if (!peer && errno != ESRCH) return -1;
+  if (error) return error;
+  struct peer *peer = peer_with_port(id->local.udp, port_of(destination_of(id)));
+  if (!peer && errno != ESRCH) return errno;
   // With no listener anywhere, this process itself answers that there is none.
   id->remote.slot = (peer ? peer : &self)->segment->slot;
   id->remote.nonce = (peer ? peer : &self)->segment->nonce;
@@ -285,20 +301,33 @@ EXPORT int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *param) 
   return 0;
 }
 
-EXPORT int rdma_accept(struct rdma_cm_id *rdma, struct rdma_conn_param *param) {
-  FALLIBLE_ON(rdma);
-  int error = id->state == CM_REQUESTED ? take_parameters(id, param, REPLY_DATA) : EINVAL;
+EXPORT int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *param) {
+  RETURN_WHEN_COMPLETE(rdma, start_connect(id, param));
+}
+
+static int start_accept(struct cm_id *id, const struct rdma_conn_param *param) {
+  if (id->state != CM_REQUESTED) return EINVAL;
+  int error = take_parameters(id, param, id->local.udp ? LOOKUP_REPLY_DATA : REPLY_DATA);
   if (!error && profile.iwarp) {
     error = cm_stream_claim(id);
-  } else if (!error && rdma->qp) {
+  } else if (!error && id->rdma.qp && !id->local.udp) {
     error = cm_qp_connect(id);
   }
-  if (error || cut_off(id)) return minus_one_with(error);
-  enter(id, profile.iwarp ? CM_CONNECTED : CM_ACCEPTED);
+  if (error || cut_off(id)) return error;
+  enter(id, profile.iwarp ? CM_CONNECTED : id->local.udp ? CM_LOOKED_UP : CM_ACCEPTED);
   if (profile.iwarp && cm_stream_start(id))
     cm_raise(id, NULL, RDMA_CM_EVENT_ESTABLISHED, 0, NULL, 0);
   tell(id, REPLY, 0, param ? param->private_data : NULL, param ? param->private_data_len : 0);
   return 0;
+}
+
+EXPORT int rdma_accept(struct rdma_cm_id *rdma, struct rdma_conn_param *param) {
+  {
+    FALLIBLE_ON(rdma);
+    int error = start_accept(id, param);
+    if (error || !id->synchronous || id->local.udp) return minus_one_with(error);
+  }
+  return cm_await_event(rdma);
 }
 
 EXPORT int rdma_establish(struct rdma_cm_id *rdma) {
@@ -311,18 +340,22 @@ EXPORT int rdma_establish(struct rdma_cm_id *rdma) {
 
 EXPORT int rdma_reject(struct rdma_cm_id *rdma, const void *data, uint8_t length) {
   FALLIBLE_ON(rdma);
-  if (!in_handshake(id) || (length > REJECT_DATA && !profile.iwarp)) return minus_one_with(EINVAL);
+  size_t limit = profile.iwarp ? MAX_DATA : id->local.udp ? LOOKUP_REPLY_DATA : REJECT_DATA;
+  if (!in_handshake(id) || length > limit) return minus_one_with(EINVAL);
   id->state = CM_FAILED;
   tell(id, REJECT, REASON_APPLICATION, data, length);
   return 0;
 }
 
-EXPORT int rdma_disconnect(struct rdma_cm_id *rdma) {
-  FALLIBLE_ON(rdma);
-  if (id->state < CM_CONNECTING) return minus_one_with(EINVAL);
+static int start_disconnect(struct cm_id *id) {
+  if (id->state < CM_CONNECTING) return EINVAL;
   cm_qp_fail(id);
   if (id->state == CM_CONNECTED || id->state == CM_ACCEPTED) disconnect(id);
   return 0;
+}
+
+EXPORT int rdma_disconnect(struct rdma_cm_id *rdma) {
+  RETURN_WHEN_COMPLETE(rdma, start_disconnect(id));
 }
 
 // The ready message is never lost here, so there is nothing to make up for.
@@ -361,7 +394,9 @@ void cm_finish_event(struct rdma_cm_event *event) {
   }
 }
 
+// A lookup can still be accepted after its sender has gone.
 static bool orphaned(struct cm_id *id) {
+  if (id->local.udp && id->state == CM_REQUESTED) return false;
   return (in_handshake(id) || id->state == CM_CONNECTED) && !process_of(&id->remote);
 }
 

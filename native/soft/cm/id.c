@@ -64,19 +64,22 @@ EXPORT void rdma_destroy_event_channel(struct rdma_event_channel *rdma) {
 }
 
 // The id enters the books when the application gets it.
-struct cm_id *cm_id_create(struct rdma_event_channel *channel, void *context) {
+struct cm_id *cm_id_create(struct rdma_event_channel *channel, void *context, int space) {
   static uint32_t last_number;
   struct cm_id *id = calloc(1, sizeof *id);
   if (!id) return NULL;
-  id->rdma = (struct rdma_cm_id){
-      .channel = channel, .context = context, .ps = RDMA_PS_TCP, .qp_type = IBV_QPT_RC};
+  id->rdma = (struct rdma_cm_id){.channel = channel,
+                                 .context = context,
+                                 .ps = space,
+                                 .qp_type = space == RDMA_PS_UDP ? IBV_QPT_UD : IBV_QPT_RC};
   if (!++last_number) last_number++;
   id->local = (struct cm_end){.nonce = self.segment->nonce,
                               .slot = self.segment->slot,
                               .id = last_number,
                               .psn = last_number * 0x9e3779b1u >> 8,
                               .ack_timeout = 14,
-                              .iwarp = profile.iwarp};
+                              .iwarp = profile.iwarp,
+                              .udp = space == RDMA_PS_UDP};
   list_init(&id->groups);
   list_append(cm_ids.next, &id->link);  // Newest first, since handshakes search the list.
   node_users++;
@@ -85,6 +88,7 @@ struct cm_id *cm_id_create(struct rdma_event_channel *channel, void *context) {
 
 int cm_id_set_device(struct cm_id *id, int device) {
   if (id->rdma.verbs) return 0;
+  if (profile.lacks_cm) return ENODEV;
   struct context *context = context_for_cm(device);
   if (!context) return errno;
   context_retain(context);
@@ -102,7 +106,22 @@ static void withdraw_events(struct cm_id *id, struct event_queue *queue) {
   }
 }
 
+// Acknowledges the event that a synchronous id keeps from its last call.
+static void release_event(struct rdma_cm_id *id) {
+  if (id->event) rdma_ack_cm_event(id->event);
+  id->event = NULL;
+}
+
+int cm_await_event(struct rdma_cm_id *id) {
+  release_event(id);
+  if (rdma_get_cm_event(id->channel, &id->event)) return -1;
+  int status = id->event->status;
+  return minus_one_with(status && id->event->event == RDMA_CM_EVENT_REJECTED ? ECONNREFUSED
+                                                                             : abs(status));
+}
+
 void cm_id_free(struct cm_id *id) {
+  release_event(&id->rdma);
   list_remove(&id->link);
   cm_unbind(id);
   cm_hang_up(id);
@@ -112,6 +131,7 @@ void cm_id_free(struct cm_id *id) {
   cm_leave_groups(id);
   cm_qp_disown(id);
   if (id->rdma.verbs) context_release(context_of(id->rdma.verbs));
+  if (id->synchronous) rdma_destroy_event_channel(id->rdma.channel);
   free(id);
   node_users--;
 }
@@ -120,12 +140,15 @@ EXPORT int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id 
                           void *context, int port_space) {
   FALLIBLE(NULL);
   if (refused) return minus_one_with(refused);
-  if (!channel || (port_space != RDMA_PS_TCP && port_space != RDMA_PS_UDP))
-    return minus_one_with(EOPNOTSUPP);
-  struct cm_id *id = cm_id_create(channel, context);
-  if (!id) return -1;
-  id->rdma.ps = port_space;
-  if (port_space == RDMA_PS_UDP) id->rdma.qp_type = IBV_QPT_UD;
+  if (port_space != RDMA_PS_TCP && port_space != RDMA_PS_UDP) return minus_one_with(EOPNOTSUPP);
+  bool synchronous = !channel;
+  if (synchronous && !(channel = rdma_create_event_channel())) return -1;
+  struct cm_id *id = cm_id_create(channel, context, port_space);
+  if (!id) {
+    if (synchronous) rdma_destroy_event_channel(channel);
+    return minus_one_with(ENOMEM);
+  }
+  id->synchronous = synchronous;
   object_count++;
   *out = &id->rdma;
   return 0;
@@ -137,6 +160,12 @@ EXPORT int rdma_destroy_id(struct rdma_cm_id *id) {
   cm_id_free((struct cm_id *)id);
   object_count--;
   return 0;
+}
+
+EXPORT void rdma_destroy_ep(struct rdma_cm_id *id) {
+  LOCKED;
+  rdma_destroy_qp(id);
+  rdma_destroy_id(id);
 }
 
 EXPORT int rdma_set_option(struct rdma_cm_id *rdma, int level, int name, void *value, size_t size) {
@@ -218,8 +247,12 @@ bool cm_raise(struct cm_id *id, struct cm_id *listener, int type, int status, co
               uint8_t length) {
   struct cm_event *event = new_event(id, listener, type, status);
   if (!event) return false;
-  if (type == RDMA_CM_EVENT_CONNECT_REQUEST || type == RDMA_CM_EVENT_CONNECT_RESPONSE ||
-      (type == RDMA_CM_EVENT_ESTABLISHED && profile.iwarp)) {
+  if (id->local.udp) {
+    if (type == RDMA_CM_EVENT_ESTABLISHED)
+      event->rdma.param.ud = (struct rdma_ud_param){
+          .ah_attr = cm_path(id), .qp_num = id->remote.qp_num, .qkey = RDMA_UDP_QKEY};
+  } else if (type == RDMA_CM_EVENT_CONNECT_REQUEST || type == RDMA_CM_EVENT_CONNECT_RESPONSE ||
+             (type == RDMA_CM_EVENT_ESTABLISHED && profile.iwarp)) {
     const struct cm_end *peer = &id->remote;
     event->rdma.param.conn =
         (struct rdma_conn_param){.responder_resources = peer->initiator_depth,
@@ -235,7 +268,7 @@ bool cm_raise(struct cm_id *id, struct cm_id *listener, int type, int status, co
           (struct rdma_conn_param){.responder_resources = peer->initiator_depth,
                                    .initiator_depth = peer->responder_resources};
   }
-  if (length) {
+  if (length) {  // param.ud starts with the same two fields.
     event->rdma.param.conn.private_data = memcpy(event->data, data, length);
     event->rdma.param.conn.private_data_len = length;
   }
@@ -280,15 +313,21 @@ EXPORT int rdma_get_cm_event(struct rdma_event_channel *rdma, struct rdma_cm_eve
 
 EXPORT int rdma_migrate_id(struct rdma_cm_id *rdma, struct rdma_event_channel *channel) {
   FALLIBLE_ON(rdma);
-  if (!channel) return minus_one_with(EOPNOTSUPP);
+  if (!channel && id->synchronous) return minus_one_with(EINVAL);
   if (channel == rdma->channel) return 0;
+  struct rdma_event_channel *own = id->synchronous ? rdma->channel : NULL;
+  bool synchronous = !channel;
+  if (synchronous && !(channel = rdma_create_event_channel())) return -1;
+  release_event(rdma);
   struct event_queue *old = queue_of(rdma);
   rdma->channel = channel;
+  id->synchronous = synchronous;
   for (struct event *event; (event = events_withdraw(old, &id->unacked));
        events_append(queue_of(rdma), event)) {
     ((struct cm_event *)event)->rdma.id->channel = channel;
   }
   control_await_acks(&id->unacked);
+  if (own) rdma_destroy_event_channel(own);
   return 0;
 }
 

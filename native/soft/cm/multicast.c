@@ -51,19 +51,17 @@ static int join(struct cm_id *id, const struct sockaddr *address, bool send_only
 }
 
 EXPORT int rdma_join_multicast(struct rdma_cm_id *rdma, struct sockaddr *address, void *context) {
-  FALLIBLE_ON(rdma);
-  return minus_one_with(join(id, address, false, context));
+  RETURN_WHEN_COMPLETE(rdma, join(id, address, false, context));
 }
 
 EXPORT int rdma_join_multicast_ex(struct rdma_cm_id *rdma, struct rdma_cm_join_mc_attr_ex *attr,
                                   void *context) {
-  FALLIBLE_ON(rdma);
   if (attr->comp_mask >= RDMA_CM_JOIN_MC_ATTR_RESERVED) return minus_one_with(ENOTSUP);
   if (attr->comp_mask != (RDMA_CM_JOIN_MC_ATTR_ADDRESS | RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS) ||
       attr->join_flags > RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER) {
     return minus_one_with(EINVAL);
   }
-  return minus_one_with(join(id, attr->addr, attr->join_flags, context));
+  RETURN_WHEN_COMPLETE(rdma, join(id, attr->addr, attr->join_flags, context));
 }
 
 // Attaches the id's own queue pair as the application fetches the event, as librdmacm does.

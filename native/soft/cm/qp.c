@@ -12,12 +12,21 @@ static int stream_attributes(struct ibv_qp_attr *attr, int *mask) {
   return 0;
 }
 
+struct ibv_ah_attr cm_path(const struct cm_id *id) {
+  return (struct ibv_ah_attr){.grh = {.dgid = device_gid(id->remote.device, 1),
+                                      .sgid_index = 1,
+                                      .hop_limit = 64,
+                                      .traffic_class = id->local.tos},
+                              .is_global = 1,
+                              .port_num = 1};
+}
+
 // Fills in what the move to attr->qp_state needs. Like the kernel, it grants remote rights only
 // once a handshake has begun, so callers repeat INIT before RTR.
 static int attributes(struct cm_id *id, struct ibv_qp_attr *attr, int *mask) {
   int state = attr->qp_state;
   bool begun = id->state >= CM_CONNECTING && id->state <= CM_CONNECTED;
-  if (!id->rdma.verbs || id->state > CM_CONNECTED) return EINVAL;
+  if (!id->rdma.verbs || (id->state > CM_CONNECTED && !id->local.udp)) return EINVAL;
   if (profile.iwarp) return stream_attributes(attr, mask);
   if (id->rdma.qp_type == IBV_QPT_UD) {
     *attr = (struct ibv_qp_attr){.qp_state = state, .port_num = 1, .qkey = RDMA_UDP_QKEY};
@@ -34,12 +43,7 @@ static int attributes(struct cm_id *id, struct ibv_qp_attr *attr, int *mask) {
       *mask = IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
       return 0;
     case IBV_QPS_RTR:
-      attr->ah_attr = (struct ibv_ah_attr){.grh = {.dgid = device_gid(id->remote.device, 1),
-                                                   .sgid_index = 1,
-                                                   .hop_limit = 64,
-                                                   .traffic_class = id->local.tos},
-                                           .is_global = 1,
-                                           .port_num = 1};
+      attr->ah_attr = cm_path(id);
       attr->path_mtu = IBV_MTU_4096;
       attr->dest_qp_num = id->remote.qp_num;
       attr->rq_psn = id->remote.psn;
@@ -140,9 +144,9 @@ static struct ibv_pd *default_domain(struct cm_id *id) {
 // For an id that is being destroyed. Its queue pair may outlive it, as rping's does.
 void cm_qp_disown(struct cm_id *id) {
   if (id->rdma.qp) ((struct qp *)id->rdma.qp)->cm_reference = NULL;
+  if (!id->uses_default_domain) return;
   struct context *context = context_of(id->rdma.verbs);
-  if (id->uses_default_domain && !--context->default_domain_users &&
-      !ibv_dealloc_pd(context->default_domain)) {
+  if (!--context->default_domain_users && !ibv_dealloc_pd(context->default_domain)) {
     context->default_domain = NULL;
   }
 }
@@ -177,33 +181,45 @@ static int prepare(struct cm_id *id) {
                                IBV_QP_STATE | IBV_QP_SQ_PSN);
 }
 
-EXPORT int rdma_create_qp(struct rdma_cm_id *rdma, struct ibv_pd *pd,
-                          struct ibv_qp_init_attr *init) {
-  FALLIBLE_ON(rdma);
-  if (rdma->qp || !rdma->verbs || (pd && pd->context != rdma->verbs)) return minus_one_with(EINVAL);
-  if (!pd && !(pd = default_domain(id))) return -1;
-  struct ibv_qp_init_attr full = *init;
+static int create_qp(struct cm_id *id, struct ibv_qp_init_attr_ex *init) {
+  struct rdma_cm_id *rdma = &id->rdma;
+  struct ibv_qp_init_attr_ex full = *init;
+  if (!(full.comp_mask & IBV_QP_INIT_ATTR_PD)) full.pd = NULL;
+  full.comp_mask |= IBV_QP_INIT_ATTR_PD;
+  if (rdma->qp || !rdma->verbs || (full.pd && full.pd->context != rdma->verbs)) return EINVAL;
+  if (!full.pd && !(full.pd = default_domain(id))) return errno;
   int error =
       provide_cq(rdma, &full.recv_cq, full.cap.max_recv_wr, &rdma->recv_cq_channel, &rdma->recv_cq);
   if (!error)
     error = provide_cq(rdma, &full.send_cq, full.cap.max_send_wr, &rdma->send_cq_channel,
                        &rdma->send_cq);
-  if (!error && !(rdma->qp = ibv_create_qp(pd, &full))) error = errno;
+  if (!error && !(rdma->qp = ibv_create_qp_ex(rdma->verbs, &full))) error = errno;
   if (!error) {
     ((struct qp *)rdma->qp)->cm_reference = &rdma->qp;
     error = prepare(id);
   }
   if (error) {
     rdma_destroy_qp(rdma);
-    return minus_one_with(error);
+    return error;
   }
   *init = full;
-  rdma->pd = pd;
+  rdma->pd = full.pd;
   return 0;
 }
 
-EXPORT int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *init) {
-  if (init->comp_mask & ~IBV_QP_INIT_ATTR_PD) return minus_one_with(EOPNOTSUPP);
+EXPORT int rdma_create_qp(struct rdma_cm_id *rdma, struct ibv_pd *pd,
+                          struct ibv_qp_init_attr *init) {
+  FALLIBLE_ON(rdma);
   // The extended struct starts with the plain one's fields.
-  return rdma_create_qp(id, init->comp_mask ? init->pd : NULL, (struct ibv_qp_init_attr *)init);
+  size_t common = offsetof(struct ibv_qp_init_attr_ex, comp_mask);
+  struct ibv_qp_init_attr_ex extended = {.comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd};
+  memcpy(&extended, init, common);
+  int error = create_qp(id, &extended);
+  memcpy(init, &extended, common);
+  return minus_one_with(error);
+}
+
+EXPORT int rdma_create_qp_ex(struct rdma_cm_id *rdma, struct ibv_qp_init_attr_ex *init) {
+  FALLIBLE_ON(rdma);
+  return minus_one_with(create_qp(id, init));
 }

@@ -8,8 +8,7 @@
     return failure;                \
   }
 
-GIVES(void *, ibv_qp_to_qp_ex, NULL)
-GIVES(void *, ibv_reg_dmabuf_mr, NULL)
+GIVES(void *, ibv_import_device, NULL)
 GIVES(void *, ibv_import_pd, NULL)
 GIVES(void *, ibv_import_mr, NULL)
 GIVES(void *, ibv_import_dm, NULL)

@@ -50,7 +50,13 @@ struct event *events_take(struct event_queue *queue);
 // ---- An open device
 
 struct context {
-  struct ibv_context verbs;
+  union {
+    struct verbs_context extended;
+    struct {
+      char slots[offsetof(struct verbs_context, context)];
+      struct ibv_context verbs;
+    };
+  };
   struct link link;
   struct event_queue events;
   int device;
@@ -61,7 +67,7 @@ struct context {
 };
 
 static inline struct context *context_of(struct ibv_context *verbs) {
-  return (struct context *)verbs;
+  return OWNER(verbs, struct context, verbs);
 }
 
 // ---- The device's lock. Failed queue pairs are flushed on the way out, where nothing is half

@@ -109,5 +109,6 @@ void node_abandon(void) {
   tracers_reset();
   sends_reset();
   delayed_reset();
+  moderation_reset();
   groups_reset();
 }

@@ -190,17 +190,18 @@ struct peer *peer_at(uint32_t slot) {
   return peers[slot] && peer_alive(peers[slot]) ? peers[slot] : NULL;
 }
 
-static struct peer *known_with_port(uint16_t port) {
+static struct peer *known_with_port(bool udp, uint16_t port) {
   for (uint32_t slot = 0; slot < SLOTS; slot++) {
     struct peer *peer = peers[slot];
-    if (peer && peer_alive(peer) && peer->segment->cm_ports[port / 8] >> port % 8 & 1) return peer;
+    if (peer && peer_alive(peer) && peer->segment->cm_ports[udp][port / 8] >> port % 8 & 1)
+      return peer;
   }
   return NULL;
 }
 
-struct peer *peer_with_port(uint16_t port) {
-  struct peer *peer = known_with_port(port);
+struct peer *peer_with_port(bool udp, uint16_t port) {
+  struct peer *peer = known_with_port(udp, port);
   if (peer) return peer;
-  attach_holder("port", port);
-  return known_with_port(port);
+  attach_holder(udp ? "udp" : "port", port);
+  return known_with_port(udp, port);
 }

@@ -7,10 +7,10 @@
 #include <stdbool.h>
 #include <sys/uio.h>
 
-#include "abi_verbs.h"
+#include "abi_extended.h"
 
 // Part of every socket name. Raise it with any change here, so that versions never meet.
-#define PROTOCOL "softverbs3"
+#define PROTOCOL "softverbs4"
 #define LINE _Alignas(64)
 
 enum {
@@ -44,9 +44,8 @@ struct key {
   uint32_t qp_num;  // The only queue pair that may use a bound window.
   uint64_t iova, length, address;
   uint32_t next_free;
-  bool
-      file_backed;  // Its pages vanish if the file is truncated, so only the kernel may touch them.
-  void *object;     // Meaningful to the owner only.
+  bool may_fault;  // A file or paged on demand: its pages can vanish, so only the kernel may copy.
+  void *object;    // Meaningful to the owner only.
 };
 
 struct receive {
@@ -61,6 +60,7 @@ struct shared_rq {
   LINE uint32_t mask;
   uint32_t stride, domain;
   _Atomic uint32_t limit;
+  _Atomic bool replaced;  // A resize is moving its receives to a new ring.
   LINE char entries[];
 };
 
@@ -70,6 +70,7 @@ struct shared_qp {
   uint8_t type, device, min_rnr_timer, max_dest_rd_atomic;
   bool uses_srq;
   uint8_t scatter_bytes;  // Messages up to this size reach their buffer inside ibv_poll_cq.
+  bool stamps;            // Its receives get timestamps, so they must complete as they arrive.
   uint32_t domain, access, dest_qp_num, rq_psn, cq, rq_offset;
   // A shared receive taken for a long copy, which the owner flushes if the initiator dies.
   _Atomic bool claimed;
@@ -133,7 +134,7 @@ struct segment {
   LINE _Atomic uint32_t wake;
   // 0, or a ticket: visit number * TICKETS + lane + 1, where the owner counts as lane LANES.
   LINE _Atomic uint32_t atomics_holder;
-  LINE _Atomic uint8_t cm_ports[65536 / 8];
+  LINE _Atomic uint8_t cm_ports[2][65536 / 8];  // The TCP port space, then the UDP one.
   _Atomic uint8_t armed[MAX_CQ];
   struct shared_qp qps[MAX_QP];
   struct key keys[MAX_KEYS];

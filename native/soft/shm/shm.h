@@ -31,7 +31,7 @@ void node_retry_at(uint64_t time);
 int name_claim(const char *kind, unsigned number);
 void name_clear_backlog(int fd);
 struct peer *peer_at(uint32_t slot);
-struct peer *peer_with_port(uint16_t port);
+struct peer *peer_with_port(bool udp, uint16_t port);
 bool peer_alive(const struct peer *peer);
 void peers_drop(bool all);
 

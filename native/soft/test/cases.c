@@ -8,7 +8,7 @@
 static struct {
   const char *name;
   void (*run)(void);
-} cases[100];
+} cases[200];
 static size_t case_count;
 
 void add_case(const char *name, void (*run)(void)) {

@@ -25,8 +25,9 @@ struct side side_open(void *library, const char *device, size_t bytes, int compl
   CHECK(side.context && side.memory);
   FROM(library, ibv_free_device_list)(list);
   memset(side.memory, 0, bytes);
+  // GID 1 is the IPv4 address. A port that is not RoCE has only GID 0.
   CHECK(!FROM(library, ibv_query_gid)(
-      side.context, 1, side.context->device->transport_type != IBV_TRANSPORT_IWARP, &side.gid));
+      side.context, 1, side.context->device->transport_type == IBV_TRANSPORT_IB, &side.gid));
   CHECK(side.pd = FROM(library, ibv_alloc_pd)(side.context));
   CHECK(side.channel = FROM(library, ibv_create_comp_channel)(side.context));
   CHECK(side.cq = FROM(library, ibv_create_cq)(side.context, completions, NULL, side.channel, 0));

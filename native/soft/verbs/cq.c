@@ -74,10 +74,19 @@ static int set_capacity(struct cq *cq, int entries) {
   uint32_t capacity = LESSER(power_of_two_from(entries + 1) - 1, profile.max_cqe);
   uint32_t mask = power_of_two_from(capacity) - 1;
   struct completion *ring = aligned_alloc(64, (mask + 1) * sizeof *ring);
-  if (!ring) return ENOMEM;
-  for (uint32_t i = cq->head; i != cq->tail; i++) ring[i & mask] = cq->ring[i & cq->mask];
+  struct stamp *stamps = ring && cq->stamps ? calloc(mask + 1, sizeof *stamps) : NULL;
+  if (!ring || (cq->stamps && !stamps)) {
+    free(ring);
+    return ENOMEM;
+  }
+  for (uint32_t i = cq->head; i != cq->tail; i++) {
+    ring[i & mask] = cq->ring[i & cq->mask];
+    if (stamps) stamps[i & mask] = cq->stamps[i & cq->mask];
+  }
   free(cq->ring);
+  free(cq->stamps);
   cq->ring = ring;
+  cq->stamps = stamps;
   cq->mask = mask;
   cq->known_head = cq->head;
   cq->verbs.cqe = capacity;
@@ -100,6 +109,7 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, vo
   cq->verbs.channel = channel;
   cq->verbs.cq_context = cq_context;
   cq->verbs.handle = handle;
+  list_init(&cq->moderation.link);
   handles_used[handle / 64] |= UINT64_C(1) << handle % 64;
   self.segment->armed[handle] = UNARMED;
   if (channel) channel->refcnt++;
@@ -123,6 +133,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *verbs) {
   if (refused) return refused;
   struct cq *cq = (struct cq *)verbs;
   if (cq->users) return EBUSY;
+  moderation_clear(cq);
   events_retire(&context_of(verbs->context)->events, &cq->unacked_async);
   if (verbs->channel) {
     events_retire(&((struct channel *)verbs->channel)->events, &cq->unacked);
@@ -131,12 +142,23 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *verbs) {
   handles_used[verbs->handle / 64] &= ~(UINT64_C(1) << verbs->handle % 64);
   object_destroyed(verbs->context);
   free(cq->ring);
+  free(cq->stamps);
   free(cq);
   return 0;
 }
 
 void completion_discard(const struct completion *completion) {
   if (completion->scattered) free(completion->scatter);
+}
+
+// Raises the event that the queue is armed for.
+void cq_notify(struct cq *cq) {
+  RELEASE(self.segment->armed[cq->verbs.handle], UNARMED);
+  events_raise(&((struct channel *)cq->verbs.channel)->events, 0, cq, &cq->unacked);
+}
+
+static __attribute__((noinline)) void stamp_entry(struct cq *cq, uint32_t position) {
+  cq->stamps[position & cq->mask] = stamp_now();
 }
 
 void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool solicited) {
@@ -151,13 +173,13 @@ void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool sol
     return;
   }
   cq->ring[tail & cq->mask] = *completion;
+  if (UNLIKELY(cq->stamps)) stamp_entry(cq, tail);
   RELEASE(cq->tail, tail + 1);
   if (!verbs->channel) return;
-  _Atomic uint8_t *armed = &self.segment->armed[verbs->handle];
-  if (*armed == ARMED || (*armed == ARMED_SOLICITED && (solicited || completion->wc.status))) {
-    RELEASE(*armed, UNARMED);
-    events_raise(&((struct channel *)verbs->channel)->events, 0, cq, &cq->unacked);
-  }
+  uint8_t armed = self.segment->armed[verbs->handle];
+  if ((armed == ARMED || (armed == ARMED_SOLICITED && (solicited || completion->wc.status))) &&
+      !moderation_holds_back(cq))
+    cq_notify(cq);
 }
 
 // Offers the queue pair's completions to `take`, newest first, and removes those that it accepts.
@@ -168,8 +190,9 @@ void cq_remove(struct ibv_cq *verbs, struct qp *qp,
   uint32_t kept = cq->tail;
   for (uint32_t i = cq->tail; i != cq->head;) {
     struct completion *completion = &cq->ring[--i & cq->mask];
-    if (completion->wc.qp_num != qp->verbs.qp_num || !take(qp, completion))
-      cq->ring[--kept & cq->mask] = *completion;
+    if (completion->wc.qp_num == qp->verbs.qp_num && take(qp, completion)) continue;
+    cq->ring[--kept & cq->mask] = *completion;
+    if (cq->stamps) cq->stamps[kept & cq->mask] = cq->stamps[i & cq->mask];
   }
   cq->head = kept;
   lock_release(&cq->poll_lock);
@@ -184,7 +207,7 @@ static bool discard(struct qp *qp, const struct completion *completion) {
 // For a queue pair that is reset or destroyed. A NIC's provider removes its completions. With
 // Soft-RoCE they stay, but no longer free its slots.
 void cq_forget(struct qp *qp) {
-  if (profile.cleans_cq && qp->verbs.context->ops.poll_cq == cq_poll) {
+  if (profile.cleans_cq && !is_instant(qp->verbs.context)) {
     cq_remove(qp->verbs.send_cq, qp, discard);
     cq_remove(qp->verbs.recv_cq, qp, discard);
     return;
@@ -210,7 +233,9 @@ static __attribute__((noinline)) struct qp *scatter_copy(struct scatter *scatter
   return sender;
 }
 
-static __attribute__((noinline)) int poll_slowly(struct cq *cq, int capacity, struct ibv_wc *wc) {
+static inline __attribute__((always_inline)) int take_completions(struct cq *cq, int capacity,
+                                                                  struct ibv_wc *wc,
+                                                                  struct stamp *stamps) {
   uint64_t due = RELAXED(next_retry);
   bool retry = due && now() >= due;
   if (retry || lanes_pending()) {
@@ -226,6 +251,7 @@ static __attribute__((noinline)) int poll_slowly(struct cq *cq, int capacity, st
   for (; count < capacity && head != tail; count++, head++) {
     struct completion *completion = &cq->ring[head & cq->mask];
     wc[count] = completion->wc;
+    if (stamps && cq->stamps) stamps[count] = cq->stamps[head & cq->mask];
     struct qp *sender =
         UNLIKELY(completion->scattered) ? scatter_copy(completion->scatter) : completion->sender;
     if (sender) RELEASE(sender->sends_retired, completion->sends_retired);
@@ -233,6 +259,14 @@ static __attribute__((noinline)) int poll_slowly(struct cq *cq, int capacity, st
   RELEASE(cq->head, head);
   lock_release(&cq->poll_lock);
   return count;
+}
+
+bool cq_take(struct cq *cq, struct ibv_wc *wc, struct stamp *stamp) {
+  return take_completions(cq, 1, wc, stamp);
+}
+
+static __attribute__((noinline)) int poll_slowly(struct cq *cq, int capacity, struct ibv_wc *wc) {
+  return take_completions(cq, capacity, wc, NULL);
 }
 
 int cq_poll(struct ibv_cq *verbs, int capacity, struct ibv_wc *wc) {

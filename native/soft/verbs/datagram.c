@@ -142,7 +142,7 @@ static int send_to(struct qp *qp, struct peer *peer, uint32_t index,
     record_deliver(record, data);
   } else {
     lane_publish(peer, record);
-    if (peer->segment->armed[target->cq] ||
+    if (peer->segment->armed[target->cq] || target->stamps ||
         (target->uses_srq && rq_at(peer->segment, target->rq_offset)->limit))
       node_wake(peer->segment);
   }
@@ -229,6 +229,7 @@ EXPORT int ibv_attach_mcast(struct ibv_qp *verbs, const union ibv_gid *group, ui
   if (refused) return refused;
   struct qp *qp = (struct qp *)verbs;
   if (verbs->qp_type != IBV_QPT_UD || !is_multicast(group)) return EINVAL;
+  if (!profile.has_multicast) return EOPNOTSUPP;
   if (membership_of(qp, group)) return 0;
   struct membership *member = malloc(sizeof *member);
   if (!member) return ENOMEM;

@@ -55,6 +55,10 @@ EXPORT int ibv_is_fork_initialized(void) {
   return IBV_FORK_UNNEEDED;
 }
 
+static int ibv_query_device_ex(struct ibv_context *context,
+                               const struct ibv_query_device_ex_input *input,
+                               struct ibv_device_attr_ex *out, size_t size);
+
 static struct context *context_open(int device) {
   int error = node_start();
   if (error) return null_with(error);
@@ -65,6 +69,14 @@ static struct context *context_open(int device) {
     free(context);
     return null_with(error);
   }
+  // As with the real library, a slot is filled even where the profile's provider refuses the call.
+  context->extended = (struct verbs_context){.advise_mr = ibv_advise_mr,
+                                             .modify_cq = ibv_modify_cq,
+                                             .query_rt_values = ibv_query_rt_values_ex,
+                                             .create_cq_ex = ibv_create_cq_ex,
+                                             .query_device_ex = ibv_query_device_ex,
+                                             .create_qp_ex = ibv_create_qp_ex,
+                                             .sz = sizeof context->extended};
   context->verbs = (struct ibv_context){
       .device = &devices[device].verbs,
       .ops = {.alloc_mw = window_allocate,
@@ -78,6 +90,7 @@ static struct context *context_open(int device) {
       .cmd_fd = -1,
       .async_fd = context->events.fd,
       .num_comp_vectors = 1,
+      .abi_compat = (void *)UINTPTR_MAX,  // Says that the slots above exist.
   };
   const char *instant = getenv("SOFTVERBS_INSTANT");
   if (instant && !strcmp(instant, "1")) instant_install(&context->verbs.ops);
@@ -202,8 +215,9 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
       .local_ca_ack_delay = 15,
       .phys_port_cnt = 1,
   };
-  if (profile.qp_types >> IBV_QPT_UD & 1) {
-    attr->max_mcast_grp = attr->max_total_mcast_qp_attach = attr->max_ah = INT32_MAX;
+  if (profile.qp_types >> IBV_QPT_UD & 1) attr->max_ah = INT32_MAX;
+  if (profile.has_multicast) {
+    attr->max_mcast_grp = attr->max_total_mcast_qp_attach = INT32_MAX;
     attr->max_mcast_qp_attach = MAX_QP;
   }
   if (profile.has_srq) {
@@ -212,6 +226,28 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
     attr->max_srq_sge = profile.max_sge;
   }
   return 0;
+}
+
+// The caller's struct may be older and shorter than ours, or newer and longer.
+static int ibv_query_device_ex(struct ibv_context *context,
+                               const struct ibv_query_device_ex_input *input,
+                               struct ibv_device_attr_ex *out, size_t size) {
+  const uint64_t atomic_write = UINT64_C(1) << 40;  // The kernel's IB_UVERBS_DEVICE_ATOMIC_WRITE.
+  FALLIBLE(context);
+  if (refused) return refused;
+  if ((input && input->comp_mask) || size < sizeof out->orig_attr) return EINVAL;
+  struct ibv_device_attr_ex attr = {
+      .odp_caps = profile.paging,
+      .completion_timestamp_mask = profile.clock_mask,
+      .hca_core_clock = profile.clock_khz,
+      .device_cap_flags_ex =
+          profile.flags | (profile.builders[0] & IBV_QP_EX_WITH_ATOMIC_WRITE ? atomic_write : 0),
+      .cq_mod_caps = profile.moderation,
+      .phys_port_cnt_ex = 1,
+  };
+  int error = ibv_query_device(context, &attr.orig_attr);
+  memcpy(memset(out, 0, size), &attr, LESSER(size, sizeof attr));
+  return error;
 }
 
 EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *out) {
@@ -224,15 +260,16 @@ EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port, struct ibv_
       .state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
       .max_mtu = IBV_MTU_4096,
       .active_mtu = IBV_MTU_4096,
-      .gid_tbl_len = profile.iwarp ? 1 : GID_TABLE,
-      .port_cap_flags = IBV_PORT_CM_SUP | (profile.iwarp ? 0 : IBV_PORT_IP_BASED_GIDS),
+      .gid_tbl_len = profile.roce ? GID_TABLE : 1,
+      .port_cap_flags =
+          (profile.lacks_cm ? 0 : IBV_PORT_CM_SUP) | (profile.roce ? IBV_PORT_IP_BASED_GIDS : 0),
       .max_msg_sz = MAX_MESSAGE,
       .pkey_tbl_len = !profile.iwarp,
       .max_vl_num = 1,
       .active_width = 1,
       .active_speed = 1,
       .phys_state = up ? LINK_UP : DISABLED,
-      .link_layer = IBV_LINK_LAYER_ETHERNET,
+      .link_layer = profile.link_layer,
   };
   // Callers of this symbol may have the struct from before its last field.
   memcpy(out, &attr, offsetof(struct ibv_port_attr, port_cap_flags2));
@@ -257,7 +294,7 @@ int device_with_gid(const union ibv_gid *gid) {
 }
 
 static bool in_gid_table(uint32_t port, uint32_t index) {
-  return port == 1 && index < (profile.iwarp ? 1 : GID_TABLE);
+  return port == 1 && index < (profile.roce ? GID_TABLE : 1);
 }
 
 EXPORT int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid) {
@@ -272,14 +309,14 @@ EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigne
                               int *type) {
   FALLIBLE(context);
   if (refused || !in_gid_table(port, index)) return minus_one_with(refused ? refused : EINVAL);
-  *type = !profile.iwarp && index < GIDS;
+  *type = profile.roce && index < GIDS;
   return 0;
 }
 
 static struct ibv_gid_entry gid_entry(struct ibv_context *context, uint32_t index) {
   enum { LOOPBACK_INTERFACE = 1 };
   return (struct ibv_gid_entry){device_gid(context_of(context)->device, index), index, 1,
-                                profile.iwarp ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2,
+                                profile.roce ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB,
                                 LOOPBACK_INTERFACE};
 }
 
@@ -297,7 +334,7 @@ EXPORT ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_
                                     size_t capacity, uint32_t flags, size_t size) {
   FALLIBLE(context);
   if (refused) return -refused;
-  size_t count = profile.iwarp ? 1 : GIDS;
+  size_t count = profile.roce ? GIDS : 1;
   if (capacity < count || flags || size != sizeof *entries) return -EINVAL;
   for (size_t i = 0; i < count; i++) entries[i] = gid_entry(context, i);
   return count;

@@ -1,4 +1,5 @@
 // Protection domains, keys and memory regions.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "verbs/verbs.h"
@@ -6,7 +7,7 @@
 // An entry rests behind this many others before reuse, so a stale key stays invalid for long.
 enum { RESTING_KEYS = 1024 };
 
-long file_backed_regions;
+long regions_that_may_fault;
 
 static uint32_t keys_used, free_keys, first_free, last_free, last_domain;
 
@@ -65,16 +66,39 @@ void key_free(struct key *key) {
   last_free = index;
 }
 
-static int check_rights(unsigned access) {
+int region_check_rights(unsigned access) {
   unsigned remote_changes = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
   if (access & ~(IBV_ACCESS_OPTIONAL_RANGE | (2 * IBV_ACCESS_HUGETLB - 1))) return EINVAL;
   if (access & remote_changes && !(access & IBV_ACCESS_LOCAL_WRITE)) return EINVAL;
-  return access & IBV_ACCESS_ON_DEMAND ? EOPNOTSUPP : 0;
+  return access & IBV_ACCESS_ON_DEMAND && !profile.paging.general_caps ? EOPNOTSUPP : 0;
 }
 
 static bool over_limit(size_t bytes) {
   return pin_limit >= 0 &&
          (bytes > (size_t)pin_limit || pinned_bytes > pin_limit - (long long)bytes);
+}
+
+// A region that pins nothing yet. NULL means that memory or keys have run out.
+struct region *region_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+                             unsigned access, bool may_fault) {
+  struct region *region = calloc(1, sizeof *region);
+  struct key *key = region ? key_allocate(KEY_REGION, pd, region) : NULL;
+  if (!key) {
+    free(region);
+    return null_with(ENOMEM);
+  }
+  key->access = access;
+  key->may_fault = may_fault;
+  regions_that_may_fault += may_fault;
+  key->iova = iova;
+  key->length = length;
+  key->address = (uintptr_t)address;
+  RELEASE(key->live, key->value);
+  region->verbs =
+      (struct ibv_mr){pd->context, pd, address, length, key->value >> 8, key->value, key->value};
+  ((struct domain *)pd)->users++;
+  object_created(pd->context);
+  return region;
 }
 
 EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
@@ -84,37 +108,29 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t 
   size_t bytes = ((end + page - 1) & -page) - start;
   {
     FALLIBLE(pd->context);
-    int error = refused ? refused : check_rights(access);
+    int error = refused ? refused : region_check_rights(access);
     if (error) return null_with(error);
-    if (wraps || !bytes || (iova ^ (uintptr_t)address) % page) return null_with(EINVAL);
+    bool implicit = access & IBV_ACCESS_ON_DEMAND && !address && length == SIZE_MAX;
+    if (implicit ? iova || access & IBV_ACCESS_HUGETLB
+                 : wraps || !bytes || (iova ^ (uintptr_t)address) % page)
+      return null_with(EINVAL);
+    // Such pages need not exist until a request touches them.
+    if (access & IBV_ACCESS_ON_DEMAND)
+      return (struct ibv_mr *)region_create(pd, address, length, iova, access, true);
     if (over_limit(bytes)) return null_with(ENOMEM);
   }
   // This can take seconds, so the lock is not held.
   if (!pages_fault_in(start, bytes, access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)))
     return null_with(EFAULT);
-  bool file_backed = !pages_are_anonymous(start, bytes);
+  bool may_fault = !pages_are_anonymous(start, bytes);
 
   LOCKED;
-  struct region *region = over_limit(bytes) ? NULL : calloc(1, sizeof *region);
-  struct key *key = region ? key_allocate(KEY_REGION, pd, region) : NULL;
-  if (!key) {
-    free(region);
-    return null_with(ENOMEM);
-  }
-  key->access = access;
-  key->file_backed = file_backed;
-  file_backed_regions += file_backed;
-  key->iova = iova;
-  key->length = length;
-  key->address = (uintptr_t)address;
-  RELEASE(key->live, key->value);
-  region->verbs =
-      (struct ibv_mr){pd->context, pd, address, length, key->value >> 8, key->value, key->value};
+  struct region *region =
+      over_limit(bytes) ? NULL : region_create(pd, address, length, iova, access, may_fault);
+  if (!region) return null_with(ENOMEM);
   region->pinned = bytes;
   pinned_bytes += bytes;
   peak_pinned_bytes = GREATER(peak_pinned_bytes, pinned_bytes);
-  ((struct domain *)pd)->users++;
-  object_created(pd->context);
   return &region->verbs;
 }
 
@@ -133,8 +149,9 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr) {
   struct region *region = (struct region *)mr;
   // After a removal nothing can unbind a window, and the windows no longer look at their region.
   if (region->windows && !context_of(mr->context)->dead) return EBUSY;
-  file_backed_regions -= self.segment->keys[mr->handle].file_backed;
+  regions_that_may_fault -= self.segment->keys[mr->handle].may_fault;
   key_free(&self.segment->keys[mr->handle]);
+  if (region->mapping.iov_base) munmap(region->mapping.iov_base, region->mapping.iov_len);
   pinned_bytes -= region->pinned;
   ((struct domain *)mr->pd)->users--;
   object_destroyed(mr->context);

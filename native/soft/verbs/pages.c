@@ -1,4 +1,4 @@
-// What the kernel knows about a range of pages that is being registered.
+// What the kernel knows about a range of pages that is being registered or used.
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -32,7 +32,7 @@ static bool find_mapping(FILE *maps, uintptr_t address, struct mapping *found) {
 
 // Whether the whole range is mapped, with all of the properties.
 static bool mapped_as(uintptr_t start, size_t bytes, unsigned properties) {
-  FILE *maps = fopen("/proc/self/maps", "re");
+  FILE *maps = fopen("/proc/self/maps", "rec");  // "c": no cancellation point, for a lock's sake.
   if (!maps) return false;
   uintptr_t end = start + bytes;
   for (struct mapping it; start < end && find_mapping(maps, start, &it); start = it.end) {
@@ -61,4 +61,11 @@ bool pages_fault_in(uintptr_t start, size_t bytes, bool writable) {
   pthread_once(&once, probe_populate);
   if (!can_populate) return mapped_as(start, bytes, READABLE | (writable ? WRITABLE : 0));
   return !madvise((void *)start, bytes, writable ? POPULATE_WRITE : POPULATE_READ);
+}
+
+// pages_fault_in for a range that may start and end anywhere.
+bool range_fault_in(struct iovec range, bool writable) {
+  uintptr_t skipped = (uintptr_t)range.iov_base % sysconf(_SC_PAGESIZE);
+  return !range.iov_len ||
+         pages_fault_in((uintptr_t)range.iov_base - skipped, skipped + range.iov_len, writable);
 }

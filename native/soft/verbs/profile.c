@@ -13,7 +13,19 @@ enum {
   FULL_FLAGS = IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
                IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_MGT_EXTENSIONS |
                IBV_DEVICE_MEM_WINDOW_TYPE_2B,
+  UD_BUILDERS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
+  UC_BUILDERS = UD_BUILDERS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+                IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_SEND_WITH_INV,
+  RC_BUILDERS = UC_BUILDERS | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
+                IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_LOCAL_INV,
+  UD_PAGING = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV,
+  UC_PAGING = UD_PAGING | IBV_ODP_SUPPORT_WRITE,
+  RC_PAGING = UC_PAGING | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC,
 };
+
+#define ON_ROCE                                                                                   \
+  .node_type = IBV_NODE_CA, .transport = IBV_TRANSPORT_IB, .link_layer = IBV_LINK_LAYER_ETHERNET, \
+  .roce = true
 
 // Inline data and the scatter list share their space in a request.
 static void grant_as_rxe(struct ibv_qp_cap *cap) {
@@ -36,7 +48,8 @@ static const struct profile profiles[] = {
     {
         .name = "default",
         .vendor_id = 0x02736f,  // As in the GUID: a locally administered number.
-        .flags = FULL_FLAGS | IBV_DEVICE_CURR_QP_STATE_MOD,
+        .flags = FULL_FLAGS | IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SRQ_RESIZE,
+        ON_ROCE,
         .qp_types = ALL_TYPES,
         .opcodes = ALL_OPCODES,
         .max_wr = MAX_WR,
@@ -51,12 +64,22 @@ static const struct profile profiles[] = {
         .has_query_qp = true,
         .has_resize_cq = true,
         .reports_local_errors_as_flushes = true,
+        .has_multicast = true,
+        .builders = {RC_BUILDERS | IBV_QP_EX_WITH_ATOMIC_WRITE, UC_BUILDERS, UD_BUILDERS},
+        .full_batch_error = ENOSPC,
+        .has_cq_ex = true,
+        .has_dma_buf = true,
+        .clock_khz = 1000000,
+        .clock_mask = UINT64_MAX,
+        .moderation = {UINT16_MAX, UINT16_MAX},
+        .paging = {IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT, {RC_PAGING, UC_PAGING, UD_PAGING}},
     },
     {
         .name = "mlx5",  // ConnectX-5 on Ethernet.
         .vendor_id = 0x02c9,
         .part_id = 4119,
         .flags = FULL_FLAGS,
+        ON_ROCE,
         .qp_types = ALL_TYPES,
         .opcodes = ALL_OPCODES,
         .max_wr = MAX_WR,
@@ -73,6 +96,16 @@ static const struct profile profiles[] = {
         .has_resize_cq = true,
         .cleans_cq = true,
         .drains_srq_late = true,
+        .has_multicast = true,
+        .builders = {RC_BUILDERS, UC_BUILDERS | IBV_QP_EX_WITH_LOCAL_INV, UD_BUILDERS},
+        .full_batch_error = ENOMEM,
+        .has_cq_ex = true,
+        .has_dma_buf = true,
+        .clock_khz = 156250,
+        .clock_mask = INT64_MAX,
+        .moderation = {UINT16_MAX, 4095},
+        .paging = {IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+                   {RC_PAGING, 0, IBV_ODP_SUPPORT_SEND}},
     },
     {
         .name = "iwarp",  // Chelsio T6, with the cxgb4 provider.
@@ -80,6 +113,9 @@ static const struct profile profiles[] = {
         .part_id = 0x6401,
         // The kernel states windows, though the provider has no call to allocate one.
         .flags = IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_MGT_EXTENSIONS,
+        .node_type = IBV_NODE_RNIC,
+        .transport = IBV_TRANSPORT_IWARP,
+        .link_layer = IBV_LINK_LAYER_ETHERNET,
         .qp_types = BIT(IBV_QPT_RC),
         .opcodes = PLAIN_OPCODES,
         .max_wr = MAX_WR,
@@ -100,6 +136,7 @@ static const struct profile profiles[] = {
         .name = "mana",  // Its firmware supplies the numeric limits, so these are examples.
         .vendor_id = 0x1414,
         .flags = IBV_DEVICE_RC_RNR_NAK_GEN,
+        ON_ROCE,
         .qp_types = BIT(IBV_QPT_RC),
         .opcodes = PLAIN_OPCODES | BIT(IBV_WR_SEND_WITH_IMM) | BIT(IBV_WR_RDMA_WRITE_WITH_IMM),
         .max_wr = MAX_WR,
@@ -114,6 +151,28 @@ static const struct profile profiles[] = {
         .ignores_inline = true,
         .refuses_posts_in_error = true,
     },
+    {
+        .name = "efa",  // What it offers without its own library. The numeric limits are examples.
+        .vendor_id = 0x1d0f,
+        .part_id = 0xefa1,
+        .node_type = IBV_NODE_UNSPECIFIED,
+        .transport = IBV_TRANSPORT_UNSPECIFIED,
+        .link_layer = IBV_LINK_LAYER_UNSPECIFIED,
+        .qp_types = BIT(IBV_QPT_UD),
+        .opcodes = BIT(IBV_WR_SEND) | BIT(IBV_WR_SEND_WITH_IMM),
+        .max_wr = 4096,
+        .max_cqe = MAX_CQE,
+        .max_sge = 2,
+        .max_inline = 32,
+        .grant = grant_as_asked,
+        .oversize_error = EINVAL,
+        .has_query_qp = true,
+        .lacks_cm = true,
+        .builders = {0, 0, UD_BUILDERS},
+        .full_batch_error = ENOMEM,
+        .has_cq_ex = true,
+        .has_dma_buf = true,
+    },
 };
 
 LINE struct profile profile;
@@ -126,8 +185,8 @@ static bool select_profile(const char *name) {
     profile = profiles[i];
     unknown_name[0] = 0;
     for (int device = 0; device < DEVICES; device++) {
-      devices[device].verbs.node_type = profile.iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
-      devices[device].verbs.transport_type = profile.iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;
+      devices[device].verbs.node_type = profile.node_type;
+      devices[device].verbs.transport_type = profile.transport;
     }
     return true;
   }
@@ -145,7 +204,7 @@ __attribute__((constructor)) static void read_environment(void) {
 int profile_check(void) {
   static bool printed;
   if (!unknown_name[0]) return 0;
-  const char *format = "SOFTVERBS_PROFILE is \"%s\"; use mlx5, iwarp, mana or default";
+  const char *format = "SOFTVERBS_PROFILE is \"%s\"; use mlx5, iwarp, mana, efa or default";
   char text[160];
   snprintf(text, sizeof text, format, unknown_name);
   explain("%s", text);

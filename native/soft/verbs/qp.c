@@ -80,6 +80,7 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
   shared->device = context_of(pd->context)->device;
   shared->uses_srq = init->srq;
   shared->scatter_bytes = profile.scatter_bytes;
+  shared->stamps = ((struct cq *)init->recv_cq)->stamps;
   shared->domain = pd->handle;
   shared->cq = init->recv_cq->handle;
   shared->rq_offset = qp->rq->offset;
@@ -170,6 +171,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs) {
   if (!verbs->srq) rq_destroy(&qp->own_rq);
   count_use(verbs, -1);
   object_destroyed(verbs->context);
+  free(qp->batch);
   free(qp);
   return 0;
 }

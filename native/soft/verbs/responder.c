@@ -38,7 +38,7 @@ static bool target_needs_waking(struct visit *visit, const struct record *record
   struct segment *segment = visit->peer->segment;
   uint8_t armed = segment->armed[visit->target->cq];
   if (armed == ARMED || (armed == ARMED_SOLICITED && record->solicited)) return true;
-  if (record->kind == RECORD_FAULT || record->code) return true;
+  if (record->kind == RECORD_FAULT || record->code || visit->target->stamps) return true;
   struct shared_rq *rq = rq_at(segment, visit->target->rq_offset);
   uint32_t head = RELAXED(rq->head), limit = RELAXED(rq->limit);
   __builtin_prefetch(receive_at(rq, head));
@@ -105,7 +105,9 @@ static struct shared_rq *target_rq(struct visit *visit) {
 static int take_receive(struct visit *visit) {
   if (visit->has_receive) return 0;
   if (!lane_has_room(visit->peer, 0)) return CONGESTED;
-  if (!rq_read(target_rq(visit), &visit->receive, true)) {
+  struct shared_rq *rq = target_rq(visit);
+  if (!rq_read(rq, &visit->receive, true)) {
+    if (rq->replaced) return CONGESTED;
     visit->request->rnr_timer = visit->target->min_rnr_timer;
     return NOT_READY;
   }
@@ -148,7 +150,7 @@ static int serve_send(struct visit *visit) {
   bool fits = length <= visit->receive.capacity;
   resolve_receive(visit, &there, fits ? length : whole_packets(visit, visit->receive.capacity));
   bool sound = there.whole == length;
-  bool carry = sound && !there.file_backed && !request->local.file_backed && length &&
+  bool carry = sound && !there.may_fault && !request->local.may_fault && length &&
                length <= (visit->peer->lane ? MAX_CARRIED : visit->target->scatter_bytes) &&
                request->wr->opcode != IBV_WR_SEND_WITH_INV &&
                length <= visit->receive.sge[0].length && lane_has_room(visit->peer, length);
@@ -186,7 +188,7 @@ static int authorize(struct visit *visit, uint32_t right, uint32_t rkey, uint64_
     return IBV_WC_REM_ACCESS_ERR;
   }
   span_of(there, (void *)(key->address + (address - key->iova)), length);
-  there->file_backed = key->file_backed;
+  there->may_fault = key->may_fault;
   return 0;
 }
 
@@ -269,6 +271,26 @@ static int serve_atomic(struct visit *visit) {
   return copied && request->local.whole == sizeof old ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR;
 }
 
+// It needs the right to write, not the one for atomics. It takes its turn among the atomics, so
+// none of them sees half of its value.
+static int serve_atomic_write(struct visit *visit) {
+  struct request *request = visit->request;
+  struct span there;
+  int result = visit->target->max_dest_rd_atomic
+                   ? authorize(visit, IBV_ACCESS_REMOTE_WRITE, request->wr->wr.atomic.rkey,
+                               request->wr->wr.atomic.remote_addr, &there)
+                   : IBV_WC_REM_INV_REQ_ERR;
+  if (!result && (uintptr_t)there.parts[0].iov_base % 8) result = IBV_WC_REM_INV_REQ_ERR;
+  if (result) return refuse(visit, result);
+
+  _Atomic uint32_t *holder = &visit->peer->segment->atomics_holder;
+  uint32_t ticket = atomics_ticket(visit->peer);
+  if (!atomic_compare_exchange_strong(holder, &(uint32_t){0}, ticket)) return REVOKED;
+  result = span_transfer(visit->peer, &request->local, &there, request->length, true);
+  atomic_compare_exchange_strong(holder, &ticket, 0);
+  return result <= 0 ? result : refuse(visit, IBV_WC_REM_ACCESS_ERR);
+}
+
 // Waits, outside any visit, for a turn at the target's atomics. Takes it from a halted holder.
 static bool await_atomics(struct peer *peer) {
   _Atomic uint32_t *holder = &peer->segment->atomics_holder;
@@ -316,6 +338,8 @@ static int serve(struct visit *visit) {
     case IBV_WR_ATOMIC_CMP_AND_SWP:
     case IBV_WR_ATOMIC_FETCH_AND_ADD:
       return serve_atomic(visit);
+    case IBV_WR_ATOMIC_WRITE:
+      return serve_atomic_write(visit);
     default:
       return serve_send(visit);
   }

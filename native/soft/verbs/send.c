@@ -23,6 +23,7 @@ const uint8_t completion_opcodes[16] = {
     [IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
     [IBV_WR_LOCAL_INV] = IBV_WC_LOCAL_INV,
     [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,
+    [IBV_WR_ATOMIC_WRITE] = IBV_WC_ATOMIC_WRITE,
 };
 
 static struct link stalled_qps = EMPTY_LIST(stalled_qps);
@@ -49,18 +50,19 @@ static uint64_t length_of(const struct ibv_send_wr *wr) {
   return length;
 }
 
-// Inline data needs no key. Without one that says otherwise, it may lie in any registered file.
-static bool may_be_file_backed(const struct ibv_send_wr *wr) {
+// Inline data needs no key. Without one that says otherwise, it may lie in any region whose
+// pages can vanish.
+static bool inline_may_fault(const struct ibv_send_wr *wr) {
   for (const struct ibv_sge *sge = wr->sg_list; sge < wr->sg_list + wr->num_sge; sge++) {
     const struct key *key = key_find(self.segment, sge->lkey);
-    if (!key || key->file_backed || !key_covers(key, sge->addr, sge->length)) return true;
+    if (!key || key->may_fault || !key_covers(key, sge->addr, sge->length)) return true;
   }
   return false;
 }
 
 static void inline_span(struct span *span, const struct ibv_send_wr *wr, uint64_t length) {
   span->count = wr->num_sge;
-  span->file_backed = UNLIKELY(file_backed_regions) && may_be_file_backed(wr);
+  span->may_fault = UNLIKELY(regions_that_may_fault) && inline_may_fault(wr);
   span->whole = span->reach = length;
   for (int i = 0; i < wr->num_sge; i++)
     span->parts[i] = (struct iovec){(void *)wr->sg_list[i].addr, wr->sg_list[i].length};
@@ -104,8 +106,8 @@ static __attribute__((noinline)) int attempt_into_completion(struct qp *qp,
                                                              struct request *request) {
   const struct ibv_send_wr *wr = request->wr;
   struct scatter *scatter = NULL;
-  if (request->local.whole == request->length && !request->local.file_backed &&
-      is_signaled(qp, wr) && (qp->signal_all || !wr->next))
+  if (request->local.whole == request->length && !request->local.may_fault && is_signaled(qp, wr) &&
+      (qp->signal_all || !wr->next))
     scatter = malloc(sizeof *scatter);
   if (!scatter) return responder_visit(qp, request);
   scatter->sender = qp;
@@ -120,14 +122,34 @@ static __attribute__((noinline)) int attempt_into_completion(struct qp *qp,
   return result;
 }
 
+// Its value is in the request. Like a read, it needs one of the responder's resources.
+static __attribute__((noinline)) int attempt_atomic_write(struct qp *qp, struct request *request) {
+  if (!qp->attr.max_rd_atomic) return HELD;
+  request->length = sizeof(uint64_t);
+  span_of(&request->local, (void *)&request->wr->wr.atomic.swap, request->length);
+  return responder_visit(qp, request);
+}
+
+// A copy that fails does not say which end lacked a page, and the initiator's own fault must not
+// break the target.
+static __attribute__((noinline)) bool span_fault_in(const struct span *span, bool writable) {
+  for (int i = 0; i < span->count; i++) {
+    if (!range_fault_in(span->parts[i], writable)) return false;
+  }
+  return true;
+}
+
 // Returns a completion status, PENDING, or why the request must wait.
 static int attempt(struct qp *qp, struct request *request, const struct references *references) {
   const struct ibv_send_wr *wr = request->wr;
   int type = qp->verbs.qp_type;
   if (UNLIKELY(!transport_has(type, wr->opcode))) return IBV_WC_LOC_QP_OP_ERR;
-  if (UNLIKELY(wr->opcode == IBV_WR_LOCAL_INV)) return invalidate_locally(wr->invalidate_rkey);
-  if (UNLIKELY(wr->opcode == IBV_WR_BIND_MW))
-    return window_bind(qp, references->window_key, references->region_key, wr);
+  if (UNLIKELY(wr->opcode >= IBV_WR_LOCAL_INV)) {
+    if (wr->opcode == IBV_WR_LOCAL_INV) return invalidate_locally(wr->invalidate_rkey);
+    if (wr->opcode == IBV_WR_BIND_MW)
+      return window_bind(qp, references->window_key, references->region_key, wr);
+    if (wr->opcode == IBV_WR_ATOMIC_WRITE) return attempt_atomic_write(qp, request);
+  }
   if (UNLIKELY(request->length > MAX_MESSAGE)) return IBV_WC_LOC_LEN_ERR;
   bool fetch = fetches(wr->opcode);
   if (UNLIKELY(fetch && !qp->attr.max_rd_atomic)) return HELD;
@@ -138,6 +160,8 @@ static int attempt(struct qp *qp, struct request *request, const struct referenc
     uint32_t right = profile.iwarp ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
     span_resolve(&request->local, self.segment, qp->shared->domain, wr->sg_list, wr->num_sge,
                  fetch ? right : 0, request->length);
+    if (UNLIKELY(request->local.may_fault) && !span_fault_in(&request->local, fetch))
+      return IBV_WC_LOC_PROT_ERR;
   }
   if (UNLIKELY(profile.iwarp)) return attempt_on_stream(qp, request);
   if (UNLIKELY(fetch && request->length && request->length <= profile.scatter_bytes))
@@ -274,26 +298,35 @@ static int collect_references(struct qp *qp, const struct ibv_send_wr *wr, struc
   return 0;
 }
 
-static int post_one(struct qp *qp, const struct ibv_send_wr *wr) {
+// Returns why the queue refuses the request, apart from its opcode and the room that is left.
+static inline __attribute__((always_inline)) int check(struct qp *qp, const struct ibv_send_wr *wr,
+                                                       uint64_t *length,
+                                                       struct references *references) {
   const struct ibv_qp_cap *cap = &qp->attr.cap;
-  int error = injected_post_error();
-  if (UNLIKELY(error)) return error;
-  if (UNLIKELY(qp->attr.qp_state < IBV_QPS_RTS || (unsigned)wr->opcode > IBV_WR_SEND_WITH_INV ||
-               !(profile.opcodes >> wr->opcode & 1))) {
-    return EINVAL;
-  }
+  if (UNLIKELY(qp->attr.qp_state < IBV_QPS_RTS)) return EINVAL;
   if (UNLIKELY((uint32_t)wr->num_sge > cap->max_send_sge ||
                (wr->opcode == IBV_WR_RDMA_READ && (uint32_t)wr->num_sge > profile.max_sge_rd))) {
     return profile.oversize_error;
   }
-  uint64_t length = length_of(wr);
+  *length = length_of(wr);
   if (is_inline(wr) && fetches(wr->opcode)) return EINVAL;
-  if (is_inline(wr) && length > cap->max_inline_data) return profile.oversize_error;
-  if (is_atomic(wr->opcode) && (length < sizeof(uint64_t) || wr->wr.atomic.remote_addr % 8))
+  if (is_inline(wr) && *length > cap->max_inline_data) return profile.oversize_error;
+  if (is_atomic(wr->opcode) && (*length < sizeof(uint64_t) || wr->wr.atomic.remote_addr % 8))
     return EINVAL;
+  return collect_references(qp, wr, references);
+}
+
+static uint32_t free_slots(struct qp *qp) {
+  return qp->attr.cap.max_send_wr - (qp->sends_posted - ACQUIRE(qp->sends_retired));
+}
+
+static inline __attribute__((always_inline)) int post_one(struct qp *qp,
+                                                          const struct ibv_send_wr *wr) {
+  uint64_t length = 0;
   struct references references = {0};
-  if ((error = collect_references(qp, wr, &references))) return error;
-  if (UNLIKELY(qp->sends_posted - ACQUIRE(qp->sends_retired) >= cap->max_send_wr)) return ENOMEM;
+  int error = check(qp, wr, &length, &references);
+  if (UNLIKELY(error)) return error;
+  if (UNLIKELY(!free_slots(qp))) return ENOMEM;
 
   bool ready = !qp->first_waiting && qp->attr.qp_state == IBV_QPS_RTS;
   if (!context_of(qp->verbs.context)->dead && !(ready && run(qp, wr, length, &references))) {
@@ -303,17 +336,46 @@ static int post_one(struct qp *qp, const struct ibv_send_wr *wr) {
   return error;
 }
 
-int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad) {
-  int error = 0;
+static inline int post_plain(struct qp *qp, const struct ibv_send_wr *wr) {
+  int error = injected_post_error();
+  if (UNLIKELY(error)) return error;
+  if (UNLIKELY((unsigned)wr->opcode > IBV_WR_SEND_WITH_INV || !(profile.opcodes >> wr->opcode & 1)))
+    return EINVAL;
+  return post_one(qp, wr);
+}
+
+// Takes the lock. Returns EINVAL if the queue pair takes no more requests.
+static inline int begin_posting(struct qp *qp) {
   device_enter();
   // A peer may have broken this queue pair, and its report may still be in a lane.
-  if (UNLIKELY(!RELAXED(((struct qp *)qp)->shared->open))) lanes_quiesce();
-  if (refuses_posts((struct qp *)qp)) error = EINVAL;
-  while (wr && !error && !(error = post_one((struct qp *)qp, wr))) wr = wr->next;
+  if (UNLIKELY(!RELAXED(qp->shared->open))) lanes_quiesce();
+  return refuses_posts(qp) ? EINVAL : 0;
+}
+
+int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad) {
+  int error = begin_posting((struct qp *)qp);
+  while (wr && !error && !(error = post_plain((struct qp *)qp, wr))) wr = wr->next;
   device_leave();
   if (!error) return 0;
   *bad = wr;
   return post_error(error);
+}
+
+// Posts a batch of an extended queue pair: all of it, or nothing.
+int send_post_all(struct qp *qp, const struct ibv_send_wr *first) {
+  int error = begin_posting(qp);
+  uint32_t count = 0;
+  for (const struct ibv_send_wr *wr = first; wr && !error; wr = wr->next, count++) {
+    if (!(error = injected_post_error()))
+      error = check(qp, wr, &(uint64_t){0}, &(struct references){0});
+  }
+  if (!error && count > free_slots(qp)) error = profile.full_batch_error;
+  for (const struct ibv_send_wr *wr = first; wr && !error; wr = wr->next) {
+    // Only a lack of memory is left, and the requests before this one cannot be taken back.
+    if ((error = post_one(qp, wr))) qp_fail(qp);
+  }
+  device_leave();
+  return error;
 }
 
 static void drop_first(struct qp *qp) {
@@ -352,5 +414,6 @@ void stalled_work_retry(void) {
     }
   }
   delayed_run(time);
+  moderation_run(time);
   cm_retry();
 }

@@ -10,7 +10,7 @@
 void span_resolve(struct span *span, struct segment *segment, uint32_t domain,
                   const struct ibv_sge *sge, int count, uint32_t access, uint64_t wanted) {
   span->count = 0;
-  span->file_backed = false;
+  span->may_fault = false;
   span->whole = span->reach = 0;
   for (; count > 0 && span->whole < wanted; sge++, count--) {
     uint64_t length = LESSER(sge->length, wanted - span->whole);
@@ -22,7 +22,7 @@ void span_resolve(struct span *span, struct segment *segment, uint32_t domain,
     }
     uint64_t offset = sge->addr - key->iova, in_range = LESSER(length, key->length - offset);
     span->parts[span->count++] = (struct iovec){(void *)(key->address + offset), in_range};
-    span->file_backed |= key->file_backed;
+    span->may_fault |= key->may_fault;
     span->reach += in_range;
     if (in_range < length) return;
     span->whole += length;
@@ -67,7 +67,7 @@ bool span_copy_parts(const struct span *to, const struct span *from, uint64_t by
       size_t step = LESSER(target->iov_len - written, source->iov_len - taken);
       step = LESSER(step, bytes);
       char *into = (char *)target->iov_base + written, *out_of = (char *)source->iov_base + taken;
-      if (!UNLIKELY(to->file_backed || from->file_backed)) {
+      if (!UNLIKELY(to->may_fault || from->may_fault)) {
         memmove(into, out_of, step);
       } else if (!copy_in_kernel(into, out_of, step)) {
         return false;

@@ -18,6 +18,15 @@ struct profile {
   void (*grant)(struct ibv_qp_cap *cap);  // Turns what was asked for into what is granted.
   const char *name;
   uint32_t vendor_id, part_id, flags;
+  int node_type, transport, link_layer;
+  bool roce;             // It has a table of GIDs that follow IP addresses. Others have one GID.
+  bool lacks_cm;         // No address leads to it.
+  uint32_t builders[3];  // The IBV_QP_EX_WITH flags of RC, UC and UD; 0 if there is no ibv_qp_ex.
+  int full_batch_error;  // From wr_complete, when the batch does not fit in the queue.
+  bool has_cq_ex, has_dma_buf, has_multicast;
+  uint64_t clock_khz, clock_mask;  // 0 if there are no timestamps.
+  struct ibv_cq_moderation_caps moderation;
+  struct ibv_odp_caps paging;
 };
 
 // Changes only while the process has no object, so it needs no lock.
@@ -53,7 +62,7 @@ void object_destroyed(struct ibv_context *context);
 union ibv_gid device_gid(int device, int index);
 int device_with_gid(const union ibv_gid *gid);
 
-// ---- memory.c, pages.c, span.c, window.c
+// ---- memory.c, unpinned.c, pages.c, span.c, window.c
 
 struct domain {
   struct ibv_pd verbs;
@@ -64,6 +73,7 @@ struct region {
   struct ibv_mr verbs;
   long long pinned;
   long windows;
+  struct iovec mapping;  // The device's own view of a dma-buf.
 };
 
 // A scatter list as addresses. After a bad entry, `whole` and `reach` fall short of the length
@@ -71,16 +81,22 @@ struct region {
 // range.
 struct span {
   int count;
-  bool file_backed;
+  bool may_fault;
   uint64_t whole, reach;
   struct iovec parts[MAX_SGE];
 };
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context);
 int ibv_dealloc_pd(struct ibv_pd *pd);
-extern long file_backed_regions;
+extern long regions_that_may_fault;
 
 bool pages_fault_in(uintptr_t start, size_t bytes, bool writable);
+bool range_fault_in(struct iovec range, bool writable);
+int region_check_rights(unsigned access);
+struct region *region_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+                             unsigned access, bool may_fault);
+int ibv_advise_mr(struct ibv_pd *pd, int advice, uint32_t flags, struct ibv_sge *list,
+                  uint32_t count);
 bool pages_are_anonymous(uintptr_t start, size_t bytes);
 void keys_reset(void);
 struct key *key_allocate(enum key_kind kind, struct ibv_pd *pd, void *object);
@@ -104,16 +120,14 @@ static inline bool key_covers(const struct key *key, uint64_t iova, uint64_t len
 
 static inline void span_of(struct span *span, void *address, size_t length) {
   span->count = 1;
-  span->file_backed = false;
+  span->may_fault = false;
   span->whole = span->reach = length;
   span->parts[0] = (struct iovec){address, length};
 }
 
-// Both spans are in this process and reach at least `bytes`. Returns false if a page of a mapped
-// file is gone.
+// Both spans are in this process and reach at least `bytes`. Returns false if a page is gone.
 static inline bool span_copy(const struct span *to, const struct span *from, uint64_t bytes) {
-  if (UNLIKELY(to->count != 1 || from->count != 1 || to->file_backed || from->file_backed ||
-               !bytes))
+  if (UNLIKELY(to->count != 1 || from->count != 1 || to->may_fault || from->may_fault || !bytes))
     return span_copy_parts(to, from, bytes);
   memmove(to->parts[0].iov_base, from->parts[0].iov_base, bytes);
   return true;
@@ -128,7 +142,7 @@ int window_bind(struct qp *qp, uint32_t window_key, uint32_t region_key,
 bool window_can_invalidate(struct segment *segment, uint32_t value);
 void window_invalidate(uint32_t value);
 
-// ---- cq.c
+// ---- cq.c, cq_ex.c, moderation.c
 
 // Data that waits in a completion, until the poll copies it to its buffer.
 struct scatter {
@@ -147,9 +161,32 @@ struct completion {
   bool scattered;
 };
 
+struct stamp {
+  uint64_t ticks, wall_clock;
+};
+
+// The completion that ibv_start_poll or ibv_next_poll gave last. The lock is held until
+// ibv_end_poll. The caller may post meanwhile, so nothing else in the device takes it.
+struct cursor {
+  struct lock lock;
+  struct ibv_wc wc;
+  struct stamp stamp;
+};
+
+struct moderation {
+  struct ibv_moderate_cq setting;
+  uint32_t completions;  // Those that wait for an event.
+  uint64_t deadline;
+  struct link link;
+};
+
 struct cq {
-  struct ibv_cq verbs;
+  union {
+    struct ibv_cq verbs;
+    struct ibv_cq_ex extended;
+  };
   struct completion *ring;
+  struct stamp *stamps;  // One for each entry of the ring, or NULL.
   uint32_t mask;
   long users;
   _Atomic uint32_t unacked, unacked_async;
@@ -159,6 +196,8 @@ struct cq {
   // Pollers take this lock alone, and own the head.
   LINE struct lock poll_lock;
   _Atomic uint32_t head;
+  LINE struct cursor cursor;
+  struct moderation moderation;
 };
 
 extern struct link channels;
@@ -176,8 +215,21 @@ void cq_forget(struct qp *qp);
 int cq_poll(struct ibv_cq *cq, int capacity, struct ibv_wc *wc);
 int cq_arm(struct ibv_cq *cq, int solicited_only);
 void channels_break(struct context *context);
+bool cq_take(struct cq *cq, struct ibv_wc *wc, struct stamp *stamp);
+void cq_notify(struct cq *cq);
 
-// ---- qp.c, qp_modify.c, receive.c, send.c, responder.c, transfer.c, delayed.c, datagram.c
+struct ibv_cq_ex *ibv_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *init);
+int ibv_query_rt_values_ex(struct ibv_context *context, struct ibv_values_ex *values);
+struct stamp stamp_now(void);
+
+int ibv_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
+bool moderation_holds_back(struct cq *cq);
+void moderation_clear(struct cq *cq);
+void moderation_run(uint64_t time);
+void moderation_reset(void);
+
+// ---- Queue pairs and their traffic: qp*.c, receive.c, srq.c, send.c, responder.c, transfer.c,
+// delayed.c, datagram.c
 
 struct rq {
   struct shared_rq *shared;
@@ -193,7 +245,10 @@ struct srq {
 };
 
 struct qp {
-  struct ibv_qp verbs;
+  union {
+    struct ibv_qp verbs;
+    struct ibv_qp_ex extended;
+  };
   struct ibv_qp_attr attr;  // attr.qp_state is the true state; verbs.state is the caller's cache.
   struct shared_qp *shared;
   struct rq own_rq, *rq;
@@ -216,6 +271,7 @@ struct qp {
   uint32_t stream;  // iWARP: the number of the id whose connection it uses, or 0.
   long windows;
   struct ibv_qp **cm_reference;
+  struct batch *batch;  // Only an extended queue pair has one.
 };
 
 // What an attempt to send gives, when it is not a completion status.
@@ -260,6 +316,7 @@ extern struct qp *qps[MAX_QP];
 extern bool streams_broken;  // An iWARP queue pair has stopped, and its connection must end.
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
+struct ibv_qp *ibv_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init);
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 int ibv_destroy_qp(struct ibv_qp *qp);
 void qp_start_stream(struct qp *qp, const struct ibv_qp_attr *attr);
@@ -279,6 +336,7 @@ void receives_flush(struct qp *qp, bool report);
 
 extern const uint8_t completion_opcodes[16];
 int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+int send_post_all(struct qp *qp, const struct ibv_send_wr *first);
 void send_report(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, int status,
                  struct scatter *scatter);
 void sends_resume(struct qp *qp);
@@ -307,3 +365,7 @@ bool groups_release(struct qp *qp);
 void groups_reset(void);
 
 void instant_install(struct ibv_context_ops *ops);
+
+static inline bool is_instant(const struct ibv_context *context) {
+  return context->ops.poll_cq != cq_poll;
+}

@@ -81,7 +81,7 @@ int window_bind(struct qp *qp, uint32_t window_key, uint32_t region_key,
   key->access = bind->mw_access_flags;
   key->qp_num = qp->verbs.qp_num;
   key->iova = bind->mw_access_flags & IBV_ACCESS_ZERO_BASED ? 0 : bind->addr;
-  key->file_backed = parent->file_backed;
+  key->may_fault = parent->may_fault;
   key->length = bind->length;
   key->address = parent->address + (bind->addr - parent->iova);
   RELEASE(key->live, key->value);

@@ -28,7 +28,7 @@ final class ProfileTest {
         ChildJvm.Result result = run("mlx4");
         assertThat(result.status()).isNotZero();
         assertThat(result.err())
-                .containsPattern("RdmaException.*SOFTVERBS_PROFILE is \"mlx4\"; use mlx5, iwarp, mana or default");
+                .containsPattern("RdmaException.*SOFTVERBS_PROFILE is \"mlx4\"; use mlx5, iwarp, mana, efa or default");
     }
 
     private static ChildJvm.Result run(String profile) throws Exception {
