@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
+#define INLINE static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define RELAXED(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define ACQUIRE(variable) atomic_load_explicit(&(variable), memory_order_acquire)

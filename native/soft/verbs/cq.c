@@ -157,8 +157,29 @@ void cq_notify(struct cq *cq) {
   events_raise(&((struct channel *)cq->verbs.channel)->events, 0, cq, &cq->unacked);
 }
 
-static __attribute__((noinline)) void stamp_entry(struct cq *cq, uint32_t position) {
-  cq->stamps[position & cq->mask] = stamp_now();
+// The rare steps of cq_push stay out of line, so that it saves no registers.
+static __attribute__((noinline)) void overrun(struct cq *cq, const struct completion *completion) {
+  if (!cq->overrun)
+    events_raise(&context_of(cq->verbs.context)->events, IBV_EVENT_CQ_ERR, cq, &cq->unacked_async);
+  cq->overrun = true;
+  completion_discard(completion);
+}
+
+static __attribute__((noinline)) void notify_if_due(struct cq *cq, bool urgent) {
+  if ((self.segment->armed[cq->verbs.handle] == ARMED || urgent) && !moderation_holds_back(cq))
+    cq_notify(cq);
+}
+
+INLINE void publish(struct cq *cq, uint32_t tail, bool solicited) {
+  RELEASE(cq->tail, tail + 1);
+  if (cq->verbs.channel && self.segment->armed[cq->verbs.handle] != UNARMED)
+    notify_if_due(cq, solicited || cq->ring[tail & cq->mask].wc.status);
+}
+
+static __attribute__((noinline)) void publish_stamped(struct cq *cq, uint32_t tail,
+                                                      bool solicited) {
+  cq->stamps[tail & cq->mask] = stamp_now();
+  publish(cq, tail, solicited);
 }
 
 void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool solicited) {
@@ -166,20 +187,15 @@ void cq_push(struct ibv_cq *verbs, const struct completion *completion, bool sol
   uint32_t tail = RELAXED(cq->tail), capacity = verbs->cqe;
   if (UNLIKELY(tail - cq->known_head >= capacity) &&
       tail - (cq->known_head = ACQUIRE(cq->head)) >= capacity) {
-    if (!cq->overrun)
-      events_raise(&context_of(verbs->context)->events, IBV_EVENT_CQ_ERR, cq, &cq->unacked_async);
-    cq->overrun = true;
-    completion_discard(completion);
+    overrun(cq, completion);
     return;
   }
   cq->ring[tail & cq->mask] = *completion;
-  if (UNLIKELY(cq->stamps)) stamp_entry(cq, tail);
-  RELEASE(cq->tail, tail + 1);
-  if (!verbs->channel) return;
-  uint8_t armed = self.segment->armed[verbs->handle];
-  if ((armed == ARMED || (armed == ARMED_SOLICITED && (solicited || completion->wc.status))) &&
-      !moderation_holds_back(cq))
-    cq_notify(cq);
+  if (UNLIKELY(cq->stamps)) {
+    publish_stamped(cq, tail, solicited);
+  } else {
+    publish(cq, tail, solicited);
+  }
 }
 
 // Offers the queue pair's completions to `take`, newest first, and removes those that it accepts.
@@ -233,9 +249,7 @@ static __attribute__((noinline)) struct qp *scatter_copy(struct scatter *scatter
   return sender;
 }
 
-static inline __attribute__((always_inline)) int take_completions(struct cq *cq, int capacity,
-                                                                  struct ibv_wc *wc,
-                                                                  struct stamp *stamps) {
+INLINE int take_completions(struct cq *cq, int capacity, struct ibv_wc *wc, struct stamp *stamps) {
   uint64_t due = RELAXED(next_retry);
   bool retry = due && now() >= due;
   if (retry || lanes_pending()) {

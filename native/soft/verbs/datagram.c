@@ -26,7 +26,8 @@ static bool is_multicast(const union ibv_gid *gid) {
   return gid->raw[0] == 0xff || (is_ipv4(gid) && gid->raw[12] >> 4 == 0xe);
 }
 
-// RoCE demands a global route. Doing without lets stock tools run with their default options.
+// RoCE demands a global route. A queue pair may do without, so that stock tools run with their
+// default options.
 int address_check(const struct ibv_ah_attr *attr) {
   if (attr->port_num != 1 || (attr->is_global && attr->grh.sgid_index >= GID_TABLE)) return EINVAL;
   return attr->is_global && attr->grh.sgid_index >= GIDS ? ENODATA : 0;
@@ -37,6 +38,7 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
   int error = refused                              ? refused
               : profile.qp_types >> IBV_QPT_UD & 1 ? address_check(attr)
                                                    : EOPNOTSUPP;
+  if (!error && profile.roce && !attr->is_global) error = EINVAL;
   if (error) return null_with(error);
   struct address *address = malloc(sizeof *address);
   if (!address) return NULL;

@@ -87,7 +87,7 @@ static struct context *context_open(int device) {
               .post_srq_recv = receive_post_shared,
               .post_send = send_post,
               .post_recv = receive_post},
-      .cmd_fd = -1,
+      .cmd_fd = context->events.fd,  // It takes no commands, but programs duplicate it.
       .async_fd = context->events.fd,
       .num_comp_vectors = 1,
       .abi_compat = (void *)UINTPTR_MAX,  // Says that the slots above exist.

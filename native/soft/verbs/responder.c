@@ -273,7 +273,7 @@ static int serve_atomic(struct visit *visit) {
 
 // It needs the right to write, not the one for atomics. It takes its turn among the atomics, so
 // none of them sees half of its value.
-static int serve_atomic_write(struct visit *visit) {
+static __attribute__((noinline)) int serve_atomic_write(struct visit *visit) {
   struct request *request = visit->request;
   struct span there;
   int result = visit->target->max_dest_rd_atomic

@@ -284,7 +284,7 @@ static int keep(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
   return 0;
 }
 
-static int collect_references(struct qp *qp, const struct ibv_send_wr *wr, struct references *out) {
+INLINE int collect_references(struct qp *qp, const struct ibv_send_wr *wr, struct references *out) {
   if (qp->verbs.qp_type == IBV_QPT_UD) {
     if (!wr->wr.ud.ah) return EINVAL;
     out->path = ((struct address *)wr->wr.ud.ah)->attr;
@@ -299,9 +299,8 @@ static int collect_references(struct qp *qp, const struct ibv_send_wr *wr, struc
 }
 
 // Returns why the queue refuses the request, apart from its opcode and the room that is left.
-static inline __attribute__((always_inline)) int check(struct qp *qp, const struct ibv_send_wr *wr,
-                                                       uint64_t *length,
-                                                       struct references *references) {
+INLINE int check(struct qp *qp, const struct ibv_send_wr *wr, uint64_t *length,
+                 struct references *references) {
   const struct ibv_qp_cap *cap = &qp->attr.cap;
   if (UNLIKELY(qp->attr.qp_state < IBV_QPS_RTS)) return EINVAL;
   if (UNLIKELY((uint32_t)wr->num_sge > cap->max_send_sge ||
@@ -320,10 +319,9 @@ static uint32_t free_slots(struct qp *qp) {
   return qp->attr.cap.max_send_wr - (qp->sends_posted - ACQUIRE(qp->sends_retired));
 }
 
-static inline __attribute__((always_inline)) int post_one(struct qp *qp,
-                                                          const struct ibv_send_wr *wr) {
+INLINE int post_one(struct qp *qp, const struct ibv_send_wr *wr) {
   uint64_t length = 0;
-  struct references references = {0};
+  struct references references;  // Only the fields that the request needs are filled.
   int error = check(qp, wr, &length, &references);
   if (UNLIKELY(error)) return error;
   if (UNLIKELY(!free_slots(qp))) return ENOMEM;
