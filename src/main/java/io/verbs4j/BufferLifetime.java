@@ -31,6 +31,9 @@ abstract class BufferLifetime extends HoldCount {
     final long length;
     final boolean writable;
 
+    /** Whether the CPU cannot reach the memory through this buffer. */
+    final boolean deviceOnly;
+
     /** Where a pooled buffer's slot came from. Null for the buffer of a whole region. */
     final @Nullable SlotStack<?> stack;
 
@@ -62,7 +65,8 @@ abstract class BufferLifetime extends HoldCount {
         address = region.memory.address() + start;
         localKey = region.localKey;
         writable = region.writable;
-        postableIn = stack == null ? region.domain : null;
+        deviceOnly = region.memory.isDeviceOnly();
+        postableIn = stack == null ? region.usableIn : null;
     }
 
     final boolean isAccessible() {
@@ -73,6 +77,14 @@ abstract class BufferLifetime extends HoldCount {
         return stack != null && isClosed()
                 ? new IllegalStateException(this + " is closed", closedAt)
                 : region.notOpen();
+    }
+
+    /** Checks a range for an access by the CPU, and returns where it starts in the region. */
+    final long at(long offset, long count) {
+        if (deviceOnly) {
+            throw new IllegalStateException("only the device can reach " + this + "; use it in requests");
+        }
+        return start + Objects.checkFromIndexSize(offset, count, length);
     }
 
     final ByteBuffer window(long at) {

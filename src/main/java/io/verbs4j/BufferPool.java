@@ -364,6 +364,7 @@ public final class BufferPool extends Resource {
 
         /** Creates the pool, which pins nothing until it lends. */
         public BufferPool build() {
+            domain.checkRights(rights);
             return domain.control(() -> new BufferPool(this));
         }
     }

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.spi.CompletionBatch;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.Operation;
 import org.jspecify.annotations.Nullable;
@@ -116,6 +117,35 @@ public final class Completion {
     /** Returns the key that the message invalidated, unsigned, or 0 if there is none. */
     public int invalidatedKey() {
         return hasInvalidatedKey() ? poller.batch.invalidatedKey(poller.index) : 0;
+    }
+
+    /**
+     * Says whether there is a {@link #timestamp()}. On a {@linkplain Device#newTimestampedCompletionQueue(int) timestamped
+     * queue}, a request that succeeded has one if the device reported it by itself: a receive, the last request of a
+     * batch, or one that is {@link SendRequest#signaled()}.
+     */
+    public boolean hasTimestamp() {
+        int index = current().index;
+        CompletionBatch batch = poller.batch;
+        return index >= 0
+                && batch.hasTimestamps()
+                && batch.succeeded(index)
+                && ((int) batch.id(index) & poller.currentQueue().mask) == poller.slot;
+    }
+
+    /**
+     * Returns when the device completed the request, in nanoseconds of {@link Device#clock()}.
+     *
+     * @throws IllegalStateException if {@link #hasTimestamp()} is false
+     */
+    public long timestamp() {
+        if (!hasTimestamp()) {
+            throw new IllegalStateException(
+                    poller.batch.hasTimestamps()
+                            ? this + " has no timestamp: it failed, or was not signaled"
+                            : "only a queue from newTimestampedCompletionQueue has timestamps");
+        }
+        return poller.batch.timestamp(poller.index);
     }
 
     /** Returns the number of the queue pair that sent a datagram. */

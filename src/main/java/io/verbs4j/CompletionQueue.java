@@ -4,6 +4,7 @@ import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.concurrent.CompletionWait;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
+import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.RdmaException;
@@ -41,8 +42,11 @@ public final class CompletionQueue extends Resource {
         context.subjects.put(queue.handle(), this);
     }
 
-    static CompletionQueue create(Device device, int capacity, int vector) {
-        NativeCompletionQueue queue = device.context.device.newCompletionQueue(capacity, vector);
+    static CompletionQueue create(Device device, int capacity, int vector, boolean timestamped) {
+        NativeDevice opened = device.context.device;
+        NativeCompletionQueue queue = timestamped
+                ? opened.newTimestampedQueue(capacity, vector)
+                : opened.newCompletionQueue(capacity, vector);
         try {
             return new CompletionQueue(device, queue, capacity);
         } catch (RuntimeException | Error e) {
@@ -158,6 +162,28 @@ public final class CompletionQueue extends Resource {
             poller.excluding(() -> queue.resize(newCapacity));
             capacity = newCapacity;
         });
+    }
+
+    /**
+     * Makes the device wake a waiting thread only once {@code count} completions have come, or {@code period} after the
+     * first of them ({@code ibv_modify_cq}). That trades latency for fewer interrupts; a poll still finds each completion
+     * at once. The period is rounded up to microseconds. A count of 0 or 1 turns it off. It needs {@link
+     * Capability#EVENT_MODERATION}.
+     *
+     * @throws IllegalArgumentException if the period is zero, when the last completions of a burst would wake nobody
+     */
+    public void moderate(int count, Duration period) {
+        context.require(Capability.EVENT_MODERATION);
+        context.within("the count of a moderation", count, 0, Limit.MODERATION_COUNT);
+        long micros = -Math.floorDiv(-Deadline.nanos(period), 1000L);
+        int checked = count <= 1
+                ? 0
+                : context.within(
+                        "the microseconds of a moderation",
+                        (int) Math.min(micros, Integer.MAX_VALUE),
+                        1,
+                        Limit.MODERATION_MICROS);
+        run(() -> queue.moderate(count <= 1 ? 0 : count, checked));
     }
 
     /** Returns the {@code ibv_cq} or {@code IWVCompletionQueue} pointer. It is valid until the close; do not poll or free it. */

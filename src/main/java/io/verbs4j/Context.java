@@ -4,17 +4,20 @@ import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.concurrent.DeferredWork;
 import io.verbs4j.internal.concurrent.DeviceLock;
 import io.verbs4j.internal.spi.NativeDevice;
+import io.verbs4j.internal.spi.OnDemandUse;
 import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -121,9 +124,22 @@ final class Context {
 
     void require(Capability capability) {
         if (!info.supports(capability)) {
-            throw new RdmaException(
-                    RdmaException.Reason.UNSUPPORTED, info.name() + " lacks the capability " + capability);
+            throw lacks(capability, "");
         }
+    }
+
+    void requireOnDemand(QueuePairType type, OnDemandUse use) {
+        if (!traits.pagesOnDemand(type, use)) {
+            String what = use.name().toLowerCase(Locale.ROOT).replace('_', ' ');
+            throw lacks(
+                    Capability.ON_DEMAND_PAGING,
+                    " for the " + what + " of " + type + " queue pairs; register that memory without ON_DEMAND");
+        }
+    }
+
+    RdmaException lacks(Capability capability, String detail) {
+        return new RdmaException(
+                RdmaException.Reason.UNSUPPORTED, info.name() + " lacks the capability " + capability + detail);
     }
 
     /** Returns the value if it lies between a minimum and one of the device's limits. */

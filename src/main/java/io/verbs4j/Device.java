@@ -88,13 +88,40 @@ public final class Device extends Resource {
 
     /** Creates a completion queue whose events arrive on a given interrupt vector. */
     public CompletionQueue newCompletionQueue(int capacity, int vector) {
+        return newCompletionQueue(capacity, vector, false);
+    }
+
+    /**
+     * Creates a completion queue whose completions have a {@link Completion#timestamp()} ({@code ibv_create_cq_ex}). Each
+     * costs several native calls more. It needs {@link Capability#COMPLETION_TIMESTAMPS}.
+     */
+    public CompletionQueue newTimestampedCompletionQueue(int capacity) {
+        return newTimestampedCompletionQueue(capacity, 0);
+    }
+
+    /** Creates a timestamped completion queue whose events arrive on a given interrupt vector. */
+    public CompletionQueue newTimestampedCompletionQueue(int capacity, int vector) {
+        context.require(Capability.COMPLETION_TIMESTAMPS);
+        return newCompletionQueue(capacity, vector, true);
+    }
+
+    /**
+     * Returns the device's time in nanoseconds ({@code ibv_query_rt_values_ex}). Like {@link System#nanoTime()} it has no
+     * fixed origin, so compare it only with times from this {@code Device}. It needs {@link Capability#COMPLETION_TIMESTAMPS}.
+     */
+    public long clock() {
+        context.require(Capability.COMPLETION_TIMESTAMPS);
+        return control(context.device::clock);
+    }
+
+    private CompletionQueue newCompletionQueue(int capacity, int vector, boolean timestamped) {
         context.within("a completion queue's capacity", capacity, 1, Limit.COMPLETION_QUEUE_CAPACITY);
         long vectors = Math.max(1, context.info.limit(Limit.COMPLETION_VECTORS));
         if (vector < 0 || vector >= vectors) {
             throw new IllegalArgumentException(
                     "the completion vector must be from 0 to " + (vectors - 1) + " on " + name() + ", not " + vector);
         }
-        return control(() -> CompletionQueue.create(this, capacity, vector));
+        return control(() -> CompletionQueue.create(this, capacity, vector, timestamped));
     }
 
     /**

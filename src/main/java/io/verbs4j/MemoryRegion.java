@@ -8,14 +8,18 @@ import io.verbs4j.internal.ledger.Site;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.PinnedRegion;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Pinned, registered memory ({@code ibv_mr}). It belongs to its protection domain. Thread-safe.
+ * Registered memory ({@code ibv_mr}), which is pinned unless it is {@link Access#ON_DEMAND} or a dma-buf. It belongs to its protection domain. Thread-safe.
  *
  * <p>Once it is closed, no device or peer touches the pages, and requests still posted on them fail. Windows bound to the
  * region are closed with it. Memory that the library allocated is given back, and a view that was taken earlier reads
@@ -25,9 +29,18 @@ public final class MemoryRegion extends Resource {
     // Pinning and unpinning can take seconds, so they run under nativeCalls and not under the device's lock. The region
     // joins its domain first. A close of the domain, a removal or the exit therefore finds it, and waits in release().
 
+    /** How much one native call prefetches, and so how long it can hold up a close. */
+    private static final int PREFETCH_STEP = 16 << 20;
+
     final ProtectionDomain domain;
+
+    /** The domain if every queue there can use the region, or null if that depends on the queue. */
+    final @Nullable ProtectionDomain usableIn;
+
     final Memory memory;
     final Pin entry;
+
+    /** Whether our own requests can have data put here. */
     final boolean writable;
 
     /** Whether it is a pool's slab or the remote key of a pooled buffer, and not the application's own. */
@@ -67,19 +80,21 @@ public final class MemoryRegion extends Resource {
         this.memory = memory;
         this.entry = entry;
         this.partOfPool = partOfPool;
-        writable = entry.access().contains(Access.LOCAL_WRITE);
+        usableIn = entry.kind() == PinnedRegion.Kind.ON_DEMAND ? null : domain;
+        writable = entry.access().contains(Access.LOCAL_WRITE)
+                && (entry.kind() != PinnedRegion.Kind.DMA_BUF || context.info.supports(Capability.DMA_BUF_TARGETS));
         buffer = new RegisteredBuffer(this, 0, memory.size(), null, 0);
         // The device is one more holder of the memory, until it has let go of the pages.
         registrationHolds = buffer.tryHold();
     }
 
     /** Makes the native call. The region already depends on its domain, and the caller closes it if this throws. */
-    void register() {
+    void register(Supplier<NativeRegion> call) {
         synchronized (nativeCalls) {
             checkOpen();
             Ledger.reserve(entry, context, memory);
             try {
-                region = domain.domain.register(memory.address(), memory.size(), entry.access());
+                region = call.get();
             } catch (RdmaException refused) {
                 throw Ledger.explain(entry, refused);
             }
@@ -106,7 +121,7 @@ public final class MemoryRegion extends Resource {
         return memory.size();
     }
 
-    /** Returns the bytes that the registration is charged: the whole pages that it touches. */
+    /** Returns the bytes that the registration is charged: the whole pages that it touches, or 0 if it pins none. */
     public long pinnedBytes() {
         return entry.pinnedBytes();
     }
@@ -124,6 +139,44 @@ public final class MemoryRegion extends Resource {
     /** Returns the remote key (rkey), unsigned. */
     public int remoteKey() {
         return region.remoteKey();
+    }
+
+    /**
+     * Has the device fetch a range of an {@link Access#ON_DEMAND} region now, so that requests need not wait for it
+     * ({@code ibv_advise_mr}). It is a hint: the pages can leave again. It blocks as a registration does, and holds up no
+     * other call on the device. An interrupt ends it early, and stays set. It needs {@link Capability#PREFETCH}.
+     */
+    public void prefetch(long offset, long length) {
+        context.require(Capability.PREFETCH);
+        Objects.checkFromIndexSize(offset, length, length());
+        if (entry.kind() != PinnedRegion.Kind.ON_DEMAND) {
+            throw new IllegalStateException(this + " has no pages to fetch: it was registered without ON_DEMAND");
+        }
+        checkOpen();
+        for (long done = 0; done < length && !Thread.currentThread().isInterrupted(); ) {
+            int step = (int) Math.min(PREFETCH_STEP, length - done);
+            // A monitor is not fair, so a close that waits for it shows itself here first.
+            if (!isOpen()) {
+                throw endedException();
+            }
+            synchronized (nativeCalls) {
+                if (!registered) {
+                    throw endedException();
+                }
+                region.prefetch(memory.address() + offset + done, step, writable);
+            }
+            done += step;
+        }
+    }
+
+    /** Explains why one of the region's buffers cannot take the data of a request. */
+    RuntimeException notWritable(RegisteredBuffer target) {
+        return access().contains(Access.LOCAL_WRITE)
+                ? context.lacks(
+                        Capability.DMA_BUF_TARGETS,
+                        ", so only a peer's writes can put data into " + target
+                                + ". For mlx5, start the JVM with MLX5_SCATTER_TO_CQE=0")
+                : new IllegalArgumentException(target + " cannot take data; register it with LOCAL_WRITE");
     }
 
     /** Returns the {@code ibv_mr} pointer, or the local key on Windows. It is valid until the close, and must not be freed. */

@@ -38,12 +38,17 @@ public final class PinnedMemory {
         Ledger.resetPeak();
     }
 
-    /** Returns the live regions, oldest first. */
+    /** Returns the live regions that pin memory, oldest first. */
     public static List<PinnedRegion> regions() {
         return List.copyOf(Ledger.regions());
     }
 
-    /** Returns the live regions grouped by the call that registered them, largest first. */
+    /** Returns the live on-demand and dma-buf regions, oldest first. No total counts them, nor does the budget. */
+    public static List<PinnedRegion> unpinnedRegions() {
+        return List.copyOf(Ledger.unpinnedRegions());
+    }
+
+    /** Returns the pinned regions grouped by the call that registered them, largest first. */
     public static List<SiteUsage> sites() {
         return List.copyOf(Site.of(Ledger.regions()));
     }
@@ -55,6 +60,7 @@ public final class PinnedMemory {
         text.append("; the peak is ").append(peakPinnedBytes());
         budget().ifPresent(bytes -> text.append(", and the budget ").append(bytes));
         text.append(Reports.sites(Site.of(regions)));
+        text.append(Reports.unpinned(Ledger.unpinnedRegions()));
         BufferPool.allOpen().forEach(pool -> text.append('\n').append(pool.report()));
         return text.toString();
     }

@@ -7,17 +7,22 @@ import io.verbs4j.internal.ledger.Pin;
 import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeDomain;
+import io.verbs4j.internal.spi.NativeRegion;
+import io.verbs4j.internal.spi.OnDemandUse;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.AddressVector;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.PinnedRegion;
+import io.verbs4j.model.QueuePairType;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -115,6 +120,51 @@ public final class ProtectionDomain extends Resource {
         return register(name, Memory.trusting(address, size), rights(access), new Origin(), null);
     }
 
+    /**
+     * Registers part of a dma-buf, which is how a GPU's memory is registered ({@code ibv_reg_dmabuf_mr}). The kernel keeps
+     * the dma-buf, so the descriptor can be closed afterwards. Only requests and peers reach the region; the CPU does not.
+     * It needs {@link Capability#DMA_BUF}; see also {@link Capability#DMA_BUF_TARGETS}.
+     *
+     * @param descriptor the file descriptor that the memory's driver has exported
+     */
+    public MemoryRegion registerDmaBuf(String name, int descriptor, long offset, long length, Access... access) {
+        context.require(Capability.DMA_BUF);
+        checkSize(length);
+        if (descriptor < 0 || offset < 0 || offset + length < 0) {
+            throw new IllegalArgumentException(
+                    length + " bytes at offset " + offset + " of descriptor " + descriptor + " are no valid range");
+        }
+        Set<Access> rights = rights(access);
+        if (rights.contains(Access.WINDOW_BIND) || rights.contains(Access.ON_DEMAND)) {
+            throw new IllegalArgumentException("a dma-buf can have neither WINDOW_BIND nor ON_DEMAND");
+        }
+        Memory memory = Memory.deviceOnly(offset, length);
+        Pin entry = new Pin(
+                PinnedRegion.Kind.DMA_BUF,
+                Objects.requireNonNull(name),
+                device.name(),
+                memory,
+                Collections.unmodifiableSet(rights),
+                new Origin());
+        Headroom.requireDeepStack();
+        return start(
+                new MemoryRegion(this, memory, entry, false),
+                null,
+                () -> domain.registerDmaBuf(descriptor, offset, length, rights));
+    }
+
+    /**
+     * Registers the whole address space on demand, as one implicit region. The offsets of its buffer are addresses, and
+     * only requests can use it. Nothing checks those addresses: a wrong one corrupts the JVM, and with a remote right a
+     * peer reaches all of the process, the Java heap included. It needs {@link Capability#IMPLICIT_REGIONS}.
+     */
+    public MemoryRegion unsafeRegisterAddressSpace(String name, Access... access) {
+        context.require(Capability.IMPLICIT_REGIONS);
+        Set<Access> rights = rights(access);
+        rights.add(Access.ON_DEMAND);
+        return register(name, Memory.deviceOnly(0, NativeDomain.ADDRESS_SPACE), rights, new Origin(), null);
+    }
+
     private void checkSize(long size) {
         // The second bound is the most that a process can address.
         long largest = Math.min(context.info.limit(Limit.REGION_SIZE), 1L << 47);
@@ -141,18 +191,38 @@ public final class ProtectionDomain extends Resource {
      */
     MemoryRegion register(String name, Memory memory, Set<Access> rights, Origin origin, @Nullable Resource owner) {
         MemoryRegion region;
+        Supplier<NativeRegion> call;
         try {
             Headroom.requireDeepStack();
             Objects.requireNonNull(name);
             if (memory.isReadOnly() && rights.contains(Access.LOCAL_WRITE)) {
                 throw new IllegalArgumentException("a read-only buffer cannot be registered with " + rights);
             }
-            Pin entry = new Pin(name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
+            checkRights(rights);
+            PinnedRegion.Kind kind =
+                    rights.contains(Access.ON_DEMAND) ? PinnedRegion.Kind.ON_DEMAND : PinnedRegion.Kind.PINNED;
+            Pin entry = new Pin(kind, name, device.name(), memory, Collections.unmodifiableSet(rights), origin);
+            call = () -> domain.register(memory.address(), memory.size(), rights);
             region = new MemoryRegion(this, memory, entry, owner != null);
         } catch (RuntimeException | Error e) {
             memory.free(false);
             throw e;
         }
+        return start(region, owner, call);
+    }
+
+    /** Throws if the device cannot give a region these rights. */
+    void checkRights(Set<Access> rights) {
+        if (rights.contains(Access.ON_DEMAND)) {
+            context.require(Capability.ON_DEMAND_PAGING);
+            if (rights.contains(Access.REMOTE_ATOMIC)) {
+                context.requireOnDemand(QueuePairType.RC, OnDemandUse.ATOMICS);
+            }
+        }
+    }
+
+    /** Makes a region part of the domain and registers it, or closes it. */
+    private MemoryRegion start(MemoryRegion region, @Nullable Resource owner, Supplier<NativeRegion> call) {
         try {
             run(() -> {
                 region.dependOn(this);
@@ -161,7 +231,7 @@ public final class ProtectionDomain extends Resource {
                     region.dependOn(owner);
                 }
             });
-            region.register();
+            region.register(call);
             return region;
         } catch (RuntimeException | Error e) {
             // The application never got it, so it is no leak.

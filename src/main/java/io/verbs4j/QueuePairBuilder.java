@@ -41,6 +41,7 @@ public final class QueuePairBuilder {
     private int sendSegments = 1;
     private int receiveSegments = 1;
     private int maxInline;
+    private boolean atomicWrites;
     private @Nullable Integer gidIndex;
     private @Nullable Integer serviceLevel;
     private @Nullable Integer trafficClass;
@@ -89,6 +90,15 @@ public final class QueuePairBuilder {
             throw new IllegalArgumentException("maxInline must be from 0 to " + MAX_INLINE + ", not " + bytes);
         }
         maxInline = bytes;
+        return this;
+    }
+
+    /**
+     * Lets an RC queue pair post {@linkplain SendQueue#atomicWrite atomic writes} ({@code ibv_create_qp_ex}). It needs
+     * {@link Capability#ATOMIC_WRITE}. The peer's device needs that too, but its queue pair needs no setting.
+     */
+    public QueuePairBuilder atomicWrites() {
+        atomicWrites = true;
         return this;
     }
 
@@ -218,8 +228,18 @@ public final class QueuePairBuilder {
     private QueuePairShape shape(@Nullable SharedReceiveQueue shared, CompletionQueue receives) {
         domain.checkPeer(sendCompletions);
         domain.checkPeer(receives);
-        if (type != QueuePairType.RC) {
-            context.require(type == QueuePairType.UD ? Capability.DATAGRAMS : Capability.UNRELIABLE_CONNECTIONS);
+        context.require(
+                switch (type) {
+                    case RC -> Capability.RELIABLE_CONNECTIONS;
+                    case UC -> Capability.UNRELIABLE_CONNECTIONS;
+                    case UD -> Capability.DATAGRAMS;
+                });
+        if (atomicWrites) {
+            context.require(Capability.ATOMIC_WRITE);
+            if (type != QueuePairType.RC) {
+                throw new IllegalArgumentException(
+                        "only an RC queue pair can have atomic writes, not a " + type + " one");
+            }
         }
         int header = type == QueuePairType.UD ? 1 : 0;
         QueuePairShape shape = new QueuePairShape(
@@ -231,7 +251,8 @@ public final class QueuePairBuilder {
                 shared != null ? 0 : context.within("receiveDepth", receiveDepth, 1, Limit.QUEUE_DEPTH),
                 context.within("sendSegments", sendSegments, 1, Limit.SEGMENTS),
                 shared != null ? 0 : header + context.within("receiveSegments", receiveSegments, 1, Limit.SEGMENTS),
-                maxInline);
+                maxInline,
+                atomicWrites);
         sendCompletions.checkRoom((long) shape.sendDepth() + (receives == sendCompletions ? shape.receiveDepth() : 0));
         receives.checkRoom(shape.receiveDepth());
         return shape;

@@ -2,8 +2,10 @@ package io.verbs4j;
 
 import io.verbs4j.internal.spi.Chain;
 import io.verbs4j.internal.spi.CompletionBatch;
+import io.verbs4j.internal.spi.OnDemandUse;
 import io.verbs4j.internal.spi.ReceiveChain;
 import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.Status;
 import java.util.Objects;
 import java.util.function.IntPredicate;
@@ -129,6 +131,16 @@ public final class ReceiveQueue extends WorkQueue {
      */
     public int submit() {
         return postBatch(true);
+    }
+
+    @Override
+    void checkOnDemand() {
+        if (queuePair != null) {
+            owner.context.requireOnDemand(queuePair.type(), OnDemandUse.RECEIVES);
+        } else {
+            owner.context.requireOnDemand(
+                    headers != null ? QueuePairType.UD : QueuePairType.RC, OnDemandUse.SHARED_RECEIVES);
+        }
     }
 
     @Override

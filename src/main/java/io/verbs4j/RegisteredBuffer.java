@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Registered memory that requests can use: a whole {@link MemoryRegion}, or a buffer lent by a pool. Offsets are checked,
- * and numbers are little-endian, as the results of atomics are.
+ * and numbers are little-endian, as the results of atomics are. The buffer of a dma-buf or of the address space is for
+ * requests only, and every read, write and view of it throws.
  *
  * <p>Any thread may use it. Touching bytes that a request in flight or a peer is using is a data race: it cannot crash,
  * but the bytes are undefined, except for the acquiring reads and releasing writes. After the close every access throws,
@@ -368,11 +369,6 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         } else {
             closeLoan(stack);
         }
-    }
-
-    /** Checks a range, and returns where it starts in the region. */
-    private long at(long offset, long count) {
-        return start + Objects.checkFromIndexSize(offset, count, length);
     }
 
     private long aligned(long offset, int size) {

@@ -47,7 +47,8 @@ final class RequestWriter {
                 int details = (int) queue.ring[2 * slot + 1];
                 boolean fetches = describe(request, operation, flags, count, length, destination);
                 details |= request.signaled ? queue.signal() : fetches ? queue.signalUnlessOrdered() : 0;
-                accepted = queue.commit(token, operation, details, length);
+                accepted = queue.commit(
+                        token, operation, details, operation == Operation.ATOMIC_WRITE ? Long.BYTES : length);
             }
             return accepted;
         } finally {
@@ -58,6 +59,15 @@ final class RequestWriter {
         }
     }
 
+    boolean atomicWrite(long token, RemoteBuffer target, long offset, long value) {
+        long address = rules.checkAtomicWrite(target, offset, 0);
+        if (!queue.begin()) {
+            return false;
+        }
+        chain.atomicWrite(queue.batchSize(), queue.id(), 0, address, target.key(), value);
+        return queue.commit(token, Operation.ATOMIC_WRITE, queue.signalUnlessOrdered(), Long.BYTES);
+    }
+
     /** Returns the total length, or -1 if the queue is closed. */
     private long gather(Segments segments, int count, Operation operation, boolean inline) {
         long total = 0;
@@ -66,7 +76,7 @@ final class RequestWriter {
             long length = segments.length(part);
             long offset = Objects.checkFromIndexSize(segments.offset(part), length, buffer.length);
             rules.checkLength(total + length);
-            if (operation != Operation.SEND && operation != Operation.WRITE) {
+            if (operation != Operation.SEND && operation != Operation.WRITE && operation != Operation.ATOMIC_WRITE) {
                 WorkQueue.checkWritable(buffer);
             }
             if (operation == Operation.READ) {
@@ -77,6 +87,10 @@ final class RequestWriter {
             }
             if (inline) {
                 rules.checkInline(total + length);
+                if (buffer.deviceOnly) {
+                    throw new IllegalArgumentException(
+                            "only the device can reach " + buffer + ", so it cannot go inline");
+                }
                 if (!queue.copyInline(buffer, offset, (int) total, (int) length)) {
                     return -1;
                 }
@@ -88,7 +102,7 @@ final class RequestWriter {
         return total;
     }
 
-    /** Writes all of the request but its segments, and says whether it fetches data from the peer. */
+    /** Writes all of the request but its segments, and says whether the peer must answer it. */
     private boolean describe(
             SendRequest request, Operation operation, int flags, int count, long length, @Nullable AddressHandle to) {
         int index = queue.batchSize();
@@ -111,6 +125,11 @@ final class RequestWriter {
         if (operation == Operation.READ) {
             long address = rules.checkRead(remote, offset, length, count);
             chain.read(index, id, count > 0 ? count : queue.segmentsOfEmptyRead(), flags, address, remote.key());
+            return true;
+        }
+        if (operation == Operation.ATOMIC_WRITE) {
+            long address = rules.checkAtomicWrite(remote, offset, count);
+            chain.atomicWrite(index, id, flags, address, remote.key(), request.operand);
             return true;
         }
         long address = rules.checkAtomic(operation, remote, offset, count == 1 ? length : 0);

@@ -174,7 +174,9 @@ final class SendOutcomes {
         int count = 0;
         for (long number = from; number < to; number++) {
             Operation operation = queue.operation(slot(number));
-            count += operation == Operation.SEND || operation == Operation.WRITE ? 1 : 0;
+            count += operation == Operation.SEND || operation == Operation.WRITE || operation == Operation.ATOMIC_WRITE
+                    ? 1
+                    : 0;
         }
         return count;
     }

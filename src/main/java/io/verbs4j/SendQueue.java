@@ -3,6 +3,7 @@ package io.verbs4j;
 import io.verbs4j.internal.os.NativeBlock;
 import io.verbs4j.internal.rules.SendRules;
 import io.verbs4j.internal.spi.Chain;
+import io.verbs4j.internal.spi.OnDemandUse;
 import io.verbs4j.internal.spi.ProviderTraits;
 import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.internal.spi.SendChain;
@@ -64,8 +65,7 @@ public final class SendQueue extends WorkQueue {
         super(queuePair, queuePair.domain(), completions, shape.sendDepth(), shape.sendSegments());
         traits = queuePair.context.traits;
         maxInline = shape.maxInline();
-        rules = new SendRules(
-                queuePair.toString(), shape.type(), queuePair.context.info, traits, maxMessage, maxInline);
+        rules = new SendRules(queuePair.toString(), shape, queuePair.context.info, traits, maxMessage);
         longestSend = rules.longest(Operation.SEND);
         longestWrite = rules.longest(Operation.WRITE);
         longestRead = rules.longest(Operation.READ);
@@ -95,7 +95,7 @@ public final class SendQueue extends WorkQueue {
             rules.checkSend(false);
             checkLocal(source, offset, length);
         }
-        boolean inline = length <= maxInline && length > 0;
+        boolean inline = length <= maxInline && length > 0 && !source.deviceOnly;
         int details = begin(source, offset, length, inline);
         if (details < 0) {
             return false;
@@ -113,7 +113,7 @@ public final class SendQueue extends WorkQueue {
             checkLocal(source, offset, length);
         }
         long address = target.address() + targetOffset;
-        boolean inline = length <= maxInline && length > 0;
+        boolean inline = length <= maxInline && length > 0 && !source.deviceOnly;
         int details = begin(source, offset, length, inline);
         if (details < 0) {
             return false;
@@ -175,6 +175,15 @@ public final class SendQueue extends WorkQueue {
         }
         chain.fetchAndAdd(batchSize(), id(), 0, address, target.key(), addend);
         return commit(token, Operation.FETCH_AND_ADD, details | signalUnlessOrdered(), Long.BYTES);
+    }
+
+    /**
+     * Stages a write of 8 aligned bytes that the peer sees whole or not at all, and only after the writes before it
+     * ({@code ibv_wr_atomic_write}). The target needs {@link Access#REMOTE_WRITE}, and the queue pair {@link
+     * QueuePairBuilder#atomicWrites()}.
+     */
+    public boolean atomicWrite(long token, RemoteBuffer target, long targetOffset, long value) {
+        return writer.atomicWrite(token, target, targetOffset, value);
     }
 
     /**
@@ -310,6 +319,11 @@ public final class SendQueue extends WorkQueue {
      */
     public int submitUnsignaled() {
         return postBatch(false);
+    }
+
+    @Override
+    void checkOnDemand() {
+        owner.context.requireOnDemand(Objects.requireNonNull(queuePair).type(), OnDemandUse.REQUESTS);
     }
 
     @Override

@@ -70,6 +70,12 @@ public final class SendRequest {
         return start(Operation.FETCH_AND_ADD, Objects.requireNonNull(target), targetOffset);
     }
 
+    /** Starts an atomic write, which takes no segment; see {@link SendQueue#atomicWrite}. */
+    public SendRequest atomicWrite(RemoteBuffer target, long targetOffset, long value) {
+        operand = value;
+        return start(Operation.ATOMIC_WRITE, Objects.requireNonNull(target), targetOffset);
+    }
+
     /** Appends a segment. */
     public SendRequest add(RegisteredBuffer buffer, long offset, long length) {
         segments.add(buffer, offset, length);

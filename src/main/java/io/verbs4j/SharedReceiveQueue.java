@@ -1,10 +1,12 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Deadline;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.RdmaException;
+import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -13,11 +15,15 @@ import org.jspecify.annotations.Nullable;
  * with. It belongs to its protection domain, and closing it closes the queue pairs that use it. Thread-safe.
  */
 public final class SharedReceiveQueue extends Resource {
+    /** How long a resize waits for another thread to submit its batch. */
+    private static final Duration BATCH_PATIENCE = Duration.ofSeconds(2);
+
     final NativeSharedQueue queue;
     final ProtectionDomain domain;
     final CompletionQueue completions;
     final boolean forDatagrams;
 
+    private final int maxDepth;
     private @Nullable ReceiveQueue receives;
 
     private SharedReceiveQueue(Builder builder, int deviceSegments) {
@@ -25,6 +31,7 @@ public final class SharedReceiveQueue extends Resource {
         domain = builder.domain;
         completions = builder.completions;
         forDatagrams = builder.forDatagrams;
+        maxDepth = Objects.requireNonNullElse(builder.maxDepth, builder.depth);
         queue = domain.domain.newSharedQueue(builder.depth, deviceSegments);
         dependOn(domain);
         dependOn(completions);
@@ -32,8 +39,11 @@ public final class SharedReceiveQueue extends Resource {
     }
 
     private void start(int depth, int segments) {
-        DatagramHeaders headers = forDatagrams ? new DatagramHeaders(domain, this, depth) : null;
-        receives = new ReceiveQueue(this, domain, completions, queue.newReceiveChain(), depth, segments, headers);
+        DatagramHeaders headers = forDatagrams ? new DatagramHeaders(domain, this, maxDepth) : null;
+        receives = new ReceiveQueue(
+                this, domain, completions, queue.newReceiveChain(maxDepth), maxDepth, segments, headers);
+        receives.depth = depth;
+        receives.room = depth;
         QueueLife.attach(receives);
         QueueLife.changeMode(receives, WorkQueue.READY);
     }
@@ -58,6 +68,61 @@ public final class SharedReceiveQueue extends Resource {
     /** Returns the limit that is armed, or 0 ({@code ibv_query_srq}). */
     public int limit() {
         return control(queue::queryLimit);
+    }
+
+    /**
+     * Changes how many receives can be outstanding, up to the {@link Builder#maxDepth} ({@code ibv_modify_srq}). Those
+     * that are posted stay. It needs {@link Capability#SHARED_QUEUE_RESIZE}.
+     *
+     * @throws IllegalArgumentException if the depth is below the outstanding receives or the limit, or the completion queue lacks room
+     * @throws RdmaException if the device refuses. The queue is then closed, since a driver may have lost its receives
+     */
+    public void resize(int depth) {
+        context.require(Capability.SHARED_QUEUE_RESIZE);
+        if (depth < 1 || depth > maxDepth) {
+            throw new IllegalArgumentException(
+                    "the depth of " + this + " must be from 1 to its maxDepth of " + maxDepth + ", not " + depth);
+        }
+        if (receives().isOwner()) {
+            throw new IllegalStateException("submit the receives that this thread has staged before resizing " + this);
+        }
+        long deadline = Deadline.after(BATCH_PATIENCE);
+        for (int attempt = 0; !control(() -> tryResize(depth)); attempt++) {
+            if (Deadline.nanosLeft(deadline) < 0 || Thread.currentThread().isInterrupted()) {
+                throw new RdmaException(
+                        RdmaException.Reason.BUSY,
+                        "cannot resize " + this + " while another thread has a batch that it has not submitted");
+            }
+            Deadline.backOff(attempt);
+        }
+    }
+
+    /** Takes the gate as a poster does, so that no receive is staged against the old depth. False if it is taken. */
+    private boolean tryResize(int depth) {
+        ReceiveQueue ring = receives();
+        if (!ring.tryEnter()) {
+            return false;
+        }
+        try {
+            int least = Math.max(ring.outstanding(), queue.queryLimit());
+            if (depth < least) {
+                throw new IllegalArgumentException(this + " needs a depth of " + least
+                        + " for its outstanding receives and its limit, not " + depth);
+            }
+            int change = depth - ring.depth;
+            completions.checkRoom(change);
+            orClose(() -> queue.resize(depth));
+            completions.reserve(change);
+            ring.depth = depth;
+            ring.room = depth;
+            return true;
+        } finally {
+            if (ring.staged == ring.posted) {
+                ring.leave();
+            } else {
+                ring.submit(); // what a thread staged before it died
+            }
+        }
     }
 
     /** Returns the {@code ibv_srq} or {@code IWVSharedReceiveQueue} pointer. It is valid until the close; do not post on it or free it. */
@@ -92,6 +157,7 @@ public final class SharedReceiveQueue extends Resource {
         private final ProtectionDomain domain;
         private final CompletionQueue completions;
         private int depth = 64;
+        private @Nullable Integer maxDepth;
         private int segments = 1;
         private boolean forDatagrams;
 
@@ -102,6 +168,7 @@ public final class SharedReceiveQueue extends Resource {
 
         private Builder copy() {
             Builder copy = new Builder(domain, completions).depth(depth).segments(segments);
+            copy.maxDepth = maxDepth;
             copy.forDatagrams = forDatagrams;
             return copy;
         }
@@ -109,6 +176,15 @@ public final class SharedReceiveQueue extends Resource {
         /** Sets how many receives can be outstanding; 64 by default. */
         public Builder depth(int depth) {
             this.depth = depth;
+            return this;
+        }
+
+        /**
+         * Sets the most that {@link SharedReceiveQueue#resize} can raise the depth to; by default the first depth. The
+         * library keeps about 80 bytes for each, and the device nothing until the resize.
+         */
+        public Builder maxDepth(int depth) {
+            maxDepth = depth;
             return this;
         }
 
@@ -134,6 +210,10 @@ public final class SharedReceiveQueue extends Resource {
             context.require(Capability.SHARED_QUEUES);
             domain.checkPeer(completions);
             context.within("a shared receive queue's depth", depth, 1, Limit.SHARED_QUEUE_DEPTH);
+            if (maxDepth != null) {
+                context.require(Capability.SHARED_QUEUE_RESIZE);
+                context.within("maxDepth", maxDepth, depth, Limit.SHARED_QUEUE_DEPTH);
+            }
             context.within("segments", segments, 1, Limit.SHARED_QUEUE_SEGMENTS);
             completions.checkRoom(depth);
             SharedReceiveQueue created = new SharedReceiveQueue(this, segments + (forDatagrams ? 1 : 0));

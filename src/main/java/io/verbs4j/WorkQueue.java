@@ -71,7 +71,9 @@ public abstract class WorkQueue extends Gate {
     /** The depth, or 0 once a close is waiting for the last requests. */
     volatile int room;
 
-    final int depth;
+    /** Only a shared receive queue changes it, in its gate and under the device's lock, and never beyond its first value. */
+    int depth;
+
     final int mask;
     final int maxSegments;
     final ProtectionDomain domain;
@@ -117,6 +119,9 @@ public abstract class WorkQueue extends Gate {
     }
 
     abstract Chain chain();
+
+    /** Throws unless the device can fetch pages on demand for this queue's requests. */
+    abstract void checkOnDemand();
 
     /** Hands the batch to the device, and says whether it took all of it. */
     abstract boolean post(int count, boolean signal);
@@ -223,8 +228,11 @@ public abstract class WorkQueue extends Gate {
 
     /** Holds the buffer for a request. If it is closed, throws; or returns false if the queue is closed too. */
     private boolean hold(RegisteredBuffer buffer) {
-        if (buffer.region.domain != domain) {
-            throw new IllegalArgumentException(buffer + " belongs to another protection domain than " + this);
+        if (buffer.region.usableIn != domain) {
+            if (buffer.region.domain != domain) {
+                throw new IllegalArgumentException(buffer + " belongs to another protection domain than " + this);
+            }
+            checkOnDemand();
         }
         if (buffer.hold()) {
             return true;
@@ -257,7 +265,7 @@ public abstract class WorkQueue extends Gate {
 
     static void checkWritable(RegisteredBuffer buffer) {
         if (!buffer.writable) {
-            throw new IllegalArgumentException(buffer + " cannot take data; register it with LOCAL_WRITE");
+            throw buffer.region.notWritable(buffer);
         }
     }
 

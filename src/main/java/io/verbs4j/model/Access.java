@@ -13,5 +13,10 @@ public enum Access {
     /** Memory windows may be bound here. */
     WINDOW_BIND,
     /** The device may reorder its writes, which is faster on some hosts. Ignored where it is unknown. */
-    RELAXED_ORDERING
+    RELAXED_ORDERING,
+    /**
+     * Pins nothing: the device fetches each page when it needs it, so a first access is slow. It needs {@link
+     * Capability#ON_DEMAND_PAGING}.
+     */
+    ON_DEMAND
 }

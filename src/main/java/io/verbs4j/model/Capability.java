@@ -50,5 +50,30 @@ public enum Capability {
     /** A remote key works only through the queue pairs of its protection domain. Without this it works through all of its open device. */
     DOMAIN_ISOLATION,
     /** A sleep can be ended by solicited messages alone. Without this, any completion ends a {@code pollSolicited}. */
-    SOLICITED_EVENTS
+    SOLICITED_EVENTS,
+    /** RC queue pairs. Amazon's EFA has none. */
+    RELIABLE_CONNECTIONS,
+    /** RC queue pairs can write 8 bytes in one piece. */
+    ATOMIC_WRITE,
+    /** Completions can carry the time of the device's clock. */
+    COMPLETION_TIMESTAMPS,
+    /** A completion queue can gather several completions into one event. */
+    EVENT_MODERATION,
+    /** Regions with {@link Access#ON_DEMAND}, for the sends, receives, writes and reads of RC queue pairs at least. */
+    ON_DEMAND_PAGING,
+    /** The pages of an on-demand region can be fetched ahead of their use. */
+    PREFETCH,
+    /** One on-demand region can cover the whole address space. */
+    IMPLICIT_REGIONS,
+    /** A dma-buf, such as a GPU's memory, can be registered. */
+    DMA_BUF,
+    /**
+     * A dma-buf region can take receives, and the results of our reads and atomics. Some providers deliver small ones
+     * with the CPU, which cannot reach such a region. For mlx5, start the JVM with {@code MLX5_SCATTER_TO_CQE=0}.
+     */
+    DMA_BUF_TARGETS,
+    /** Shared receive queues can be resized. */
+    SHARED_QUEUE_RESIZE,
+    /** A UD queue pair can be found by IP address, in librdmacm's UDP port space. */
+    DATAGRAMS_BY_ADDRESS
 }

@@ -43,5 +43,9 @@ public enum Limit {
     /** Bytes of private data with an accept. */
     ACCEPT_PRIVATE_DATA,
     /** Bytes of private data with a rejection. */
-    REJECT_PRIVATE_DATA
+    REJECT_PRIVATE_DATA,
+    /** Completions that moderation can gather into one event. */
+    MODERATION_COUNT,
+    /** Microseconds for which moderation can hold an event back. */
+    MODERATION_MICROS
 }

@@ -17,5 +17,7 @@ public enum Operation {
     /** The local invalidation of a memory window. */
     INVALIDATE,
     /** A receive. */
-    RECEIVE
+    RECEIVE,
+    /** A write of 8 bytes in one piece. */
+    ATOMIC_WRITE
 }

@@ -9,6 +9,19 @@ import java.util.Set;
  * gain methods, so do not implement it.
  */
 public interface PinnedRegion {
+    /** How the device reaches a region's memory. */
+    enum Kind {
+        /** Its pages are pinned, and charged to the process. */
+        PINNED,
+        /** The device fetches its pages when it needs them. */
+        ON_DEMAND,
+        /** It is a dma-buf, whose exporter accounts for it. */
+        DMA_BUF
+    }
+
+    /** Returns how the device reaches the memory. */
+    Kind kind();
+
     /** Returns the name given at registration. A pool's slabs have the pool's. */
     String name();
 
@@ -21,7 +34,7 @@ public interface PinnedRegion {
     /** Returns the bytes that were asked for. */
     long length();
 
-    /** Returns the number of pages that the region touches. */
+    /** Returns the number of pages that the region pins: all that it touches, or none unless it is {@link Kind#PINNED}. */
     long pages();
 
     /** Returns the bytes of those pages, which is what the region is charged. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
+import io.verbs4j.DatagramService;
 import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.PinnedMemory;
@@ -68,6 +69,7 @@ final class FailEachCallTest {
                 QueuePair loop = domain.queuePair(completions).build();
                 loop.connect(loop.endpoint());
             }
+            useExtendedVerbs(domain, completions, shared, timeout);
 
             Listener listener = device.listen(new InetSocketAddress(TestDevice.address(device), 0));
             CompletableFuture<Connection> attempt = domain.queuePair(completions)
@@ -82,6 +84,33 @@ final class FailEachCallTest {
             if (accepted.join() && device.supports(Capability.MEMORY_WINDOWS)) {
                 pair.sends().bind(2, domain.newMemoryWindow(), buffer, 0, 8, Set.of(Access.REMOTE_READ));
             }
+        }
+    }
+
+    private static void useExtendedVerbs(
+            ProtectionDomain domain, CompletionQueue completions, SharedReceiveQueue shared, Duration timeout)
+            throws InterruptedException {
+        Device device = domain.device();
+        if (device.supports(Capability.ATOMIC_WRITE)) {
+            domain.queuePair(completions).atomicWrites().build();
+        }
+        if (device.supports(Capability.COMPLETION_TIMESTAMPS)) {
+            device.newTimestampedCompletionQueue(8).moderate(2, Duration.ofMillis(1));
+            device.clock();
+        }
+        if (device.supports(Capability.PREFETCH)) {
+            domain.allocate(64, Access.ON_DEMAND).prefetch(0, 64);
+        }
+        if (device.supports(Capability.SHARED_QUEUE_RESIZE)) {
+            shared.resize(8);
+        }
+        if (device.supports(Capability.DATAGRAMS_BY_ADDRESS)) {
+            QueuePair pair = domain.queuePair(completions)
+                    .type(QueuePairType.UD)
+                    .queueKey(DatagramService.QUEUE_KEY)
+                    .build();
+            InetSocketAddress own = new InetSocketAddress(TestDevice.address(device), 0);
+            DatagramService.lookUp(pair, DatagramService.publish(pair, own).localAddress(), timeout);
         }
     }
 

@@ -90,6 +90,37 @@ final class GarbageTest implements CompletionHandler {
     }
 
     @Test
+    void withAtomicWrites() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.ATOMIC_WRITE);
+        QueuePair pair =
+                rig.domain.queuePair(rig.nearCompletions).atomicWrites().build();
+        pair.connect(pair.endpoint());
+        assertNoGarbage(() -> {
+            pair.sends().write(1, buffer, 0, 8, remote, 128);
+            pair.sends().atomicWrite(2, remote, 136, 1);
+            pair.sends().submit();
+            finish(rig.nearCompletions, 2);
+        });
+    }
+
+    @Test
+    void withTimestampsAndMemoryOnDemand() throws Exception {
+        TestDevice.assumeCapability(rig.device, Capability.COMPLETION_TIMESTAMPS);
+        TestDevice.assumeCapability(rig.device, Capability.ON_DEMAND_PAGING);
+        CompletionQueue timestamped = rig.device.newTimestampedCompletionQueue(128);
+        QueuePair pair = rig.domain.queuePair(timestamped).build();
+        pair.connect(pair.endpoint());
+        RegisteredBuffer lazy = rig.buffer(64, Access.ON_DEMAND, Access.LOCAL_WRITE);
+        assertNoGarbage(() -> {
+            pair.receives().receive(1, lazy, 0, 32);
+            pair.receives().submit();
+            pair.sends().send(2, lazy, 32, 32);
+            pair.sends().submit();
+            finish(timestamped, 2);
+        });
+    }
+
+    @Test
     void whileAsleep() throws Exception {
         Duration briefly = Duration.ofNanos(200_000);
         assertNoGarbage(() -> rig.nearCompletions.poll(this, 1, briefly));
@@ -136,6 +167,7 @@ final class GarbageTest implements CompletionHandler {
         sum += completion.token()
                 + completion.length()
                 + completion.immediate()
+                + (completion.hasTimestamp() ? completion.timestamp() : 0)
                 + completion.queuePair().number();
     }
 

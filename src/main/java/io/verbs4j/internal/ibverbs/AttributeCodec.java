@@ -154,22 +154,25 @@ final class AttributeCodec {
 
     private static QueuePairAttributes withPath(
             QueuePairAttributes into, QueuePairAttribute<AddressVector> attribute, ByteBuffer attr, int at, int port) {
+        return path(attr, at, port).map(path -> into.with(attribute, path)).orElse(into);
+    }
+
+    /** Reads an {@code ibv_ah_attr}, unless it leads nowhere. */
+    static Optional<AddressVector> path(ByteBuffer attr, int at, int port) {
         Gid gid = attr.get(at + AhAttr.IS_GLOBAL) == 0 ? Gid.NONE : DeviceQueries.gidAt(attr, at + AhAttr.GRH__DGID);
         int lid = attr.getChar(at + AhAttr.DLID);
         if (port == 0 || (lid == 0 && gid.equals(Gid.NONE))) {
-            return into;
+            return Optional.empty();
         }
-        return into.with(
-                attribute,
-                AddressVector.builder(port)
-                        .lid(lid)
-                        .serviceLevel(attr.get(at + AhAttr.SL) & 0xf)
-                        .sourcePathBits(attr.get(at + AhAttr.SRC_PATH_BITS) & 0x7f)
-                        .staticRate(attr.get(at + AhAttr.STATIC_RATE) & 0xff)
-                        .global(gid, attr.get(at + AhAttr.GRH__SGID_INDEX) & 0xff)
-                        .hopLimit(attr.get(at + AhAttr.GRH__HOP_LIMIT) & 0xff)
-                        .trafficClass(attr.get(at + AhAttr.GRH__TRAFFIC_CLASS) & 0xff)
-                        .flowLabel(attr.getInt(at + AhAttr.GRH__FLOW_LABEL) & 0xfffff)
-                        .build());
+        return Optional.of(AddressVector.builder(port)
+                .lid(lid)
+                .serviceLevel(attr.get(at + AhAttr.SL) & 0xf)
+                .sourcePathBits(attr.get(at + AhAttr.SRC_PATH_BITS) & 0x7f)
+                .staticRate(attr.get(at + AhAttr.STATIC_RATE) & 0xff)
+                .global(gid, attr.get(at + AhAttr.GRH__SGID_INDEX) & 0xff)
+                .hopLimit(attr.get(at + AhAttr.GRH__HOP_LIMIT) & 0xff)
+                .trafficClass(attr.get(at + AhAttr.GRH__TRAFFIC_CLASS) & 0xff)
+                .flowLabel(attr.getInt(at + AhAttr.GRH__FLOW_LABEL) & 0xfffff)
+                .build());
     }
 }

@@ -38,6 +38,8 @@ final class CmChannel {
     final CmEventChannel ids;
     final Map<Long, CmConnection> connections = new HashMap<>();
 
+    final Map<Long, CmService> services = new HashMap<>();
+
     /** The connections whose {@code rdma_connect} runs on another thread. */
     final Set<CmConnection> calling = new LinkedHashSet<>();
 
@@ -58,6 +60,17 @@ final class CmChannel {
             listener.destroy();
             throw e;
         }
+    }
+
+    /** Says whether an address is this device's, and throws if it is another's. */
+    boolean checkOwner(InetSocketAddress address, String where) {
+        Optional<String> owner = device.provider.deviceWith(address.getAddress());
+        if (!owner.orElse(device.name).equals(device.name)) {
+            throw new RdmaException(
+                    RdmaException.Reason.UNREACHABLE,
+                    "cannot listen on " + where + ": the address belongs to " + owner.get());
+        }
+        return owner.isPresent();
     }
 
     void drain(EventSink sink, boolean readable) {
@@ -84,7 +97,10 @@ final class CmChannel {
         CmConnection connection = connections.get(event.id());
         if (event.type() == RDMA_CM_EVENT_CONNECT_REQUEST) {
             CmListener listener = listeners.get(event.listenId());
-            if (listener == null) {
+            CmService service = services.get(event.listenId());
+            if (service != null) {
+                service.answer(event.id());
+            } else if (listener == null) {
                 turnAway(event, Kind.LISTENER_CLOSED);
             } else if (!isOurs(event.id())) {
                 turnAway(event, Kind.OTHER_DEVICE);
@@ -136,6 +152,7 @@ final class CmChannel {
             forwarded.remove();
         }
         List.copyOf(listeners.values()).forEach(CmListener::destroy);
+        List.copyOf(services.values()).forEach(CmService::destroy);
         List.copyOf(connections.values()).forEach(CmConnection::destroyNow);
         ids.destroy();
     }
@@ -153,14 +170,8 @@ final class CmChannel {
         void start(int backlog) {
             String where = SocketAddresses.text(address) + " on " + device.name;
             if (!address.getAddress().isAnyLocalAddress()) {
-                Optional<String> owner = device.provider.deviceWith(address.getAddress());
-                if (!owner.orElse(device.name).equals(device.name)) {
-                    throw new RdmaException(
-                            RdmaException.Reason.UNREACHABLE,
-                            "cannot listen on " + where + ": the address belongs to " + owner.get());
-                }
-                if (owner.isEmpty() || !device.provider.wildcards.holds(address)) {
-                    id = ids.listen(address, backlog, where);
+                if (!checkOwner(address, where) || !device.provider.wildcards.holds(address)) {
+                    id = ids.listen(Constants.RDMA_PS_TCP, address, backlog, where);
                     listeners.put(id, this);
                     address = CmEventChannel.localAddress(id);
                     return;

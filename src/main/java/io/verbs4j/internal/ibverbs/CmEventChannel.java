@@ -8,6 +8,7 @@ import io.verbs4j.internal.ibverbs.Layouts.CmId;
 import io.verbs4j.internal.ibverbs.Layouts.ConnParam;
 import io.verbs4j.internal.ibverbs.Layouts.EventChannel;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
+import io.verbs4j.internal.ibverbs.Layouts.UdParam;
 import io.verbs4j.internal.os.Errno;
 import io.verbs4j.internal.os.Libc;
 import io.verbs4j.internal.os.PointerCall;
@@ -22,10 +23,17 @@ import org.jspecify.annotations.Nullable;
 
 /** An {@code rdma_event_channel}: makes ids, and reads their events without blocking. Not thread-safe. */
 final class CmEventChannel {
-    /** A copy of an {@code rdma_cm_event}. */
+    /** A copy of an {@code rdma_cm_event}. {@code datagram} is its parameters as an {@code rdma_ud_param}. */
     @SuppressWarnings("ArrayRecordComponent") // never compared
     record Event(
-            long id, long listenId, int type, int status, byte[] privateData, int responderDepth, int initiatorDepth) {}
+            long id,
+            long listenId,
+            int type,
+            int status,
+            byte[] privateData,
+            int responderDepth,
+            int initiatorDepth,
+            byte[] datagram) {}
 
     final Calls calls;
     final long handle;
@@ -101,8 +109,8 @@ final class CmEventChannel {
     }
 
     /** Returns a new id that listens. */
-    long listen(InetSocketAddress address, int backlog, String where) {
-        long id = newId(RDMA_PS_TCP);
+    long listen(int portSpace, InetSocketAddress address, int backlog, String where) {
+        long id = newId(portSpace);
         try {
             int errno = bind(id, address);
             // The kernel gives EADDRNOTAVAIL both for a foreign address and for a clash that involves a wildcard.
@@ -176,7 +184,8 @@ final class CmEventChannel {
                 event.getInt(CmEvent.STATUS),
                 data == 0 ? new byte[0] : new Pointer(data).getByteArray(0, length),
                 event.getByte(CmEvent.PARAM + ConnParam.RESPONDER_RESOURCES) & 0xff,
-                event.getByte(CmEvent.PARAM + ConnParam.INITIATOR_DEPTH) & 0xff);
+                event.getByte(CmEvent.PARAM + ConnParam.INITIATOR_DEPTH) & 0xff,
+                event.getByteArray(CmEvent.PARAM, UdParam.SIZE));
     }
 
     /** Destroys the channel, after every id on it. */

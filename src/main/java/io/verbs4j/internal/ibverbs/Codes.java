@@ -54,6 +54,7 @@ final class Codes {
             case REMOTE_ATOMIC -> IBV_ACCESS_REMOTE_ATOMIC;
             case WINDOW_BIND -> IBV_ACCESS_MW_BIND;
             case RELAXED_ORDERING -> IBV_ACCESS_RELAXED_ORDERING;
+            case ON_DEMAND -> IBV_ACCESS_ON_DEMAND;
         };
     }
 

@@ -7,11 +7,13 @@ final class Constants {
     static final int IBV_ACCESS_REMOTE_READ = 4;
     static final int IBV_ACCESS_REMOTE_ATOMIC = 8;
     static final int IBV_ACCESS_MW_BIND = 16;
+    static final int IBV_ACCESS_ON_DEMAND = 64;
     static final int IBV_ACCESS_RELAXED_ORDERING = 1048576;
 
     static final int IBV_DEVICE_MEM_WINDOW_TYPE_2A = 8388608;
     static final int IBV_DEVICE_MEM_WINDOW_TYPE_2B = 16777216;
     static final int IBV_DEVICE_RC_RNR_NAK_GEN = 4096;
+    static final int IBV_DEVICE_SRQ_RESIZE = 8192;
     static final int IBV_ATOMIC_NONE = 0;
     static final int IBV_ATOMIC_GLOB = 2;
     static final int IBV_TRANSPORT_IWARP = 1;
@@ -63,6 +65,7 @@ final class Constants {
     static final int IBV_QP_MAX_DEST_RD_ATOMIC = 131072;
     static final int IBV_QP_PATH_MIG_STATE = 262144;
     static final int IBV_QP_DEST_QPN = 1048576;
+    static final int IBV_SRQ_MAX_WR = 1;
     static final int IBV_SRQ_LIMIT = 2;
 
     static final int IBV_WR_RDMA_WRITE = 0;
@@ -75,11 +78,13 @@ final class Constants {
     static final int IBV_WR_LOCAL_INV = 7;
     static final int IBV_WR_BIND_MW = 8;
     static final int IBV_WR_SEND_WITH_INV = 9;
+    static final int IBV_WR_ATOMIC_WRITE = 15;
 
     static final int IBV_SEND_FENCE = 1;
     static final int IBV_SEND_SIGNALED = 2;
     static final int IBV_SEND_SOLICITED = 4;
     static final int IBV_SEND_INLINE = 8;
+    static final int IBV_WC_RECV = 128;
     static final int IBV_WC_RECV_RDMA_WITH_IMM = 129;
     static final int IBV_WC_GRH = 1;
     static final int IBV_WC_WITH_IMM = 2;
@@ -119,6 +124,31 @@ final class Constants {
     static final int IBV_EVENT_QP_LAST_WQE_REACHED = 16;
     static final int IBV_EVENT_CLIENT_REREGISTER = 17;
     static final int IBV_EVENT_GID_CHANGE = 18;
+
+    static final int IBV_QP_INIT_ATTR_PD = 1;
+    static final int IBV_QP_INIT_ATTR_SEND_OPS_FLAGS = 64;
+    static final int IBV_QP_EX_WITH_ATOMIC_WRITE = 4096;
+    static final int IBV_WC_EX_WITH_BYTE_LEN = 1;
+    static final int IBV_WC_EX_WITH_IMM = 2;
+    static final int IBV_WC_EX_WITH_QP_NUM = 4;
+    static final int IBV_WC_EX_WITH_SRC_QP = 8;
+    static final int IBV_WC_EX_WITH_SLID = 16;
+    static final int IBV_WC_EX_WITH_SL = 32;
+    static final int IBV_WC_EX_WITH_COMPLETION_TIMESTAMP = 128;
+    static final int IBV_CQ_ATTR_MODERATE = 1;
+    static final int IBV_VALUES_MASK_RAW_CLOCK = 1;
+
+    static final int IBV_ODP_SUPPORT = 1;
+    static final int IBV_ODP_SUPPORT_IMPLICIT = 2;
+    static final int IBV_ODP_SUPPORT_SEND = 1;
+    static final int IBV_ODP_SUPPORT_RECV = 2;
+    static final int IBV_ODP_SUPPORT_WRITE = 4;
+    static final int IBV_ODP_SUPPORT_READ = 8;
+    static final int IBV_ODP_SUPPORT_ATOMIC = 16;
+    static final int IBV_ODP_SUPPORT_SRQ_RECV = 32;
+    static final int IBV_ADVISE_MR_ADVICE_PREFETCH = 0;
+    static final int IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE = 1;
+    static final int IBV_ADVISE_MR_FLAG_FLUSH = 1;
 
     static final int RDMA_PS_TCP = 262;
     static final int RDMA_PS_UDP = 273;

@@ -3,6 +3,7 @@ package io.verbs4j.internal.ibverbs;
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
 import com.sun.jna.Native;
+import io.verbs4j.internal.ibverbs.ExtendedLayouts.DeviceAttrEx;
 import io.verbs4j.internal.ibverbs.Layouts.DeviceAttr;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.IbvDevice;
@@ -36,6 +37,7 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the attributes of a device, its ports and their GID tables. */
 final class DeviceQueries {
@@ -71,31 +73,37 @@ final class DeviceQueries {
     private final Calls calls;
     private final long context;
     private final String name;
+    private final ExtendedVerbs extended;
     private final boolean iwarp;
     private Driver driver = Driver.OTHER;
     private boolean queriesQueuePairs = true;
+    private ExtendedAttributes stated = new ExtendedAttributes(Calls.struct(DeviceAttrEx.SIZE));
+    private @Nullable DeviceClock clock;
 
-    DeviceQueries(IbvProvider provider, long context, String name) {
+    DeviceQueries(IbvProvider provider, ExtendedVerbs extended) {
         this.provider = provider;
         this.calls = provider.verbs();
-        this.context = context;
-        this.name = name;
+        this.extended = extended;
+        context = extended.context();
+        name = extended.name();
         iwarp = Calls.intAt(Calls.pointerAt(context, IbvContext.DEVICE), IbvDevice.TRANSPORT_TYPE)
                 == IBV_TRANSPORT_IWARP;
     }
 
     DeviceInfo device() {
-        ByteBuffer attr = Calls.struct(DeviceAttr.SIZE);
-        calls.returningErrno("ibv_query_device", name, context, attr.array());
+        ByteBuffer attr = extended.queryDevice();
+        stated = new ExtendedAttributes(attr);
         Map<Limit, Long> limits = new EnumMap<>(Limit.class);
         LIMITS.forEach((limit, offset) -> limits.put(limit, Integer.toUnsignedLong(attr.getInt(offset))));
         long regionSize = attr.getLong(DeviceAttr.MAX_MR_SIZE);
         limits.put(Limit.REGION_SIZE, regionSize < 0 ? Long.MAX_VALUE : regionSize);
         limits.put(Limit.COMPLETION_VECTORS, (long) Calls.intAt(context, IbvContext.NUM_COMP_VECTORS));
+        limits.put(Limit.MODERATION_COUNT, stated.moderationCount());
+        limits.put(Limit.MODERATION_MICROS, stated.moderationMicros());
         // iWARP carries more, but drivers keep the length in one byte, and add four bytes of their own.
         PRIVATE_DATA.forEach((limit, bytes) -> limits.put(limit, iwarp ? 251 : bytes));
         driver = Driver.of(attr.getInt(DeviceAttr.VENDOR_ID));
-        DeviceProbe.Findings findings = provider.probe.findings(calls, context, name, attr);
+        DeviceProbe.Findings findings = provider.probe.findings(extended, attr);
         queriesQueuePairs = findings.queriesQueuePairs();
         return new DeviceDescription(
                 name,
@@ -123,7 +131,20 @@ final class DeviceQueries {
     /** Valid after the first {@link #device}. */
     ProviderTraits traits() {
         return new ProviderTraits(
-                !iwarp, readTargetNeedsRemoteWrite(), queriesQueuePairs, driver.reportsLastSharedReceive(), iwarp);
+                !iwarp,
+                readTargetNeedsRemoteWrite(),
+                queriesQueuePairs,
+                driver.reportsLastSharedReceive(),
+                iwarp,
+                stated.onDemand());
+    }
+
+    /** Returns the one clock of a device that has timestamps. */
+    DeviceClock clock() {
+        if (clock == null) {
+            clock = new DeviceClock(stated.kilohertz(), stated.tickMask());
+        }
+        return clock;
     }
 
     /** iWARP delivers a read's answer as a write to the reader's key. Only Soft-iWARP does not check that right. */
@@ -141,7 +162,9 @@ final class DeviceQueries {
         };
         boolean datagrams = !iwarp && findings.types().contains(QueuePairType.UD);
         boolean connects = findings.types().contains(QueuePairType.RC);
+        claim.accept(Capability.RELIABLE_CONNECTIONS, connects);
         claim.accept(Capability.CONNECT_BY_ADDRESS, connects);
+        claim.accept(Capability.DATAGRAMS_BY_ADDRESS, connects && datagrams);
         claim.accept(Capability.SOLICITED_EVENTS, !driver.ignoresSolicited());
         claim.accept(Capability.TYPE_OF_SERVICE, connects && driver != Driver.SOFT_IWARP);
         claim.accept(Capability.CONNECT_BY_ENDPOINT, !iwarp);
@@ -162,12 +185,19 @@ final class DeviceQueries {
         claim.accept(Capability.GLOBAL_ATOMICS, attr.getInt(DeviceAttr.ATOMIC_CAP) == IBV_ATOMIC_GLOB);
         if (attr.getInt(DeviceAttr.MAX_SRQ) > 0 && Calls.pointerAt(context, IbvContext.OPS__POST_SRQ_RECV) != 0) {
             found.addAll(List.of(Capability.SHARED_QUEUES, Capability.SHARED_QUEUE_LIMIT));
+            claim.accept(
+                    Capability.SHARED_QUEUE_RESIZE,
+                    (attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & IBV_DEVICE_SRQ_RESIZE) != 0);
         }
         int windowFlags = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
         if ((attr.getInt(DeviceAttr.DEVICE_CAP_FLAGS) & windowFlags) != 0
                 && Calls.pointerAt(context, IbvContext.OPS__ALLOC_MW) != 0) {
             found.addAll(List.of(Capability.MEMORY_WINDOWS, Capability.REMOTE_INVALIDATION));
         }
+        found.addAll(stated.claims());
+        claim.accept(Capability.DMA_BUF, calls.library.has("ibv_reg_dmabuf_mr"));
+        found.removeAll(findings.refused());
+        claim.accept(Capability.DMA_BUF_TARGETS, found.contains(Capability.DMA_BUF) && !driver.copiesSmallMessages());
         return found;
     }
 

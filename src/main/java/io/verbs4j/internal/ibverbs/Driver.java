@@ -50,6 +50,11 @@ enum Driver {
         return this == SOFT_IWARP;
     }
 
+    /** Whether its provider gets small messages inside their completions, and copies them to their buffers with the CPU. */
+    boolean copiesSmallMessages() {
+        return this == HUAWEI || (this == MELLANOX && !"0".equals(System.getenv("MLX5_SCATTER_TO_CQE")));
+    }
+
     /** Whether an iWARP rejection is ECONNRESET. Other drivers give ECONNREFUSED, and ECONNRESET for no listener. */
     boolean rejectsWithReset() {
         return this == SOFT_IWARP || this == ALIBABA;

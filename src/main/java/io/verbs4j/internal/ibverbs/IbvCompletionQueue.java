@@ -15,7 +15,14 @@ import java.util.function.Supplier;
 
 /** An {@code ibv_cq} with a completion channel of its own. */
 final class IbvCompletionQueue implements NativeCompletionQueue {
+    /** Asks for no {@code ibv_cq_ex}. */
+    static final int PLAIN = 0;
+
     private final IbvContextDevice device;
+
+    /** The {@code wc_flags} of an {@code ibv_cq_ex}, or {@link #PLAIN}. */
+    private final int fields;
+
     private final long notify;
     private final long getEvent;
     private final long acknowledge;
@@ -28,28 +35,28 @@ final class IbvCompletionQueue implements NativeCompletionQueue {
     private int descriptor;
     private long handle;
 
-    private IbvCompletionQueue(IbvContextDevice device) {
+    private IbvCompletionQueue(IbvContextDevice device, int fields) {
         this.device = device;
+        this.fields = fields;
         notify = device.operation(IbvContext.OPS__REQ_NOTIFY_CQ);
         getEvent = device.calls.library.address("ibv_get_cq_event");
         acknowledge = device.calls.library.address("ibv_ack_cq_events");
         wait = new DescriptorWait();
     }
 
-    static IbvCompletionQueue create(IbvContextDevice device, int capacity, int vector) {
-        IbvCompletionQueue queue = new IbvCompletionQueue(device);
+    static IbvCompletionQueue create(IbvContextDevice device, int capacity, int vector, int fields) {
+        IbvCompletionQueue queue = new IbvCompletionQueue(device, fields);
         try {
             queue.channel = device.calls.create("ibv_create_comp_channel", device.name, device.context);
             queue.descriptor = Calls.intAt(queue.channel, CompChannel.FD);
             Libc.setNonBlocking(queue.descriptor);
-            queue.handle = device.calls.create(
-                    "ibv_create_cq",
-                    capacity + " entries on " + device.name,
-                    device.context,
-                    capacity,
-                    0L,
-                    queue.channel,
-                    vector);
+            String subject = capacity + " entries on " + device.name;
+            queue.handle = fields == PLAIN
+                    ? device.calls.create("ibv_create_cq", subject, device.context, capacity, 0L, queue.channel, vector)
+                    : ExtendedVerbs.created(
+                            device.extended.createCompletionQueue(capacity, queue.channel, vector, fields),
+                            "ibv_create_cq_ex",
+                            subject);
             return queue;
         } catch (RuntimeException | Error e) {
             queue.destroy();
@@ -64,7 +71,16 @@ final class IbvCompletionQueue implements NativeCompletionQueue {
 
     @Override
     public CompletionBatch newBatch(int capacity) {
-        return new IbvCompletions(device.operation(IbvContext.OPS__POLL_CQ), handle, capacity, device.isSoftRoce());
+        if (fields == PLAIN) {
+            return new IbvCompletions(device.operation(IbvContext.OPS__POLL_CQ), handle, capacity, device.isSoftRoce());
+        }
+        DeviceClock clock = fields == ExtendedVerbs.TIMESTAMPED_FIELDS ? device.queries.clock() : null;
+        return new ExtendedCompletions(handle, capacity, device.isSoftRoce(), clock);
+    }
+
+    @Override
+    public void moderate(int count, int micros) {
+        device.extended.moderate(handle, count, micros);
     }
 
     @Override

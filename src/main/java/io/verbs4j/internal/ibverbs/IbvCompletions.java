@@ -11,7 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 
 /** An array of {@code ibv_wc}. */
-final class IbvCompletions implements CompletionBatch {
+sealed class IbvCompletions implements CompletionBatch permits ExtendedCompletions {
     /** Soft-RoCE passes on the kernel's own number for this flag. */
     private static final int KERNELS_WITH_INV = 4;
 
@@ -19,7 +19,7 @@ final class IbvCompletions implements CompletionBatch {
     private final long function;
     private final long queue;
     private final NativeBlock block;
-    private final ByteBuffer bytes;
+    final ByteBuffer bytes;
 
     /** The same memory. The compiler knows only one kind of this buffer, so it inlines even reads that are rare. */
     private final LongBuffer words;

@@ -18,6 +18,7 @@ import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeListener;
+import io.verbs4j.internal.spi.NativeLookup;
 import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.internal.spi.ProviderTraits;
@@ -39,6 +40,7 @@ final class IbvContextDevice implements NativeDevice {
     final Calls calls;
     final long context;
     final String name;
+    final ExtendedVerbs extended;
     final DeviceQueries queries;
     final AbandonedAttempts abandoned = new AbandonedAttempts();
 
@@ -68,7 +70,8 @@ final class IbvContextDevice implements NativeDevice {
         calls = new Calls(provider.verbs().library, abandoned::finishAll);
         acknowledge = calls.library.address("ibv_ack_async_event");
         name = IbvProvider.nameOf(device);
-        queries = new DeviceQueries(provider, context, name);
+        extended = new ExtendedVerbs(calls, context, name);
+        queries = new DeviceQueries(provider, extended);
         File entry = IbvProvider.sysfsEntry(device);
         presence = entry.isAbsolute() && entry.exists() ? entry : null;
         eventDescriptor = Calls.intAt(context, IbvContext.ASYNC_FD);
@@ -135,7 +138,17 @@ final class IbvContextDevice implements NativeDevice {
 
     @Override
     public NativeCompletionQueue newCompletionQueue(int capacity, int vector) {
-        return IbvCompletionQueue.create(this, capacity, vector);
+        return IbvCompletionQueue.create(this, capacity, vector, IbvCompletionQueue.PLAIN);
+    }
+
+    @Override
+    public NativeCompletionQueue newTimestampedQueue(int capacity, int vector) {
+        return IbvCompletionQueue.create(this, capacity, vector, ExtendedVerbs.TIMESTAMPED_FIELDS);
+    }
+
+    @Override
+    public long clock() {
+        return queries.clock().nanos(extended.readTicks(), System.nanoTime());
     }
 
     /**
@@ -170,6 +183,16 @@ final class IbvContextDevice implements NativeDevice {
     @Override
     public NativeConnection connect(NativeQueuePair queuePair, InetSocketAddress target, Handshake handshake) {
         return CmConnection.connect(channel(), queuePair, target, handshake);
+    }
+
+    @Override
+    public NativeListener answerLookups(InetSocketAddress address, int port, int queuePairNumber) {
+        return CmService.start(channel(), address, port, queuePairNumber);
+    }
+
+    @Override
+    public NativeLookup lookUp(InetSocketAddress target, int port, int timeoutMillis) {
+        return CmLookup.start(this, target, port, timeoutMillis);
     }
 
     private CmChannel channel() {

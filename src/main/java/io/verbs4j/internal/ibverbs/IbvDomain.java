@@ -24,21 +24,46 @@ import java.util.Set;
 
 /** An {@code ibv_pd}, and the small objects made in it. */
 record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
+    private static final long SIZE_MAX = -1;
+
     @Override
     public NativeRegion register(long address, long length, Set<Access> access) {
         SharedLibrary library = device.calls.library;
         int flags = Codes.flags(access);
+        long size = length == ADDRESS_SPACE ? SIZE_MAX : length;
         long region = library.has("ibv_reg_mr_iova2")
-                ? library.callLong("ibv_reg_mr_iova2", handle, address, length, address, flags)
-                : library.callLong("ibv_reg_mr", handle, address, length, flags & ~IBV_ACCESS_RELAXED_ORDERING);
+                ? library.callLong("ibv_reg_mr_iova2", handle, address, size, address, flags)
+                : library.callLong("ibv_reg_mr", handle, address, size, flags & ~IBV_ACCESS_RELAXED_ORDERING);
         if (region == 0) {
             int errno = SharedLibrary.errno();
             String subject = length + " bytes on " + device.name;
-            throw errno == Errno.ENOMEM || errno == Errno.EPERM
+            throw !access.contains(Access.ON_DEMAND) && (errno == Errno.ENOMEM || errno == Errno.EPERM)
                     ? new RdmaException(RdmaException.Reason.PIN_LIMIT, Errno.message("ibv_reg_mr", subject, errno))
                     : Errno.failure("ibv_reg_mr", subject, errno);
         }
-        return new Region(device, region, Calls.intAt(region, IbvMr.LKEY), Calls.intAt(region, IbvMr.RKEY));
+        return region(region);
+    }
+
+    @Override
+    public NativeRegion registerDmaBuf(int descriptor, long offset, long length, Set<Access> access) {
+        long region = device.calls.library.callLong(
+                "ibv_reg_dmabuf_mr", handle, offset, length, offset, descriptor, Codes.flags(access));
+        if (region == 0) {
+            int errno = SharedLibrary.errno();
+            String subject =
+                    length + " bytes at offset " + offset + " of descriptor " + descriptor + " on " + device.name;
+            throw errno == Errno.EINVAL
+                    ? new RdmaException(
+                            RdmaException.Reason.INVALID_ARGUMENT,
+                            Errno.message("ibv_reg_dmabuf_mr", subject, errno)
+                                    + ". The descriptor must be a dma-buf that holds this range")
+                    : Errno.failure("ibv_reg_dmabuf_mr", subject, errno);
+        }
+        return region(region);
+    }
+
+    private Region region(long region) {
+        return new Region(this, region, Calls.intAt(region, IbvMr.LKEY), Calls.intAt(region, IbvMr.RKEY));
     }
 
     @Override
@@ -73,10 +98,18 @@ record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
         device.calls.destroy("ibv_dealloc_pd", device.name, handle);
     }
 
-    private record Region(IbvContextDevice device, long handle, int localKey, int remoteKey) implements NativeRegion {
+    private record Region(IbvDomain domain, long handle, int localKey, int remoteKey) implements NativeRegion {
+        @Override
+        public void prefetch(long address, int length, boolean forWriting) {
+            int errno = domain.device.extended.prefetch(domain.handle, address, length, localKey, forWriting);
+            if (errno != 0) {
+                throw Errno.failure("ibv_advise_mr", length + " bytes on " + domain.device.name, errno);
+            }
+        }
+
         @Override
         public void destroy() {
-            device.calls.destroy("ibv_dereg_mr", device.name, handle);
+            domain.device.calls.destroy("ibv_dereg_mr", domain.device.name, handle);
         }
     }
 

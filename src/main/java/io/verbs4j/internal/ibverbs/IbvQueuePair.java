@@ -1,5 +1,6 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.internal.ibverbs.ExtendedLayouts.QpInitAttrEx;
 import io.verbs4j.internal.ibverbs.Layouts.IbvContext;
 import io.verbs4j.internal.ibverbs.Layouts.IbvQp;
 import io.verbs4j.internal.ibverbs.Layouts.QpAttr;
@@ -31,7 +32,7 @@ final class IbvQueuePair implements NativeQueuePair {
 
     static IbvQueuePair create(IbvDomain domain, QueuePairShape shape) {
         NativeSharedQueue shared = shape.sharedQueue();
-        ByteBuffer attr = Calls.struct(QpInitAttr.SIZE)
+        ByteBuffer attr = Calls.struct(QpInitAttrEx.SIZE)
                 .putLong(QpInitAttr.SEND_CQ, shape.sendCompletions().handle())
                 .putLong(QpInitAttr.RECV_CQ, shape.receiveCompletions().handle())
                 .putLong(QpInitAttr.SRQ, shared == null ? 0 : shared.handle())
@@ -43,7 +44,11 @@ final class IbvQueuePair implements NativeQueuePair {
                 .putInt(QpInitAttr.QP_TYPE, Codes.type(shape.type()));
         IbvContextDevice device = domain.device();
         IbvQueuePair pair = new IbvQueuePair(device, shape);
-        pair.handle = device.calls.create("ibv_create_qp", shape.describe(device.name), domain.handle(), attr.array());
+        String subject = shape.describe(device.name);
+        pair.handle = shape.atomicWrites()
+                ? ExtendedVerbs.created(
+                        device.extended.createAtomicWriter(domain.handle(), attr), "ibv_create_qp_ex", subject)
+                : device.calls.create("ibv_create_qp", subject, domain.handle(), attr.array());
         try {
             pair.number = Calls.intAt(pair.handle, IbvQp.QP_NUM);
             int granted = attr.getInt(QpInitAttr.CAP + QpCap.MAX_INLINE_DATA);
@@ -77,8 +82,12 @@ final class IbvQueuePair implements NativeQueuePair {
 
     @Override
     public SendChain newSendChain() {
-        return new IbvSendChain(
-                device.operation(IbvContext.OPS__POST_SEND), handle, shape.sendDepth(), shape.sendSegments());
+        long post = device.operation(IbvContext.OPS__POST_SEND);
+        if (!shape.atomicWrites()) {
+            return new IbvSendChain(post, handle, shape.sendDepth(), shape.sendSegments());
+        }
+        long extended = device.calls.create("ibv_qp_to_qp_ex", toString(), handle);
+        return new ExtendedSendChain(post, handle, extended, shape.sendDepth(), shape.sendSegments());
     }
 
     @Override

@@ -15,13 +15,13 @@ import java.util.Set;
  * Staged {@code ibv_send_wr}s. Every store is 64 bits wide: a 32-bit field is written with its neighbour, or with the
  * padding behind it.
  */
-final class IbvSendChain extends LinkedRequests implements SendChain {
+sealed class IbvSendChain extends LinkedRequests implements SendChain permits ExtendedSendChain {
     IbvSendChain(long function, long queue, int depth, int segments) {
         super(function, queue, depth, segments, SendWr.SIZE);
     }
 
     /** Sets the fields that every request has, and returns its offset. */
-    private int begin(int request, long id, int segments, int opcode, int flags, int extra) {
+    final int begin(int request, long id, int segments, int opcode, int flags, int extra) {
         int sendFlags = ((flags & FENCE) != 0 ? IBV_SEND_FENCE : 0)
                 | ((flags & SOLICITED) != 0 ? IBV_SEND_SOLICITED : 0)
                 | ((flags & INLINE) != 0 ? IBV_SEND_INLINE : 0);
@@ -37,7 +37,7 @@ final class IbvSendChain extends LinkedRequests implements SendChain {
         put(at, SendWr.WR__RDMA__RKEY, key);
     }
 
-    private void atomic(int at, long address, int key, long operand, long swap) {
+    final void atomic(int at, long address, int key, long operand, long swap) {
         put(at, SendWr.WR__ATOMIC__REMOTE_ADDR, address);
         put(at, SendWr.WR__ATOMIC__COMPARE_ADD, operand);
         put(at, SendWr.WR__ATOMIC__SWAP, swap);

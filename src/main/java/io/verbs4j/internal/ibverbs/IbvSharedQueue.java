@@ -9,7 +9,7 @@ import io.verbs4j.model.RdmaException;
 import java.nio.ByteBuffer;
 
 /** An {@code ibv_srq}. */
-record IbvSharedQueue(IbvContextDevice device, long handle, int depth, int segments) implements NativeSharedQueue {
+record IbvSharedQueue(IbvContextDevice device, long handle, int segments) implements NativeSharedQueue {
     static IbvSharedQueue create(IbvDomain domain, int depth, int segments) {
         IbvContextDevice device = domain.device();
         ByteBuffer attr = Calls.struct(SrqInitAttr.SIZE)
@@ -17,13 +17,24 @@ record IbvSharedQueue(IbvContextDevice device, long handle, int depth, int segme
                 .putInt(SrqInitAttr.ATTR + SrqAttr.MAX_SGE, segments);
         long handle = device.calls.create(
                 "ibv_create_srq", depth + " receives on " + device.name, domain.handle(), attr.array());
-        return new IbvSharedQueue(device, handle, depth, segments);
+        return new IbvSharedQueue(device, handle, segments);
     }
 
     @Override
-    public ReceiveChain newReceiveChain() {
+    public ReceiveChain newReceiveChain(int depth) {
         return new IbvReceiveChain(
                 "ibv_post_srq_recv", device.operation(IbvContext.OPS__POST_SRQ_RECV), handle, depth, segments);
+    }
+
+    @Override
+    public void resize(int depth) {
+        ByteBuffer attr = Calls.struct(SrqAttr.SIZE).putInt(SrqAttr.MAX_WR, depth);
+        device.calls.returningErrno(
+                "ibv_modify_srq",
+                depth + " receives on " + device.name,
+                handle,
+                attr.array(),
+                Constants.IBV_SRQ_MAX_WR);
     }
 
     @Override

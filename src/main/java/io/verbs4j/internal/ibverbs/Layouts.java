@@ -308,6 +308,16 @@ final class Layouts {
         private ConnParam() {}
     }
 
+    @CName("rdma_ud_param")
+    static final class UdParam {
+        static final int SIZE = 56;
+        static final int AH_ATTR = 16;
+        static final int QP_NUM = 48;
+        static final int QKEY = 52;
+
+        private UdParam() {}
+    }
+
     @CName("rdma_cm_event")
     static final class CmEvent {
         static final int ID = 0;

@@ -89,7 +89,7 @@ final class WildcardPorts {
     private Port open(InetSocketAddress address, int backlog, String where) {
         Port port = new Port(new CmEventChannel(provider, where), address);
         ports.add(port);
-        port.id = port.channel.listen(address, backlog, where);
+        port.id = port.channel.listen(Constants.RDMA_PS_TCP, address, backlog, where);
         port.address = CmEventChannel.localAddress(port.id);
         port.start();
         return port;

@@ -12,7 +12,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every registration of this process, counted as the kernel counts: whole pages, and overlaps twice. Nothing is called
+ * Every registration of this process, counted as the kernel counts: whole pages, and overlaps twice. One that pins nothing is
+ * listed apart, and not counted. Nothing is called
  * under its lock, so a report never waits for a device.
  */
 public final class Ledger {
@@ -50,7 +51,7 @@ public final class Ledger {
     /** Announces a registration, or throws if the budget forbids it. {@link #remove} must follow in either case. */
     public static void reserve(Pin pin, Object device, Memory memory) {
         synchronized (Ledger.class) {
-            if (pin.pinnedBytes() <= budget() - pinnedBytes - reservedBytes) {
+            if (!isPinned(pin) || pin.pinnedBytes() <= budget() - pinnedBytes - reservedBytes) {
                 long bytes = pin.pinnedBytes();
                 try {
                     ENTRIES.put(pin, new Entry(device, memory));
@@ -80,6 +81,9 @@ public final class Ledger {
                 return;
             }
             entry.registered = true;
+            if (!isPinned(pin)) {
+                return;
+            }
             regionCount++;
             reservedBytes -= bytes;
             pinnedBytes += bytes;
@@ -119,7 +123,7 @@ public final class Ledger {
             if (entry == null) {
                 return;
             }
-            if (!entry.registered) {
+            if (!entry.registered || !isPinned(pin)) {
                 reservedBytes -= bytes;
                 return;
             }
@@ -152,10 +156,23 @@ public final class Ledger {
         return null;
     }
 
-    /** Returns the live registrations, oldest first. */
-    public static synchronized List<Pin> regions() {
+    private static boolean isPinned(Pin pin) {
+        return pin.kind() == Pin.Kind.PINNED;
+    }
+
+    /** Returns the live registrations that pin memory, oldest first. */
+    public static List<Pin> regions() {
+        return registrations(true);
+    }
+
+    /** Returns the other live registrations, oldest first. */
+    public static List<Pin> unpinnedRegions() {
+        return registrations(false);
+    }
+
+    private static synchronized List<Pin> registrations(boolean pinned) {
         return ENTRIES.entrySet().stream()
-                .filter(entry -> entry.getValue().registered)
+                .filter(entry -> entry.getValue().registered && isPinned(entry.getKey()) == pinned)
                 .map(Map.Entry::getKey)
                 .toList();
     }

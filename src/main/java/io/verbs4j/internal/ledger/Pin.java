@@ -12,6 +12,7 @@ import java.util.Set;
 public final class Pin implements PinnedRegion {
     final Origin origin;
 
+    private final Kind kind;
     private final String name;
     private final String device;
     private final long address;
@@ -19,14 +20,20 @@ public final class Pin implements PinnedRegion {
     private final long pinnedBytes;
     private final Set<Access> access;
 
-    public Pin(String name, String device, Memory memory, Set<Access> access, Origin origin) {
+    public Pin(Kind kind, String name, String device, Memory memory, Set<Access> access, Origin origin) {
+        this.kind = kind;
         this.name = name;
         this.device = device;
         this.access = access;
         this.origin = origin;
         address = memory.address();
         length = memory.size();
-        pinnedBytes = Pages.system().charge(address, length);
+        pinnedBytes = kind == Kind.PINNED ? Pages.system().charge(address, length) : 0;
+    }
+
+    @Override
+    public Kind kind() {
+        return kind;
     }
 
     @Override
@@ -86,7 +93,13 @@ public final class Pin implements PinnedRegion {
 
     @Override
     public String toString() {
-        return "\"" + name + "\" on " + device + ": " + length + " bytes in " + Reports.count(pages(), "page") + ", "
-                + access + ", " + Reports.since(origin) + " at " + site();
+        String where =
+                switch (kind) {
+                    case PINNED -> "in " + Reports.count(pages(), "page");
+                    case ON_DEMAND -> "on demand";
+                    case DMA_BUF -> "of a dma-buf";
+                };
+        return "\"" + name + "\" on " + device + ": " + length + " bytes " + where + ", " + access + ", "
+                + Reports.since(origin) + " at " + site();
     }
 }

@@ -28,6 +28,16 @@ public final class Reports {
         return pins.stream().mapToLong(Pin::pinnedBytes).sum() + " bytes pinned in " + count(pins.size(), "region");
     }
 
+    /** Lists the regions that pin nothing after a line break, or returns nothing if there is none. */
+    public static String unpinned(List<Pin> pins) {
+        if (pins.isEmpty()) {
+            return "";
+        }
+        return "\nNot pinned: " + count(pins.size(), "region")
+                + pins.stream().limit(SITES_SHOWN).map(pin -> "\n  " + pin).collect(joining())
+                + (pins.size() > SITES_SHOWN ? "\n  and " + (pins.size() - SITES_SHOWN) + " more" : "");
+    }
+
     /** Returns a clause for an error message, or nothing if there is no holder. */
     public static String largestHolders(List<Site> sites) {
         return sites.isEmpty()

@@ -22,6 +22,7 @@ import io.verbs4j.model.RdmaException.Reason;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +78,7 @@ final class NdDevice extends ComDevice implements ComListener.Steps {
     /** The specification has results in the order of posting. The state of a queue pair is the one that {@link NdQueuePair} keeps. */
     @Override
     public ProviderTraits traits() {
-        return new ProviderTraits(true, false, true, false, false);
+        return new ProviderTraits(true, false, true, false, false, Map.of());
     }
 
     @Override

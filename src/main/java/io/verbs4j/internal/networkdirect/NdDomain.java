@@ -33,8 +33,7 @@ record NdDomain(NdDevice device) implements NativeDomain {
 
     @Override
     public NativeSharedQueue newSharedQueue(int depth, int segments) {
-        return NdSharedQueue.create(device, depth, segments)
-                .into(queue -> new NdSharedQueue(device, queue, depth, segments));
+        return NdSharedQueue.create(device, depth, segments).into(queue -> new NdSharedQueue(device, queue, segments));
     }
 
     @Override

@@ -116,6 +116,7 @@ record NdInfo(ByteBuffer struct) {
         limits.put(Limit.ACCEPT_PRIVATE_DATA, number(CALLEE_DATA));
         limits.put(Limit.REJECT_PRIVATE_DATA, number(CALLEE_DATA));
         Set<Capability> capabilities = EnumSet.of(
+                Capability.RELIABLE_CONNECTIONS,
                 Capability.CONNECT_BY_ADDRESS,
                 Capability.MEMORY_WINDOWS,
                 Capability.LOCAL_READ_TARGETS,

@@ -12,15 +12,13 @@ import io.verbs4j.model.EventType;
 final class NdSharedQueue implements NativeSharedQueue, ComDevice.Source {
     private final NdDevice device;
     private final Com queue;
-    private final int depth;
     private final int segments;
     private final Overlapped runningLow;
     private int limit;
 
-    NdSharedQueue(NdDevice device, Com queue, int depth, int segments) {
+    NdSharedQueue(NdDevice device, Com queue, int segments) {
         this.device = device;
         this.queue = queue;
-        this.depth = depth;
         this.segments = segments;
         runningLow = queue.newCall(device.event);
     }
@@ -58,7 +56,7 @@ final class NdSharedQueue implements NativeSharedQueue, ComDevice.Source {
     }
 
     @Override
-    public ReceiveChain newReceiveChain() {
+    public ReceiveChain newReceiveChain(int depth) {
         NdReceiveChain chain = new NdReceiveChain(depth, segments);
         chain.postTo(queue.address(Method.SHARED_RECEIVE), queue.pointer());
         return chain;

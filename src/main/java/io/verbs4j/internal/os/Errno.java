@@ -6,8 +6,10 @@ import io.verbs4j.model.RdmaException.Reason;
 /** The one place where a Linux error number becomes an exception. */
 public final class Errno {
     public static final int EPERM = 1;
+    public static final int ENOENT = 2;
     public static final int EINTR = 4;
     public static final int EIO = 5;
+    public static final int EBADF = 9;
     public static final int EAGAIN = 11;
     public static final int ENOMEM = 12;
     public static final int EBUSY = 16;
@@ -44,8 +46,9 @@ public final class Errno {
         String lacking = ". The device or its driver does not support this";
         return switch (errno) {
             case EPERM -> new Meaning("EPERM", Reason.PERMISSION_DENIED, rights);
-            case 2 -> new Meaning("ENOENT", Reason.OTHER, ". `verbs4j doctor` checks the host");
+            case ENOENT -> new Meaning("ENOENT", Reason.OTHER, ". `verbs4j doctor` checks the host");
             case EIO -> new Meaning("EIO", Reason.DEVICE_REMOVED, gone);
+            case EBADF -> new Meaning("EBADF", Reason.INVALID_ARGUMENT, ". The descriptor is not open");
             case ENOMEM ->
                 new Meaning(
                         "ENOMEM",

@@ -27,7 +27,7 @@ public abstract class LinkedRequests extends RequestBlock {
         }
     }
 
-    public final boolean post(int count) {
+    public boolean post(int count) {
         if (last != count - 1) {
             cutAfter(count - 1);
         }
@@ -39,13 +39,22 @@ public abstract class LinkedRequests extends RequestBlock {
         return false;
     }
 
+    /** Posts the requests from one number up to another. {@link #accepted} then counts those before them as taken. */
+    protected final boolean post(int from, int to) {
+        if (last != to - 1) {
+            cutAfter(to - 1);
+        }
+        lastResult = (int) PointerCall.call(function, queue, address + at(from), address);
+        return lastResult == 0;
+    }
+
     private void cutAfter(int request) {
         put(at(last), NEXT, address + at(last + 1));
         put(at(request), NEXT, 0);
         last = request;
     }
 
-    public final int accepted() {
+    public int accepted() {
         long refused = get(0, 0) - address - FIRST;
         put(0, 0, 0);
         return refused >= 0 && refused <= (long) last * stride ? (int) (refused / stride) : -1;

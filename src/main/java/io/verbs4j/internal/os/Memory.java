@@ -43,6 +43,18 @@ public final class Memory {
         }
     }
 
+    private Memory(long address, long size) {
+        this.address = address;
+        this.size = size;
+        mapping = null;
+        windows = new ByteBuffer[0];
+    }
+
+    /** Stands for addresses that only a device can use. It has no windows and no views. */
+    public static Memory deviceOnly(long address, long size) {
+        return new Memory(address, size);
+    }
+
     /** Maps zeroed pages, with an inaccessible page on each side if asked. */
     public static Memory allocate(long size, boolean guarded) {
         Mapping mapping = Mapping.map(size, guarded);
@@ -75,8 +87,12 @@ public final class Memory {
         return size;
     }
 
+    public boolean isDeviceOnly() {
+        return windows.length == 0;
+    }
+
     public boolean isReadOnly() {
-        return windows[0].isReadOnly();
+        return !isDeviceOnly() && windows[0].isReadOnly();
     }
 
     /** Returns the little-endian buffer in which {@link #index} finds an offset. Use absolute access only. */

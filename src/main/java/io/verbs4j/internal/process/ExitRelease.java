@@ -42,6 +42,7 @@ public final class ExitRelease {
     public static boolean run(List<? extends Releasable> devices, Duration timeout) {
         long deadline = Deadline.after(timeout);
         List<Pin> regions = Ledger.regions();
+        List<Pin> unpinned = Ledger.unpinnedRegions();
         List<ExitRelease> releases = new ArrayList<>();
         for (Releasable device : devices) {
             ExitRelease release = new ExitRelease(device);
@@ -52,7 +53,7 @@ public final class ExitRelease {
         releases.removeIf(release -> !release.leftOpen);
         if (!releases.isEmpty() && SystemProperties.isOn("verbs4j.exitReport")) {
             // Not through a logger: java.util.logging closes its handlers in a hook of its own.
-            String report = report(releases, regions);
+            String report = report(releases, regions) + Reports.unpinned(unpinned);
             Thread reporter = Threads.daemon(() -> System.err.println(report), "verbs4j-report");
             reporter.start();
             Threads.join(reporter, Deadline.after(REPORT_DEADLINE));

@@ -1,6 +1,7 @@
 package io.verbs4j.internal.rules;
 
 import io.verbs4j.internal.spi.ProviderTraits;
+import io.verbs4j.internal.spi.QueuePairShape;
 import io.verbs4j.internal.spi.SendChain;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
@@ -23,24 +24,21 @@ public final class SendRules {
     private final ProviderTraits traits;
     private final long maxMessage;
     private final int maxInline;
+    private final boolean atomicWrites;
     private final long maxReadSegments;
 
     /** False once it is known that the peer serves no reads and atomics. */
     private volatile boolean peerServesReads = true;
 
     public SendRules(
-            String queuePair,
-            QueuePairType type,
-            DeviceInfo device,
-            ProviderTraits traits,
-            long maxMessage,
-            int maxInline) {
+            String queuePair, QueuePairShape shape, DeviceInfo device, ProviderTraits traits, long maxMessage) {
         this.queuePair = queuePair;
-        this.type = type;
+        type = shape.type();
         this.device = device;
         this.traits = traits;
         this.maxMessage = Math.min(Integer.MAX_VALUE, maxMessage);
-        this.maxInline = maxInline;
+        maxInline = shape.maxInline();
+        atomicWrites = shape.atomicWrites();
         maxReadSegments = Math.max(1, device.limit(Limit.READ_SEGMENTS));
     }
 
@@ -51,7 +49,8 @@ public final class SendRules {
     private static boolean needsResponse(Operation operation) {
         return operation == Operation.READ
                 || operation == Operation.COMPARE_AND_SWAP
-                || operation == Operation.FETCH_AND_ADD;
+                || operation == Operation.FETCH_AND_ADD
+                || operation == Operation.ATOMIC_WRITE;
     }
 
     /** Says whether the type of queue pair has an operation that names no address handle. */
@@ -100,7 +99,22 @@ public final class SendRules {
         if (length != ATOMIC_BYTES) {
             throw new IllegalArgumentException("an atomic needs one segment of 8 bytes for its result");
         }
-        long address = checkRemote(target, offset, length, Access.REMOTE_ATOMIC);
+        return checkAligned(checkRemote(target, offset, length, Access.REMOTE_ATOMIC));
+    }
+
+    public long checkAtomicWrite(RemoteBuffer target, long offset, int segments) {
+        require(Capability.ATOMIC_WRITE);
+        check(Operation.ATOMIC_WRITE);
+        if (!atomicWrites) {
+            throw new IllegalStateException(queuePair + " takes no atomic writes; build it with atomicWrites()");
+        }
+        if (segments != 0) {
+            throw new IllegalArgumentException("an atomic write carries its value, and takes no segment");
+        }
+        return checkAligned(checkRemote(target, offset, ATOMIC_BYTES, Access.REMOTE_WRITE));
+    }
+
+    private static long checkAligned(long address) {
         if (address % ATOMIC_BYTES != 0) {
             throw new IllegalArgumentException(
                     "an atomic needs a remote address that is a multiple of 8, not 0x" + Long.toHexString(address));

@@ -45,4 +45,14 @@ public interface CompletionBatch {
     int senderLid(int index);
 
     int serviceLevel(int index);
+
+    /** Says whether the queue was made with timestamps. */
+    default boolean hasTimestamps() {
+        return false;
+    }
+
+    /** Returns the time of any entry that succeeded, on the clock of {@link NativeDevice#clock}. */
+    default long timestamp(int index) {
+        throw new AssertionError("this queue has no timestamps");
+    }
 }

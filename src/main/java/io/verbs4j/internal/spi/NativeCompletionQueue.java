@@ -10,6 +10,11 @@ public interface NativeCompletionQueue extends NativeObject {
     /** Never called during a poll. */
     void resize(int capacity);
 
+    /** Called only with {@code EVENT_MODERATION}. Zeros turn it off. */
+    default void moderate(int count, int micros) {
+        throw new AssertionError("this device has no moderation");
+    }
+
     /**
      * Asks for one event at the next completion. One thread at a time calls it, without the device's lock, perhaps during
      * a poll or an {@link #await}, but never during {@link #destroy}. It may be called again before the event.

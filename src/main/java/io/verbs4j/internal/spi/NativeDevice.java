@@ -22,6 +22,29 @@ public interface NativeDevice extends NativeObject {
 
     NativeCompletionQueue newCompletionQueue(int capacity, int vector);
 
+    /** Called only with {@code COMPLETION_TIMESTAMPS}, as {@link #clock} is. */
+    default NativeCompletionQueue newTimestampedQueue(int capacity, int vector) {
+        throw new AssertionError("this device has no clock");
+    }
+
+    /** Returns the device's time in nanoseconds. */
+    default long clock() {
+        throw new AssertionError("this device has no clock");
+    }
+
+    /**
+     * Answers every lookup of an address with the number of a UD queue pair on a port, until the result is destroyed.
+     * Called only with {@code DATAGRAMS_BY_ADDRESS}, as {@link #lookUp} is.
+     */
+    default NativeListener answerLookups(InetSocketAddress address, int port, int queuePairNumber) {
+        throw new AssertionError("this device has no UDP port space");
+    }
+
+    /** Starts asking for the UD queue pair behind an address, through a port, and returns at once. */
+    default NativeLookup lookUp(InetSocketAddress target, int port, int timeoutMillis) {
+        throw new AssertionError("this device has no UDP port space");
+    }
+
     /**
      * Makes the network deliver a multicast group to the interface of a GID, until the result is destroyed. Returns null
      * if attaching a queue pair is enough.

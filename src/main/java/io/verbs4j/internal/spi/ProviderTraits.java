@@ -1,5 +1,9 @@
 package io.verbs4j.internal.spi;
 
+import io.verbs4j.model.QueuePairType;
+import java.util.Map;
+import java.util.Set;
+
 /**
  * What a device's provider promises, beyond the capabilities and limits that users see. The core reads this, and never
  * tests a provider's name.
@@ -11,10 +15,17 @@ package io.verbs4j.internal.spi;
  *     IBV_EVENT_QP_LAST_WQE_REACHED} once it has completed the last receive that it took
  * @param emptyReadNeedsSegment whether a read of no bytes must still name a local buffer; iWARP drivers read the first
  *     segment of a request even if it has none
+ * @param onDemand what each type of queue pair can do with an on-demand region
  */
 public record ProviderTraits(
         boolean completesInOrder,
         boolean readTargetNeedsRemoteWrite,
         boolean queriesQueuePairs,
         boolean reportsLastSharedReceive,
-        boolean emptyReadNeedsSegment) {}
+        boolean emptyReadNeedsSegment,
+        Map<QueuePairType, Set<OnDemandUse>> onDemand) {
+
+    public boolean pagesOnDemand(QueuePairType type, OnDemandUse use) {
+        return onDemand.getOrDefault(type, Set.of()).contains(use);
+    }
+}

@@ -13,7 +13,8 @@ public record QueuePairShape(
         int receiveDepth,
         int sendSegments,
         int receiveSegments,
-        int maxInline) {
+        int maxInline,
+        boolean atomicWrites) {
     /** The most inline bytes that the library uses, whatever a device grants. */
     public static final int MOST_INLINE = 4096;
 
@@ -28,7 +29,8 @@ public record QueuePairShape(
                 receiveDepth,
                 sendSegments,
                 receiveSegments,
-                Math.max(0, Math.min(MOST_INLINE, granted)));
+                Math.max(0, Math.min(MOST_INLINE, granted)),
+                atomicWrites);
     }
 
     /** Names the queue pair for the message of a creation that failed. */

@@ -28,6 +28,11 @@ public interface SendChain extends Chain {
 
     void fetchAndAdd(int request, long id, int flags, long address, int key, long addend);
 
+    /** Called only if the queue pair's shape has atomic writes. The peer stores the value in little-endian order. */
+    default void atomicWrite(int request, long id, int flags, long address, int key, long value) {
+        throw new AssertionError("this queue pair has no atomic writes");
+    }
+
     /** Stages a bind, under a new key. The core posts it before the window or the region can be destroyed. */
     void bind(
             int request,

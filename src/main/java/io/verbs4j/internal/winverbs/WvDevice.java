@@ -16,6 +16,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 
 /** An {@code IWVDevice}, with a provider of its own. */
 final class WvDevice extends ComDevice {
@@ -58,7 +59,7 @@ final class WvDevice extends ComDevice {
     /** Its adapters are InfiniBand and RoCE ones. The driver discards a queue pair's events, the last receive's among them. */
     @Override
     public ProviderTraits traits() {
-        return new ProviderTraits(true, false, true, false, false);
+        return new ProviderTraits(true, false, true, false, false, Map.of());
     }
 
     @Override

@@ -50,7 +50,7 @@ record WvDomain(WvDevice device, Com domain) implements NativeDomain {
                         (long) depth,
                         (long) segments,
                         0L)
-                .into(queue -> new WvSharedQueue(queue, depth, segments));
+                .into(queue -> new WvSharedQueue(queue, segments));
     }
 
     @Override

@@ -91,6 +91,7 @@ final class WvQueries {
                 Capability.ACKNOWLEDGED_DELIVERY,
                 Capability.LOCAL_READ_TARGETS,
                 Capability.CONNECT_BY_ENDPOINT,
+                Capability.RELIABLE_CONNECTIONS,
                 Capability.CONNECT_BY_ADDRESS,
                 Capability.UNRELIABLE_CONNECTIONS,
                 Capability.DATAGRAMS,

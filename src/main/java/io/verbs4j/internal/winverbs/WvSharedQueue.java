@@ -5,14 +5,14 @@ import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.ReceiveChain;
 
 /** An {@code IWVSharedReceiveQueue}. It has no limit event, since every driver refuses {@code Modify}. */
-record WvSharedQueue(Com queue, int depth, int segments) implements NativeSharedQueue {
+record WvSharedQueue(Com queue, int segments) implements NativeSharedQueue {
     @Override
     public long handle() {
         return queue.pointer();
     }
 
     @Override
-    public ReceiveChain newReceiveChain() {
+    public ReceiveChain newReceiveChain(int depth) {
         return new WvReceiveChain(queue.address(Method.POST_SHARED_RECEIVE), queue.pointer(), depth, segments);
     }
 
