@@ -5,6 +5,7 @@ import com.google.gson.JsonObject;
 import io.verbs4j.Device;
 import io.verbs4j.Rdma;
 import io.verbs4j.cli.common.Output;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.Limit;
@@ -66,6 +67,9 @@ public final class DevicesCommand implements Callable<Integer> {
                 output.text("    GID " + entry.index() + ": " + entry.gid() + " (" + word(entry.type()) + ")"
                         + (port.preferredGid().equals(Optional.of(entry)) ? ", the default" : ""));
             }
+        }
+        if (!device.supports(Capability.RELIABLE_CONNECTIONS)) {
+            output.text("  no RC queue pairs: only programs that send datagrams can use it");
         }
         wrap(
                 "capabilities",

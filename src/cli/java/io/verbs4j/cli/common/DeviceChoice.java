@@ -17,10 +17,15 @@ import org.jspecify.annotations.Nullable;
 public record DeviceChoice(
         String name, @Nullable Integer port, @Nullable Integer gidIndex) {
 
-    /** Opens the device, once it is clear that the port is active and has the GID. The caller closes it. */
+    /** Opens the device, once it is clear that it has RC, and that the port is active and has the GID. The caller closes it. */
     public Device open() {
         Device device = Rdma.open(name);
         try {
+            if (!device.supports(Capability.RELIABLE_CONNECTIONS)) {
+                throw new CommandFailure(
+                        name + " has no RC queue pairs, which this command needs: it lacks the capability "
+                                + Capability.RELIABLE_CONNECTIONS + ". Choose another device with -d");
+            }
             gid(activePort(device));
             return device;
         } catch (RuntimeException e) {

@@ -8,6 +8,7 @@ import io.verbs4j.cli.doctor.Finding.Status;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -131,7 +132,7 @@ public final class Doctor {
                     tryOut(device, port.number());
                     findings.add(Finding.ok("device", name, "it registers memory and makes a queue pair"));
                     hardware.add(name);
-                    findings.add(connectionManager(device, port));
+                    findings.add(lackOfRc(device).orElseGet(() -> connectionManager(device, port)));
                 }
             }
         } catch (RdmaException e) {
@@ -164,11 +165,22 @@ public final class Doctor {
         try (ProtectionDomain domain = device.newProtectionDomain()) {
             domain.allocate("doctor", 1, Access.LOCAL_WRITE);
             domain.queuePair(device.newCompletionQueue(2))
+                    .type(device.supports(Capability.RELIABLE_CONNECTIONS) ? QueuePairType.RC : QueuePairType.UD)
                     .port(port)
                     .sendDepth(1)
                     .receiveDepth(1)
                     .build();
         }
+    }
+
+    private static Optional<Finding> lackOfRc(Device device) {
+        return device.supports(Capability.RELIABLE_CONNECTIONS)
+                ? Optional.empty()
+                : Optional.of(Finding.warning(
+                        "transport",
+                        device.name(),
+                        "it has no RC queue pairs, so only datagrams work: not connections, messages, selftest, pingpong or bw",
+                        "On Amazon's EFA, reliable traffic needs its own protocol, through libfabric"));
     }
 
     private Finding connectionManager(Device device, PortInfo port) {
@@ -191,6 +203,7 @@ public final class Doctor {
         try (Device device = library.open(name)) {
             tryOut(device, 1);
             findings.add(Finding.ok("software_device", name, "it works, between processes of one user on this host"));
+            lackOfRc(device).ifPresent(findings::add);
             software.add(name);
         } catch (RdmaException e) {
             findings.add(new Finding("software_device", name, weight, e.getMessage(), List.of()));
