@@ -1,5 +1,6 @@
 package io.verbs4j.soft;
 
+import io.verbs4j.support.Eventually;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.MessageRig.next;
 import static io.verbs4j.support.MessageRig.random;
@@ -150,6 +151,19 @@ final class MessageCrowdTest {
                     .isZero();
             assertThat(next(served)).isEmpty();
             assertThatThrownBy(() -> served.receive(PATIENCE)).isInstanceOf(SocketException.class);
+        }
+    }
+
+    /** The long message makes the server ask its pool for large frames, which may come only after the close. */
+    @Test
+    void aConnectionThatEndsWhileItGrowsLeavesNothingPinned() throws Exception {
+        for (int round = 0; round < 100; round++) {
+            try (MessageRig rig = new MessageRig();
+                    Ends brief = rig.connect()) {
+                brief.client().send(new byte[5000]);
+                brief.client().close();
+                Eventually.holds("the pools to be trimmed", () -> rig.pinned() == 0);
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.transport;
 
+import io.verbs4j.RegisteredBuffer;
+import java.util.concurrent.CompletableFuture;
 import io.verbs4j.BufferPool;
 import io.verbs4j.Device;
 import io.verbs4j.ProtectionDomain;
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A domain and a pool that links share. It is counted, and its last user closes what it opened. A server has its own, and
- * clients share one for each device and cap. Thread-safe; all but {@link #trimSoon} may block.
+ * clients share one for each device and cap. Thread-safe; only the methods that say "soon", and {@link #giveBack}, never block.
  */
 final class Adapter {
     private static final int MOST_ROUTES = 1024;
@@ -31,7 +33,7 @@ final class Adapter {
     private static final List<Adapter> OF_CLIENTS = new ArrayList<>();
 
     final ProtectionDomain domain;
-    final BufferPool pool;
+    private final BufferPool pool;
     private final boolean ownsDevice;
     private final AtomicBoolean trimming = new AtomicBoolean();
 
@@ -141,6 +143,27 @@ final class Adapter {
             LOCK.unlock();
         }
         LinkResources.closeQuietly(ownsDevice ? domain.device() : pool);
+    }
+
+    /** Takes buffers from the pool on a thread that may block. It gives fewer, or none, when the pool has no more. */
+    CompletableFuture<List<RegisteredBuffer>> allocateSoon(int size, int count) {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    List<RegisteredBuffer> buffers = new ArrayList<>(count);
+                    try {
+                        while (buffers.size() < count
+                                && pool.tryAllocate(size).map(buffers::add).isPresent()) {}
+                    } catch (RdmaException | IllegalStateException | OutOfMemoryError refusal) {
+                        Log.debug("a busy connection carries on in small frames", refusal);
+                    }
+                    return buffers;
+                },
+                CallbackThreads::execute);
+    }
+
+    void giveBack(List<RegisteredBuffer> buffers) {
+        buffers.forEach(RegisteredBuffer::close);
+        trimSoon();
     }
 
     /** Unpins the slabs that no link uses. */

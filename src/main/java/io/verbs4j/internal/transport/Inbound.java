@@ -1,6 +1,5 @@
 package io.verbs4j.internal.transport;
 
-import io.verbs4j.BufferPool;
 import io.verbs4j.ReceiveQueue;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.model.RdmaException;
@@ -37,10 +36,10 @@ public final class Inbound {
 
     private long firstFailed = Long.MAX_VALUE;
 
-    Inbound(ReceiveQueue queue, Credits credits, RegisteredBuffer region, BufferPool pool) {
+    Inbound(ReceiveQueue queue, Credits credits, RegisteredBuffer region, Adapter adapter) {
         this.queue = queue;
         this.credits = credits;
-        spares = new Spares(pool);
+        spares = new Spares(adapter);
         for (int at = 0; at < Credits.RECEIVES; at++) {
             stage(new Chunk(region, at * Frame.SMALL, 0));
         }

@@ -65,8 +65,8 @@ public final class Link {
         liveness = new Liveness(settings);
         try {
             RegisteredBuffer region = resources.region.buffer();
-            outbound = new Outbound(resources.queuePair.sends(), credits, region, adapter.pool);
-            inbound = new Inbound(resources.queuePair.receives(), credits, region, adapter.pool);
+            outbound = new Outbound(resources.queuePair.sends(), credits, region, adapter);
+            inbound = new Inbound(resources.queuePair.receives(), credits, region, adapter);
         } catch (RuntimeException | Error e) {
             resources.abandon();
             throw e;

@@ -1,6 +1,5 @@
 package io.verbs4j.internal.transport;
 
-import io.verbs4j.BufferPool;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendQueue;
 import io.verbs4j.SendRequest;
@@ -41,10 +40,10 @@ final class Outbound {
     long posted;
     long completed;
 
-    Outbound(SendQueue queue, Credits credits, RegisteredBuffer region, BufferPool pool) {
+    Outbound(SendQueue queue, Credits credits, RegisteredBuffer region, Adapter adapter) {
         this.queue = queue;
         this.credits = credits;
-        spares = new Spares(pool);
+        spares = new Spares(adapter);
         Arrays.setAll(small, at -> new Chunk(region, Inbound.REGION_BYTES + at * Frame.SMALL, 0));
     }
 

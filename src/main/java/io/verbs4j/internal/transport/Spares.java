@@ -1,6 +1,6 @@
 package io.verbs4j.internal.transport;
 
-import io.verbs4j.BufferPool;
+import java.util.List;
 import io.verbs4j.RegisteredBuffer;
 import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
@@ -11,18 +11,19 @@ import org.jspecify.annotations.Nullable;
  * registers on the caller's thread: without a chunk, the connection carries on in small frames.
  */
 final class Spares {
-    private final BufferPool pool;
+    private final Adapter adapter;
     private final ArrayDeque<Chunk> chunks = new ArrayDeque<>();
-    private @Nullable CompletableFuture<RegisteredBuffer> pending;
+    private @Nullable CompletableFuture<List<RegisteredBuffer>> pending;
     private int sizeClass;
     private boolean refused;
     private boolean gaveBack;
 
-    Spares(BufferPool pool) {
-        this.pool = pool;
+    Spares(Adapter adapter) {
+        this.adapter = adapter;
     }
 
     /** Sets the size to keep. Class 0 keeps nothing. */
+    @SuppressWarnings("FutureReturnValueIgnored") // it cannot fail
     void resize(int newClass) {
         if (newClass == sizeClass) {
             return;
@@ -32,29 +33,29 @@ final class Spares {
         while (!chunks.isEmpty()) {
             chunks.pop().buffer.close();
         }
-        if (pending != null && !pending.cancel(false) && !pending.isCompletedExceptionally()) {
-            pending.join().close();
+        if (pending != null) {
+            // A slab may still be registered for these, even after the link has ended, so the trim must follow them.
+            pending.thenAccept(adapter::giveBack);
+            pending = null;
         }
-        pending = null;
     }
 
     /** Says whether that many chunks can be taken now, and asks the pool for more if not. */
     boolean has(int count) {
-        while (chunks.size() < count) {
-            if (sizeClass == 0 || refused) {
-                return false;
-            }
-            pending = pending == null ? pool.allocateAsync(Frame.size(sizeClass)) : pending;
-            if (!pending.isDone()) {
-                return false;
-            }
-            refused = pending.isCompletedExceptionally();
-            if (!refused) {
-                chunks.push(new Chunk(pending.join(), 0, sizeClass));
-            }
+        return chunks.size() >= count || (sizeClass > 0 && !refused && refill(count));
+    }
+
+    private boolean refill(int count) {
+        if (pending != null && pending.isDone()) {
+            List<RegisteredBuffer> buffers = pending.join();
             pending = null;
+            refused = buffers.isEmpty();
+            buffers.forEach(buffer -> chunks.push(new Chunk(buffer, 0, sizeClass)));
         }
-        return true;
+        if (pending == null && !refused && chunks.size() < count) {
+            pending = adapter.allocateSoon(Frame.size(sizeClass), count - chunks.size());
+        }
+        return chunks.size() >= count;
     }
 
     Chunk take() {
