@@ -97,7 +97,11 @@ static void bounce(const struct message *message, enum kind kind, int reason) {
   post(&(struct message){.kind = kind, .reason = reason, .from = message->to, .to = message->from});
 }
 
+// Whether an id may be in a handshake. Without one, a tick need not walk the ids.
+static bool handshaking;
+
 static void enter(struct cm_id *id, enum cm_state state) {
+  handshaking = true;
   id->state = state;
   id->deadline = now() + HANDSHAKE_TIMEOUT;
 }
@@ -402,9 +406,14 @@ static bool orphaned(struct cm_id *id) {
 
 // Notices dead peers and handshakes that nobody answers.
 void cm_tick(uint64_t time) {
+  static uint64_t drops_seen;
   cm_ports_tick();
+  if (!handshaking && drops_seen == peers_dropped) return;
+  handshaking = false;
+  drops_seen = peers_dropped;
   EACH (at, &cm_ids) {
     struct cm_id *id = OWNER(at, struct cm_id, link);
+    handshaking |= in_handshake(id);
     if (orphaned(id)) {
       lanes_drain();  // Its last words may say more.
       if (id->state == CM_CONNECTED) disconnected(id);

@@ -42,8 +42,8 @@ static void *serve(void *unused) {
     if (time >= next_tick) {
       next_tick = time + TICK;
       slot_clear_backlog();
-      cm_tick(time);
       peers_drop(false);
+      cm_tick(time);
       tracers_update();
       lanes_reclaim();
     }

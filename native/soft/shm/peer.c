@@ -69,7 +69,10 @@ bool peer_alive(const struct peer *peer) {
   return RELAXED(peer->segment->life) & THREAD_ID_BITS;
 }
 
+uint64_t peers_dropped;
+
 static void drop(uint32_t slot) {
+  peers_dropped++;
   struct peer *peer = peers[slot];
   if (peer->lane) peer->lane->pid = 0;
   munmap(peer->segment, sizeof *peer->segment);

@@ -34,6 +34,7 @@ struct peer *peer_at(uint32_t slot);
 struct peer *peer_with_port(bool udp, uint16_t port);
 bool peer_alive(const struct peer *peer);
 void peers_drop(bool all);
+extern uint64_t peers_dropped;  // How often a peer has been found dead.
 
 struct watch {
   _Atomic uint32_t *_Atomic word;
