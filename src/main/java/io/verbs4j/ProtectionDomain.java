@@ -6,6 +6,7 @@ import io.verbs4j.internal.ledger.Origin;
 import io.verbs4j.internal.ledger.Pin;
 import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.os.Memory;
+import io.verbs4j.internal.os.Pages;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.internal.spi.OnDemandUse;
@@ -65,7 +66,11 @@ public final class ProtectionDomain extends Resource {
         checkOpen();
         Headroom.requireDeepStack();
         Headroom.requireHeap();
-        return register(name, Memory.allocate(size, CheckedMode.ON), rights, origin, pool);
+        Memory memory = Memory.allocate(size, CheckedMode.ON);
+        if (pool != null) {
+            Pages.system().preferHuge(memory.address(), size);
+        }
+        return register(name, memory, rights, origin, pool);
     }
 
     /**

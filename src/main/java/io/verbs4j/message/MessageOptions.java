@@ -48,7 +48,7 @@ public final class MessageOptions {
 
     /**
      * Returns a copy with the most bytes that busy connections pin between them, beyond their own 72 KiB. It is at least
-     * 1 MiB, and 256 MiB by default. At the cap they only get slower.
+     * 1 MiB, and 512 MiB by default. At the cap they only get slower.
      */
     public MessageOptions withPoolBytes(long bytes) {
         return new MessageOptions(settings.withPoolBytes(bytes), spinNanos);

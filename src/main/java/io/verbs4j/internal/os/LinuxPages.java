@@ -11,6 +11,7 @@ final class LinuxPages implements Pages {
     private static final int PROT_READ_WRITE = 3;
     private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
     private static final int MADV_DONTNEED = 4;
+    private static final int MADV_HUGEPAGE = 14;
     private static final int RLIMIT_MEMLOCK = 8;
 
     private final int pageSize = Libc.LIBRARY.callInt("getpagesize");
@@ -22,8 +23,22 @@ final class LinuxPages implements Pages {
         return pageSize;
     }
 
+    /** A mapping of whole huge pages starts on the bound of one, which Linux does by itself only from 6.7 on. */
     @Override
     public long map(long size) {
+        if (size % HUGE_PAGE != 0) {
+            return mapAnywhere(size);
+        }
+        long start = mapAnywhere(size + HUGE_PAGE);
+        long aligned = (start + HUGE_PAGE - 1) & -HUGE_PAGE;
+        if (aligned > start) {
+            unmap(start, aligned - start);
+        }
+        unmap(aligned + size, start + HUGE_PAGE - aligned);
+        return aligned;
+    }
+
+    private static long mapAnywhere(long size) {
         long address = Libc.LIBRARY.callLong("mmap", 0L, size, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0L);
         if (address == -1) {
             throw new RdmaException(
@@ -32,6 +47,13 @@ final class LinuxPages implements Pages {
                             + ". Ask for less, or check the free memory, the address space (ulimit -v) and vm.max_map_count");
         }
         return address;
+    }
+
+    @Override
+    public void preferHuge(long address, long size) {
+        if (size >= HUGE_PAGE) {
+            Libc.LIBRARY.callInt("madvise", address, size, MADV_HUGEPAGE);
+        }
     }
 
     @Override

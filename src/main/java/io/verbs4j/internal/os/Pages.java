@@ -2,6 +2,9 @@ package io.verbs4j.internal.os;
 
 /** Whole pages from the operating system. Thread-safe. */
 public interface Pages {
+    /** The size of a huge page on x86-64, and on AArch64 with pages of 4 KiB. */
+    int HUGE_PAGE = 2 << 20;
+
     static Pages system() {
         return NativeSupport.isWindows() ? WindowsPages.INSTANCE : LinuxPages.INSTANCE;
     }
@@ -10,6 +13,9 @@ public interface Pages {
 
     /** Maps zeroed, writable pages, or throws. */
     long map(long size);
+
+    /** Asks for huge pages where a range has room for them. They are faster to pin and to translate. It is only a hint. */
+    default void preferHuge(long address, long size) {}
 
     /** Makes any access to the pages fault. */
     void forbid(long address, long size);

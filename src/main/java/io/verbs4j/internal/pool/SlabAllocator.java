@@ -2,6 +2,7 @@ package io.verbs4j.internal.pool;
 
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Origin;
+import io.verbs4j.internal.os.Pages;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import java.util.Arrays;
@@ -37,6 +38,9 @@ public final class SlabAllocator<B> {
 
     /** A size class starts small and doubles, so that sizes which are seldom used pin little. */
     private static final long FIRST_SLAB = 64 << 10;
+
+    /** Slots of this size or more start with a huge page instead, if the cap allows one. They are for bulk transfers. */
+    private static final int LARGE_SLOT = 256 << 10;
 
     private static final long LARGEST_SLAB = 4 << 20;
 
@@ -163,12 +167,14 @@ public final class SlabAllocator<B> {
 
     private Slab<B> newSlab(SizeClass<B> sizeClass) {
         int slotSize = sizeClass.slotSize;
-        long wanted = Math.min(Math.max(FIRST_SLAB, sizeClass.pinnedBytes), LARGEST_SLAB);
         long room = Math.min(maxBytes / CAP_PARTS, maxBytes - pinnedBytes());
+        long first = slotSize >= LARGE_SLOT && room >= Pages.HUGE_PAGE ? Pages.HUGE_PAGE : FIRST_SLAB;
+        long wanted = Math.min(Math.max(first, sizeClass.pinnedBytes), LARGEST_SLAB);
         long least = wholePages(slotSize);
         long bytes = Math.max(least, Math.min(wanted, room) & -pageSize);
         try {
-            return pool.newSlab(bytes - bytes % slotSize);
+            return pool.newSlab(
+                    inWholeHugePages(bytes, slotSize) ? bytes & -Pages.HUGE_PAGE : bytes - bytes % slotSize);
         } catch (RdmaException e) {
             // Near the budget or the system's limit, a smaller slab may fit, or one that takes the place of idle ones.
             if (e.reason() != Reason.PIN_LIMIT || (shrinkTo(0) == 0 && bytes == least)) {
@@ -176,6 +182,12 @@ public final class SlabAllocator<B> {
             }
             return pool.newSlab(least - least % slotSize);
         }
+    }
+
+    /** Says whether a slab is big enough for huge pages, and its slots leave at most an eighth of one unused. */
+    private static boolean inWholeHugePages(long bytes, int slotSize) {
+        long whole = bytes & -Pages.HUGE_PAGE;
+        return whole >= slotSize && whole % slotSize <= Pages.HUGE_PAGE / 8;
     }
 
     /** Frees every idle slab, after a collection if slots are waiting for one, and returns their bytes. */

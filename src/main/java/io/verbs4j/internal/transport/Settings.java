@@ -20,7 +20,7 @@ public record Settings(
         int maxConnections,
         long poolBytes) {
     public static final Settings DEFAULTS =
-            new Settings(null, 64 << 20, Duration.ofSeconds(45), Duration.ofSeconds(10), 4096, 256 << 20);
+            new Settings(null, 64 << 20, Duration.ofSeconds(45), Duration.ofSeconds(10), 4096, 512 << 20);
 
     public Settings {
         check("the message limit in bytes", maxMessage, 1, Hello.LARGEST_MESSAGE);
