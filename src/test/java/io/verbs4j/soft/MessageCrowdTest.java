@@ -1,6 +1,5 @@
 package io.verbs4j.soft;
 
-import io.verbs4j.support.Eventually;
 import static io.verbs4j.support.ConnectionRig.await;
 import static io.verbs4j.support.MessageRig.next;
 import static io.verbs4j.support.MessageRig.random;
@@ -13,6 +12,7 @@ import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.message.MessageOptions;
 import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Eventually;
 import io.verbs4j.support.MessageRig;
 import io.verbs4j.support.MessageRig.Ends;
 import java.io.IOException;

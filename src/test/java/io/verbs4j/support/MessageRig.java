@@ -43,7 +43,11 @@ public final class MessageRig implements AutoCloseable {
     }
 
     public MessageRig(UnaryOperator<MessageOptions> ofServer) throws IOException {
-        server = MessageServer.bind(new InetSocketAddress(TestDevice.address(device), 0), ofServer.apply(options));
+        this(ofServer, 0);
+    }
+
+    public MessageRig(UnaryOperator<MessageOptions> ofServer, int port) throws IOException {
+        server = MessageServer.bind(new InetSocketAddress(TestDevice.address(device), port), ofServer.apply(options));
     }
 
     public Ends connect() throws IOException {

@@ -8,6 +8,7 @@ import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendRequest;
+import io.verbs4j.contract.message.Conversation;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.QueuePairType;
@@ -40,6 +41,8 @@ public final class OtherHost {
         CLI,
         /** A port: accepts one connection there, and lets it write to the buffer that the private data describes. */
         TARGET,
+        /** A port: plays the server of each {@link Conversation} there. */
+        CONVERSATIONS,
         /** A multicast group, which gets ten datagrams. */
         MULTICAST
     }
@@ -124,6 +127,7 @@ public final class OtherHost {
             case SHELL -> execute(List.of("sh", "-ec", argument));
             case CLI -> Cli.run(argument);
             case TARGET -> beTarget(Integer.parseInt(argument));
+            case CONVERSATIONS -> converse(Integer.parseInt(argument));
             case MULTICAST -> sendTo(Gid.of(InetAddress.getByName(argument)));
         };
     }
@@ -145,6 +149,15 @@ public final class OtherHost {
                     .accept(rig.newServer(), ConnectionRig.PATIENT.withPrivateData(offer));
             return new ChildJvm.Result(0, "ended: " + connection.awaitDisconnect(Duration.ofMinutes(2)), "");
         }
+    }
+
+    private static ChildJvm.Result converse(int port) throws Exception {
+        try (MessageRig rig = new MessageRig(options -> options, port)) {
+            for (int left = Conversation.values().length; left > 0; left--) {
+                Conversation.serve(rig);
+            }
+        }
+        return new ChildJvm.Result(0, "", "");
     }
 
     private static ChildJvm.Result sendTo(Gid group) throws Exception {

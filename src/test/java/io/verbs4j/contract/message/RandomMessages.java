@@ -9,22 +9,19 @@ import io.verbs4j.MemoryRegion;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.support.MessageRig;
-import io.verbs4j.support.MessageRig.Ends;
 import io.verbs4j.support.TestDevice;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.util.Arrays;
-import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 
 /** Random sizes both ways at once, with random stalls and endings. A failure names its seed. */
-@Timeout(300)
-final class RandomMessagesTest {
+final class RandomMessages {
     private static final int LARGEST_BITS = TestDevice.repeats(50) > 1 ? 21 : 17;
+
+    private RandomMessages() {}
 
     private static byte[] message(long seed, int number) {
         SplittableRandom random = new SplittableRandom(seed * 1000 + number);
@@ -82,45 +79,42 @@ final class RandomMessagesTest {
         }
     }
 
-    @Test
-    void everyByteArrives() throws Exception {
-        try (MessageRig rig = new MessageRig()) {
-            for (int round = 0; round < 2 + TestDevice.repeats(12); round++) {
-                try (Ends ends = rig.connect()) {
-                    boolean swap = round % 4 >= 2;
-                    play(rig, swap ? ends.server() : ends.client(), swap ? ends.client() : ends.server(), round);
-                }
+    /** Plays each round on a connection of its own. The two sides take turns at ending first. */
+    static void play(Side side, boolean isClient) throws Exception {
+        MessageRig rig = side.rig();
+        side.channel().shutdownOutput();
+        assertThat(side.channel().receive(PATIENCE)).isNull();
+        for (int round = 0; round < 2 + TestDevice.repeats(12); round++) {
+            try (MessageChannel channel = isClient
+                    ? MessageChannel.connect(side.channel().remoteAddress(), rig.options)
+                    : rig.server.accept(PATIENCE)) {
+                playRound(rig, channel, round, isClient == (round % 4 < 2));
             }
         }
     }
 
     /** In odd rounds the first end closes while the second still sends, which may cost only the second's last messages. */
-    private static void play(MessageRig rig, MessageChannel first, MessageChannel second, int round) throws Exception {
+    private static void playRound(MessageRig rig, MessageChannel channel, int round, boolean isFirst) throws Exception {
         long seed = 2L * round;
         int count = 20 + new SplittableRandom(seed).nextInt(1 + TestDevice.repeats(150));
         boolean abrupt = round % 2 == 1;
-        Future<Integer> atFirst = rig.threads.submit(() -> receive(first, seed + 1));
-        Future<Integer> atSecond = rig.threads.submit(() -> receive(second, seed));
-        Future<Integer> fromSecond = rig.threads.submit(() -> {
-            send(second, seed + 1, count);
-            second.shutdownOutput();
+        Future<Integer> received = rig.threads.submit(() -> receive(channel, isFirst ? seed + 1 : seed));
+        Future<Integer> sent = rig.threads.submit(() -> {
+            send(channel, isFirst ? seed : seed + 1, count);
+            if (abrupt && isFirst) {
+                channel.close();
+            } else {
+                channel.shutdownOutput();
+            }
             return count;
         });
-        send(first, seed, count);
-        if (abrupt) {
-            first.close();
-        } else {
-            first.shutdownOutput();
-        }
 
-        assertThat(await(atSecond)).as("round %d", round).isEqualTo(count);
-        for (Future<Integer> each : List.of(atFirst, fromSecond)) {
-            try {
-                assertThat(each.get()).as("round %d", round).isEqualTo(count);
-            } catch (ExecutionException e) {
-                assertThat(abrupt).as("round %d: %s", round, e).isTrue();
-                assertThat(e).rootCause().isInstanceOf(IOException.class).isNotInstanceOf(SocketTimeoutException.class);
-            }
+        assertThat(await(isFirst ? sent : received)).as("round %d", round).isEqualTo(count);
+        try {
+            assertThat((isFirst ? received : sent).get()).as("round %d", round).isEqualTo(count);
+        } catch (ExecutionException e) {
+            assertThat(abrupt).as("round %d: %s", round, e).isTrue();
+            assertThat(e).rootCause().isInstanceOf(IOException.class).isNotInstanceOf(SocketTimeoutException.class);
         }
     }
 }
