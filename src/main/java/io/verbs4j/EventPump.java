@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** A device's one thread: it takes the native events, runs handshakes, and keeps their deadlines. It runs no user code. */
 final class EventPump implements EventSink {
     /** How often a back end gets to look for a removal that raises no event. */
-    private static final int TICK_MILLIS = 250;
+    private static final int TICK_MILLIS = 1000;
 
     private static final int RETRY_MILLIS = 10;
     private static final Duration RETRY = Duration.ofMillis(RETRY_MILLIS);

@@ -64,6 +64,12 @@ final class Outgoing {
         return this;
     }
 
+    /** Has its end reported through a future. */
+    CompletableFuture<Void> newFuture() {
+        future = new Irrevocable();
+        return future;
+    }
+
     /** Makes it ready for another use. */
     void reset() {
         array = null;
@@ -131,5 +137,13 @@ final class Outgoing {
             }
         }
         return count;
+    }
+
+    /** A future whose work goes on whatever becomes of it, so that it would be wrong to show it as cancelled. */
+    private static final class Irrevocable extends CompletableFuture<Void> {
+        @Override
+        public boolean cancel(boolean mayInterruptIfRunning) {
+            return false;
+        }
     }
 }

@@ -11,7 +11,6 @@ import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
-import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -25,8 +24,10 @@ import org.jspecify.annotations.Nullable;
 final class Session {
     static final long FOREVER = Long.MAX_VALUE / 2;
 
-    /** Reading the clock costs as much as an empty poll, so a spinning call does it only this often. */
-    private static final int SPINS_PER_LOOK = 64;
+    /** A call that spins, or keeps finding work, reads the clock only this often. */
+    private static final int STEPS_PER_LOOK = 4;
+
+    private static final int POLLS_PER_STEP = 128;
 
     private static final long NOT_STARTED = 0;
 
@@ -36,7 +37,7 @@ final class Session {
     private final Outbox outbox;
     private final long spinNanos;
     private final long closeNanos;
-    private final ArrayDeque<Receiver> receivers = new ArrayDeque<>();
+    private final Receivers receivers;
 
     private @Nullable Outgoing spare;
     private int readers;
@@ -51,6 +52,7 @@ final class Session {
         lock = link.lock;
         inbox = new Inbox(link, options.settings.maxMessage());
         outbox = new Outbox(link);
+        receivers = new Receivers(link, inbox);
         spinNanos = options.spinNanos;
         closeNanos = options.settings.peerTimeout().toNanos();
         Runnable drive = this::drive;
@@ -81,27 +83,8 @@ final class Session {
     private void advance() {
         outbox.advance(true);
         if (!receivers.isEmpty()) {
-            serveReceivers();
-        }
-    }
-
-    private void serveReceivers() {
-        while (!receivers.isEmpty()) {
-            Receiver next = receivers.element();
-            try {
-                checkOpen();
-                Message message = new Message();
-                boolean found = inbox.take(message);
-                if (!found && !inbox.isAtEnd()) {
-                    return;
-                }
-                CallbackThreads.execute(() -> next.deliver(found ? message : null));
-            } catch (IOException e) {
-                failureReported = true;
-                CallbackThreads.execute(() -> next.fail(e));
-            }
-            receivers.remove();
-            link.wake();
+            called = true;
+            failureReported |= receivers.serve(closed);
         }
     }
 
@@ -121,19 +104,14 @@ final class Session {
      *
      * @param start what the last step returned, which is when the call began to wait
      */
-    @SuppressWarnings("LockNotBeforeTry") // the caller's try covers it
     private long pause(int step, long start, long timeout, String doing) throws IOException {
-        boolean changed = link.poll();
+        boolean look = step == STEPS_PER_LOOK - 1;
+        boolean spin = spinNanos > 0 && timeout > 0 && !look;
+        boolean changed = spin ? link.spin(POLLS_PER_STEP) : link.poll();
         if (changed) {
             advance();
         }
-        if (changed && step % SPINS_PER_LOOK != SPINS_PER_LOOK - 1) {
-            return start;
-        }
-        if (spinNanos > 0 && timeout > 0 && step % SPINS_PER_LOOK != SPINS_PER_LOOK - 1) {
-            lock.unlock();
-            Thread.onSpinWait();
-            lock.lock();
+        if (spin || (changed && !look)) {
             return start;
         }
         long now = System.nanoTime();
@@ -219,7 +197,7 @@ final class Session {
         outbox.advance(flush);
         try {
             long start = NOT_STARTED;
-            for (int step = 0; !item.done; step = (step + 1) % SPINS_PER_LOOK) {
+            for (int step = 0; !item.done; step = (step + 1) % STEPS_PER_LOOK) {
                 start = pause(step, start, timeout, "sending");
             }
         } catch (InterruptedIOException e) {
@@ -242,8 +220,7 @@ final class Session {
     }
 
     CompletableFuture<Void> start(Outgoing item) {
-        CompletableFuture<Void> future = new Irrevocable();
-        item.future = future;
+        CompletableFuture<Void> future = item.newFuture();
         lock.lock();
         try {
             if (closed) {
@@ -283,7 +260,7 @@ final class Session {
         try {
             link.flush();
             long start = NOT_STARTED;
-            for (int step = 0; ; step = (step + 1) % SPINS_PER_LOOK) {
+            for (int step = 0; ; step = (step + 1) % STEPS_PER_LOOK) {
                 checkOpen();
                 if (receivers.isEmpty() && inbox.take(into)) {
                     return 1;
@@ -309,10 +286,9 @@ final class Session {
     }
 
     CompletableFuture<@Nullable Message> receiveAsync() {
-        Receiver future = new Receiver();
         lock.lock();
         try {
-            receivers.add(future);
+            CompletableFuture<@Nullable Message> future = receivers.add();
             link.flush();
             link.poll();
             advance();
@@ -332,7 +308,7 @@ final class Session {
         try {
             link.flush();
             long start = NOT_STARTED;
-            for (int step = 0; ; step = (step + 1) % SPINS_PER_LOOK) {
+            for (int step = 0; ; step = (step + 1) % STEPS_PER_LOOK) {
                 checkOpen();
                 int count = inbox.read(target);
                 if (count > 0) {
@@ -400,57 +376,13 @@ final class Session {
     private void drain() {
         try {
             long start = NOT_STARTED;
-            for (int step = 0; !outbox.isEmpty(); step = (step + 1) % SPINS_PER_LOOK) {
+            for (int step = 0; !outbox.isEmpty(); step = (step + 1) % STEPS_PER_LOOK) {
                 link.discardInput();
                 start = pause(step, start, closeNanos, "closing");
             }
         } catch (IOException e) {
             link.fail(new SocketException(link.resources() + " was cut off: " + e.getMessage()));
             advance();
-        }
-    }
-
-    /** The future of a receive. A cancel or a timeout succeeds only while it has no message, so that none is lost. */
-    private final class Receiver extends CompletableFuture<@Nullable Message> {
-        void deliver(@Nullable Message message) {
-            super.complete(message);
-        }
-
-        void fail(IOException cause) {
-            super.completeExceptionally(cause);
-        }
-
-        private boolean withdraw() {
-            lock.lock();
-            try {
-                link.wake();
-                return receivers.remove(this);
-            } finally {
-                lock.unlock();
-            }
-        }
-
-        @Override
-        public boolean cancel(boolean mayInterruptIfRunning) {
-            return withdraw() ? super.cancel(mayInterruptIfRunning) : isCancelled();
-        }
-
-        @Override
-        public boolean complete(@Nullable Message value) {
-            return withdraw() && super.complete(value);
-        }
-
-        @Override
-        public boolean completeExceptionally(Throwable cause) {
-            return withdraw() && super.completeExceptionally(cause);
-        }
-    }
-
-    /** A future whose work goes on whatever becomes of it, so that it would be wrong to show it as cancelled. */
-    private static final class Irrevocable extends CompletableFuture<Void> {
-        @Override
-        public boolean cancel(boolean mayInterruptIfRunning) {
-            return false;
         }
     }
 }

@@ -119,7 +119,6 @@ public final class MessageLoop implements Loop, AutoCloseable {
             receive(peer, round, turn);
         }
         send(peer, round, turn);
-        peer.flush();
         long now = last;
         if (turn > 0) {
             now = System.nanoTime();
@@ -169,6 +168,8 @@ public final class MessageLoop implements Loop, AutoCloseable {
         }
         if (size >= LEAST_REGISTERED) {
             peer.send(source, 0, size);
+        } else if (end.settings.traffic() == Traffic.PINGPONG) {
+            peer.send(array, 0, size);
         } else {
             peer.enqueue(array, 0, size);
         }

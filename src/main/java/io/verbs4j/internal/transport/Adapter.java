@@ -1,11 +1,10 @@
 package io.verbs4j.internal.transport;
 
-import io.verbs4j.RegisteredBuffer;
-import java.util.concurrent.CompletableFuture;
 import io.verbs4j.BufferPool;
 import io.verbs4j.Device;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.Rdma;
+import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.internal.base.CallbackThreads;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.model.RdmaException;
@@ -14,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;

@@ -41,6 +41,8 @@ final class Credits {
     private int postedControl;
     private int postedClass;
 
+    private boolean movedData;
+
     int peerWantedClass;
     boolean peerEnded;
     boolean peerClosed;
@@ -77,6 +79,7 @@ final class Credits {
     long spend(int flags, int wantedClass) {
         if ((flags & Frame.DATA) != 0) {
             data--;
+            movedData = true;
         } else {
             control--;
         }
@@ -102,6 +105,7 @@ final class Credits {
         takeGrant(Frame.dataGrant(header), Frame.controlGrant(header), Frame.grantClass(header));
         if (isData) {
             peerData--;
+            movedData = true;
             freeData += payload == 0 ? 1 : 0;
         } else {
             peerControl--;
@@ -126,6 +130,13 @@ final class Credits {
         if (!holds) {
             throw new ProtocolException("the peer sent " + offence);
         }
+    }
+
+    /** Says whether a data frame has gone or come since the last call. */
+    boolean takeMovedData() {
+        boolean moved = movedData;
+        movedData = false;
+        return moved;
     }
 
     void freeData() {

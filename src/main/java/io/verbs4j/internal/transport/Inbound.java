@@ -187,6 +187,11 @@ public final class Inbound {
         }
     }
 
+    /** Says whether a later {@link #review} may have something to give back. */
+    boolean hasGrown() {
+        return spares.isInUse() || backlog.capacity() > 0;
+    }
+
     boolean review() {
         backlog = backlog.hasRemaining() ? backlog : EMPTY;
         return spares.review();

@@ -25,8 +25,6 @@ import org.jspecify.annotations.Nullable;
  * and shows in {@link #failure}.
  */
 public final class Link {
-    private static final int POLL_LIMIT = Outbound.DEPTH + Credits.RECEIVES;
-
     public final ReentrantLock lock = new ReentrantLock();
     public final Inbound inbound;
 
@@ -41,7 +39,15 @@ public final class Link {
 
     private volatile Runnable owner = this::driveSoon;
     private volatile boolean watched;
-    private volatile boolean tickDue;
+
+    /** The ticks that came while another thread had the lock. */
+    private volatile int ticksDue;
+
+    /** The ticker's own: the ticks that it has not passed on yet, and how many a link that nobody uses can do without. */
+    private int ticksSaved;
+
+    private int ticksToSpare;
+
     private boolean polled;
     private int peerMaxMessage;
 
@@ -135,17 +141,18 @@ public final class Link {
         if (ended) {
             return false;
         }
-        int count = completions.poll(handler, POLL_LIMIT);
+        int count = completions.poll(handler, Sleepers.POLL_LIMIT);
         if (count != 0) {
             afterPoll(count);
         }
-        if (tickDue) {
-            tickLocked();
+        if (ticksDue > 0) {
+            tickLocked(ticksDue);
         }
         return count != 0 || ended;
     }
 
     private void afterPoll(int count) {
+        polled = true;
         if (count == CompletionQueue.CLOSED || (firstError != null && inbound.isExhausted())) {
             broke("its device was closed or removed");
         }
@@ -161,7 +168,17 @@ public final class Link {
         }
     }
 
-    /** Makes the threads in {@link #await} look again. */
+    /** Gives up the lock, and polls up to that many times, until the link may have changed. Says whether it took any. */
+    public boolean spin(int turns) {
+        polled = true;
+        int count = ended ? 0 : sleepers.spin(turns);
+        if (count != 0) {
+            afterPoll(count);
+        }
+        return count != 0;
+    }
+
+    /** Makes the threads in {@link #await} and {@link #spin} look again. */
     public void wake() {
         sleepers.wake();
     }
@@ -368,30 +385,42 @@ public final class Link {
         }
     }
 
-    /** Called by the {@link Ticker}, without the lock. A busy link takes the tick in its next poll. */
-    void tick() {
+    /** Takes ticks from the {@link Ticker}, without the lock, and says whether it needs the very next one too. */
+    boolean tick(int count) {
+        ticksSaved += count;
+        // These reads race with the owner, whose call is then noticed at the next visit.
+        if (ticksSaved < ticksToSpare && !polled && (watched || sleepers.any())) {
+            return false;
+        }
+        int passed = ticksSaved;
+        ticksSaved = 0;
+        ticksToSpare = 0;
         if (!lock.tryLock()) {
-            tickDue = true;
-            return;
+            ticksDue = passed;
+            return true;
         }
         try {
-            boolean neglected = !polled && !watched && !sleepers.any();
+            boolean attended = watched || sleepers.any();
+            boolean neglected = !polled && !attended;
+            tickLocked(passed);
             polled = false;
-            tickLocked();
             if (neglected) {
                 owner.run();
             }
+            boolean busy = credits.takeMovedData() || !attended || !liveness.mayRest();
+            ticksToSpare = busy || outbound.hasGrown() || inbound.hasGrown() ? 0 : liveness.ticksToSpare();
+            return busy;
         } finally {
             lock.unlock();
         }
     }
 
-    private void tickLocked() {
-        tickDue = false;
+    private void tickLocked(int count) {
+        ticksDue = 0;
         if (ended) {
             return;
         }
-        boolean due = liveness.tick((flagsWanted & Frame.CLOSE) != 0, firstError != null);
+        boolean due = liveness.tick(count, (flagsWanted & Frame.CLOSE) != 0, firstError != null);
         if (liveness.isReviewDue()) {
             boolean gaveBack = outbound.review();
             if (inbound.review() || gaveBack) {

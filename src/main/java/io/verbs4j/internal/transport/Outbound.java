@@ -174,6 +174,11 @@ final class Outbound {
         }
     }
 
+    /** Says whether a later {@link #review} may have something to give back. */
+    boolean hasGrown() {
+        return spares.isInUse();
+    }
+
     /** Shrinks to what the last period needed, and says whether the pool has had buffers back. */
     boolean review() {
         if (neededClass < wantedClass) {

@@ -13,12 +13,18 @@ import java.util.concurrent.locks.ReentrantLock;
  * hand-over. The others wait for it. Guarded by the link's lock.
  */
 final class Sleepers implements CompletionHandler {
+    static final int POLL_LIMIT = Outbound.DEPTH + Credits.RECEIVES;
+
     private final ReentrantLock lock;
     private final Condition changed;
     private final CompletionQueue completions;
     private final CompletionHandler handler;
     private boolean hasLeader;
     private int followers;
+    private int spinners;
+
+    /** Counts the calls of {@link #wake} that spinning threads must notice. */
+    private volatile int changes;
 
     Sleepers(ReentrantLock lock, CompletionQueue completions, CompletionHandler handler) {
         this.lock = lock;
@@ -46,15 +52,44 @@ final class Sleepers implements CompletionHandler {
         hasLeader = true;
         lock.unlock();
         try {
-            return completions.poll(this, Outbound.DEPTH + Credits.RECEIVES, Duration.ofNanos(nanos));
+            return completions.poll(this, POLL_LIMIT, Duration.ofNanos(nanos));
         } finally {
-            lock.lock();
+            relock();
             hasLeader = false;
             changed.signalAll();
         }
     }
 
+    /** As {@link #await}, but it polls that many times at most, and never sleeps. */
+    int spin(int turns) {
+        int seen = changes;
+        int count = 0;
+        spinners++;
+        lock.unlock();
+        try {
+            for (int turn = 0; count == 0 && turn < turns && changes == seen; turn++) {
+                count = completions.poll(this, POLL_LIMIT);
+            }
+            return count;
+        } finally {
+            relock();
+            spinners--;
+        }
+    }
+
+    /** The first callback of a poll takes the lock back, and the caller keeps it. */
+    @SuppressWarnings("LockNotBeforeTry") // the caller of await or spin unlocks
+    private void relock() {
+        if (!lock.isHeldByCurrentThread()) {
+            lock.lock();
+        }
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // written under the lock
     void wake() {
+        if (spinners > 0) {
+            changes++;
+        }
         if (hasLeader) {
             completions.wakeup();
         }
@@ -65,21 +100,13 @@ final class Sleepers implements CompletionHandler {
 
     @Override
     public void onSuccess(Completion completion) {
-        lock.lock();
-        try {
-            handler.onSuccess(completion);
-        } finally {
-            lock.unlock();
-        }
+        relock();
+        handler.onSuccess(completion);
     }
 
     @Override
     public void onFailure(Completion completion, RequestFailure failure) {
-        lock.lock();
-        try {
-            handler.onFailure(completion, failure);
-        } finally {
-            lock.unlock();
-        }
+        relock();
+        handler.onFailure(completion, failure);
     }
 }

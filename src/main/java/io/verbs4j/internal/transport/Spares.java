@@ -1,8 +1,8 @@
 package io.verbs4j.internal.transport;
 
-import java.util.List;
 import io.verbs4j.RegisteredBuffer;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -56,6 +56,11 @@ final class Spares {
             pending = adapter.allocateSoon(Frame.size(sizeClass), count - chunks.size());
         }
         return chunks.size() >= count;
+    }
+
+    /** Says whether it is set to a large size, or has had chunks that the pool may now unpin. */
+    boolean isInUse() {
+        return sizeClass > 0 || gaveBack;
     }
 
     Chunk take() {
