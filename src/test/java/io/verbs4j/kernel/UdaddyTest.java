@@ -30,6 +30,9 @@ import org.junit.jupiter.api.Test;
 final class UdaddyTest {
     private static final int SIZE = 100;
 
+    /** The one port that it uses. */
+    private static final int PORT = 7174;
+
     private final Rig rig = new Rig();
     private final RegisteredBuffer buffer = rig.buffer(2 * SIZE, Access.LOCAL_WRITE);
     private final QueuePair pair = rig.domain
@@ -50,8 +53,8 @@ final class UdaddyTest {
         rig.close();
     }
 
-    private ChildJvm start(String role, int port) throws Exception {
-        return Guest.start("udaddy", role, own.getHostAddress(), "-p", "" + port, "-C", "1", "-S", "" + SIZE);
+    private ChildJvm start(String role) throws Exception {
+        return Guest.start("udaddy", role, own.getHostAddress(), "-C", "1", "-S", "" + SIZE);
     }
 
     private void send(AddressHandle to) {
@@ -68,10 +71,8 @@ final class UdaddyTest {
 
     @Test
     void itFindsOurQueuePair() throws Exception {
-        int port = DatagramService.publish(pair, new InetSocketAddress(own, 0))
-                .localAddress()
-                .getPort();
-        try (ChildJvm client = start("-s", port)) {
+        DatagramService.publish(pair, new InetSocketAddress(own, PORT));
+        try (ChildJvm client = start("-s")) {
             send(Readings.await(rig.farCompletions, 1, Completion::newReplyHandle)
                     .get(0));
             Outcomes.awaitSuccess(rig.farCompletions, 1);
@@ -81,14 +82,13 @@ final class UdaddyTest {
 
     @Test
     void weFindItsQueuePair() throws Exception {
-        int port = 19_174;
-        try (ChildJvm server = start("-b", port)) {
+        try (ChildJvm server = start("-b")) {
             Eventually.holds(
                     "a listener",
                     () -> Guest.run("rdma", "resource", "show", "cm_id")
                             .lines()
-                            .anyMatch(line -> line.contains(":" + port) && line.contains("LISTEN")));
-            send(DatagramService.lookUp(pair, new InetSocketAddress(own, port), PATIENCE));
+                            .anyMatch(line -> line.contains(":" + PORT) && line.contains("LISTEN")));
+            send(DatagramService.lookUp(pair, new InetSocketAddress(own, PORT), PATIENCE));
             assertThat(Outcomes.awaitSuccess(rig.farCompletions, 2)).allMatch(outcome -> outcome.length() == SIZE);
             assertThat(server.finish().out()).contains("data transfers complete", "return status 0");
         }
