@@ -23,6 +23,11 @@ public final class Chunk {
         bytes = buffer.unsafeView(offset, Frame.size(sizeClass));
     }
 
+    /** Returns the pooled buffer of a chunk that is on loan. Its offsets are those of {@link Inbound#head}. */
+    public RegisteredBuffer buffer() {
+        return buffer;
+    }
+
     /** Copies from a chunk that is on loan. The caller holds the link's lock. */
     public void copy(int from, ByteBuffer target, int count) {
         target.put(target.position(), bytes, from, count).position(target.position() + count);

@@ -102,7 +102,12 @@ public final class LinkResources {
         CallbackThreads.execute(this::release);
     }
 
-    void ownerDone() {
+    /** Keeps the pool open, for a loan that may outlast the owner's close, until one more {@link #ownerDone}. */
+    public void retain() {
+        users.incrementAndGet();
+    }
+
+    public void ownerDone() {
         if (users.decrementAndGet() == 0) {
             CallbackThreads.execute(this::finish);
         }
