@@ -53,6 +53,12 @@
       <version>${netty.version}</version>
       <optional>true</optional>
     </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport</artifactId>
+      <version>${netty.version}</version>
+      <optional>true</optional>
+    </dependency>
 
     <!-- Only for the command line. The test scope keeps them from the library and out of its published pom. -->
     <dependency>

@@ -12,6 +12,7 @@ module io.verbs4j {
     // For io.verbs4j.netty.
     requires static io.netty.buffer;
     requires static io.netty.common;
+    requires static io.netty.transport;
 
     exports io.verbs4j;
     exports io.verbs4j.message;

@@ -39,6 +39,11 @@ public final class RegisteredByteBufAllocator extends AbstractByteBufAllocator {
         return toLeakAwareBuffer(new RegisteredByteBuf(this, initialCapacity, maxCapacity));
     }
 
+    /** Shows a buffer to Netty's leak detector, which only an allocator can. */
+    static ByteBuf watchedForLeaks(ByteBuf buffer) {
+        return toLeakAwareBuffer(buffer);
+    }
+
     @Override
     protected ByteBuf newHeapBuffer(int initialCapacity, int maxCapacity) {
         return new UnpooledHeapByteBuf(this, initialCapacity, maxCapacity);
