@@ -265,6 +265,7 @@
               <include>src/**/*.java</include>
               <include>benchmarks/src/**/*.java</include>
               <include>examples/src/**/*.java</include>
+              <include>frameworks/src/**/*.java</include>
             </includes>
             <palantirJavaFormat><version>2.90.0</version></palantirJavaFormat>
           </java>

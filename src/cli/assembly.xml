@@ -27,11 +27,16 @@
       <includes>
         <include>net.java.dev.jna:jna</include>
         <include>com.github.jnr:jffi</include>
+        <include>io.netty:netty-common</include>
+        <include>io.netty:netty-buffer</include>
+        <include>io.netty:netty-resolver</include>
+        <include>io.netty:netty-transport</include>
         <include>info.picocli:picocli</include>
         <include>org.hdrhistogram:HdrHistogram</include>
         <include>com.google.code.gson:gson</include>
         <include>org.webjars.npm:uplot</include>
       </includes>
+      <excludes><exclude>io.netty:netty-buffer:jar:tests</exclude></excludes>
       <unpack>true</unpack>
       <unpackOptions>
         <excludes><exclude>**/module-info.class</exclude></excludes>

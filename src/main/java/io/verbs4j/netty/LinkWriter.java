@@ -148,7 +148,8 @@ final class LinkWriter implements ChannelOutboundBuffer.MessageProcessor {
             if (count == 0) {
                 return false;
             }
-            attachments.add(new Attachment(link.posted(), written, Objects.requireNonNull(current).retain()));
+            attachments.add(new Attachment(
+                    link.posted(), written, Objects.requireNonNull(current).retain()));
             written += count;
             done += count;
         }
@@ -180,16 +181,20 @@ final class LinkWriter implements ChannelOutboundBuffer.MessageProcessor {
             long done = (attachments.isEmpty() ? written : attachments.element().start) - removed;
             int length = buffer.readableBytes();
             int count = (int) Math.max(0, Math.min(done, length));
-            if (count > 0) {
-                removed += count;
-                if (count < length) {
+            if (count < length) {
+                if (count > 0) {
+                    removed += count;
                     buffer.skipBytes(count);
+                    flushed.progress(count);
                 }
-                flushed.progress(count);
-            }
-            if (count < length || flushed.current() != (Object) buffer) {
                 break;
             }
+            flushed.progress(count);
+            if (flushed.isEmpty()) {
+                // A listener has closed the channel.
+                break;
+            }
+            removed += count;
             flushed.remove();
             any = true;
         }

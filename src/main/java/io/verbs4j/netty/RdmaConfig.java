@@ -61,7 +61,8 @@ abstract class RdmaConfig extends DefaultChannelConfig {
             settings = settings.withMaxConnections((Integer) value);
         } else if (option.equals(RdmaChannelOption.POOL_BYTES)) {
             settings = settings.withPoolBytes((Long) value);
-        } else if (!values.containsKey(option) && !OF_SOCKETS.matcher(option.name()).find()) {
+        } else if (!values.containsKey(option)
+                && !OF_SOCKETS.matcher(option.name()).find()) {
             return super.setOption(option, value);
         }
         values.put(option, value);

@@ -6,6 +6,7 @@ import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.IoOps;
 import io.netty.channel.IoRegistration;
+import io.netty.util.concurrent.SingleThreadEventExecutor;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import io.verbs4j.internal.base.Log;
 import java.time.Duration;
@@ -33,6 +34,7 @@ public final class RdmaIoHandler implements IoHandler {
     private final long spinNanos;
     private final Set<PolledRegistration> registered = ConcurrentHashMap.newKeySet();
     private final List<PolledRegistration> busy = new ArrayList<>();
+    private final Runnable closeAll = this::prepareToDestroy;
     private volatile boolean woken;
     private volatile @Nullable Thread sleeper;
 
@@ -62,6 +64,14 @@ public final class RdmaIoHandler implements IoHandler {
                 return true;
             }
         };
+    }
+
+    /** A shutdown that begins while the loop runs its tasks can skip {@link #prepareToDestroy}. */
+    @Override
+    public void initialize() {
+        if (executor instanceof SingleThreadEventExecutor loop) {
+            loop.addShutdownHook(closeAll);
+        }
     }
 
     @Override

@@ -241,15 +241,21 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
         } finally {
             current.lock.unlock();
         }
-        return writable ? Objects.requireNonNull(writer).takeUnsent(config.getSendBufferSize()) : ByteBuffer.allocate(0);
+        return writable
+                ? Objects.requireNonNull(writer).takeUnsent(config.getSendBufferSize())
+                : ByteBuffer.allocate(0);
     }
 
     @Override
     protected void doShutdownOutput() {
         Link current = connected();
         outputShutDown = true;
-        ByteBuffer last = takeUnsent(current);
-        unsent = Closing.send(current, last) ? null : last;
+        ByteBuffer last = ByteBuffer.allocate(0);
+        try {
+            last = takeUnsent(current);
+        } finally {
+            unsent = Closing.send(current, last) ? null : last;
+        }
         Objects.requireNonNull(writer).completeTaken();
     }
 
@@ -413,8 +419,10 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
             Settings settings = config.settings()
                     .withHandshakeTimeout(
                             millis > 0 && millis < longest.toMillis() ? Duration.ofMillis(millis) : longest);
-            boolean anySource =
-                    local == null || (local.getPort() == 0 && !local.isUnresolved() && local.getAddress().isAnyLocalAddress());
+            boolean anySource = local == null
+                    || (local.getPort() == 0
+                            && !local.isUnresolved()
+                            && local.getAddress().isAnyLocalAddress());
             CompletableFuture<Link> attempt =
                     Connector.connectAsync(remote, anySource ? null : local, Hello.Content.BYTES, settings);
             connecting = promise;

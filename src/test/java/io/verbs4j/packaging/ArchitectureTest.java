@@ -87,7 +87,7 @@ class ArchitectureTest {
                         .and(resideOutsideOfPackages("io.verbs4j.internal.base")))
                 .orShould()
                 .dependOnClassesThat()
-                .resideInAnyPackage("com.kenai.jffi..", "io.netty..", "sun..", "jdk.internal..")
+                .resideInAnyPackage("com.kenai.jffi..", "io.netty.util.internal..", "sun..", "jdk.internal..")
                 .check(COMMAND_LINE);
     }
 

@@ -1,173 +1,322 @@
 package io.verbs4j.soft;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.netty.bootstrap.Bootstrap;
-import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFutureListener;
-import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.channel.nio.NioEventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
 import io.verbs4j.BufferPool;
-import io.verbs4j.Device;
 import io.verbs4j.Listener;
-import io.verbs4j.PinnedMemory;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.netty.RdmaChannelOption;
-import io.verbs4j.netty.RdmaServerSocketChannel;
-import io.verbs4j.netty.RdmaSocketChannel;
+import io.verbs4j.netty.RdmaIoHandler;
 import io.verbs4j.netty.RegisteredByteBufAllocator;
+import io.verbs4j.support.Cli;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.MessageRig;
-import io.verbs4j.support.TestDevice;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
+import io.verbs4j.support.NettyRig;
+import io.verbs4j.support.NettyRig.Collector;
+import io.verbs4j.support.NettyRig.Echo;
+import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
-import java.net.SocketAddress;
+import java.net.SocketException;
+import java.nio.channels.ClosedChannelException;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** The Netty channels. It uses only what Netty 4.1 has too. */
+/** What Netty's own suite, which {@code .ci/netty} runs, does not ask of the channels. */
 @Timeout(300)
-@SuppressWarnings({"deprecation", "FutureReturnValueIgnored"}) // NioEventLoopGroup; Netty's chained futures
+@SuppressWarnings({"FutureReturnValueIgnored", "try"}) // Netty's chained futures; the rig's close may be interrupted
 final class NettyChannelTest {
-    private final Device device = TestDevice.open();
-    private final ProtectionDomain domain = device.newProtectionDomain();
-    private final InetSocketAddress anyPort = new InetSocketAddress(TestDevice.address(device), 0);
-    private final EventLoopGroup group = new NioEventLoopGroup(2);
-    private final long pinnedAtStart = PinnedMemory.pinnedBytes();
+    private static final byte[] BYTES = MessageRig.random(6_000_000, 1);
 
-    @ChannelHandler.Sharable
-    private static final class Echo extends ChannelInboundHandlerAdapter {
+    private final Collector collector = new Collector();
+
+    /** Keeps every buffer until the stream ends. */
+    private static final class Hoarder extends ChannelInboundHandlerAdapter {
+        final List<ByteBuf> kept = new CopyOnWriteArrayList<>();
+        final CompletableFuture<Void> ended = new CompletableFuture<>();
+
         @Override
         public void channelRead(ChannelHandlerContext context, Object message) {
-            context.writeAndFlush(message);
+            kept.add((ByteBuf) message);
         }
 
         @Override
         public void userEventTriggered(ChannelHandlerContext context, Object event) {
             if (event instanceof ChannelInputShutdownEvent) {
-                context.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
+                context.close().addListener(closed -> ended.complete(null));
             }
         }
 
-        @Override
-        public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-            context.close();
+        List<ByteBuf> lent() {
+            return kept.stream()
+                    .filter(each -> each.unwrap() != null && each.toString().contains("ReceivedByteBuf"))
+                    .toList();
         }
     }
 
-    private static final class Collector extends SimpleChannelInboundHandler<ByteBuf> {
-        final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-
-        @Override
-        protected void channelRead0(ChannelHandlerContext context, ByteBuf message) throws IOException {
-            message.readBytes(bytes, message.readableBytes());
-        }
+    private static ByteBuf anyKind(Random random, RegisteredByteBufAllocator registered, int from, int length) {
+        int half = length / 2;
+        return switch (random.nextInt(5)) {
+            case 0 -> Unpooled.wrappedBuffer(BYTES, from, length);
+            case 1 -> Unpooled.directBuffer().writeBytes(BYTES, from, length);
+            case 2 ->
+                registered.buffer().writeInt(0).writeBytes(BYTES, from, length).skipBytes(4);
+            case 3 ->
+                registered.buffer().writeLong(0).writeBytes(BYTES, from, length).slice(8, length);
+            default ->
+                Unpooled.wrappedBuffer(
+                        anyKind(random, registered, from, half),
+                        anyKind(random, registered, from + half, length - half));
+        };
     }
 
-    /** The end of the loops closes the channels that are left. */
-    @AfterEach
-    void close() throws Exception {
-        try (device) {
-            group.shutdownGracefully(0, 30, TimeUnit.SECONDS).sync();
-            Eventually.holds("all to be unpinned", () -> PinnedMemory.pinnedBytes() <= pinnedAtStart);
-        }
-    }
-
-    private SocketAddress echoServer() throws InterruptedException {
-        return new ServerBootstrap()
-                .group(group)
-                .channel(RdmaServerSocketChannel.class)
-                .option(RdmaChannelOption.DOMAIN, domain)
-                .childOption(ChannelOption.ALLOW_HALF_CLOSURE, true)
-                .childHandler(new Echo())
-                .bind(anyPort)
-                .sync()
-                .channel()
-                .localAddress();
-    }
-
-    private Bootstrap client(ChannelHandler handler) {
-        return new Bootstrap()
-                .group(group)
-                .channel(RdmaSocketChannel.class)
-                .option(RdmaChannelOption.DOMAIN, domain)
-                .option(ChannelOption.TCP_NODELAY, true)
-                .handler(handler);
-    }
-
-    @Test
-    void everyKindOfBufferIsEchoedAcrossAMoveAndAHalfClose() throws Exception {
-        byte[] bytes = MessageRig.random(3_000_000, 1);
-        Collector collector = new Collector();
-        SocketChannel channel =
-                (SocketChannel) client(collector).connect(echoServer()).sync().channel();
-        try (BufferPool pool = domain.bufferPool(8 << 20).build()) {
-            channel.writeAndFlush(Unpooled.wrappedBuffer(bytes, 0, 10)).sync();
-            EventLoop first = channel.eventLoop();
-            channel.deregister().sync();
-            Stream.generate(group::next)
-                    .filter(loop -> !loop.equals(first))
-                    .findFirst()
-                    .orElseThrow()
-                    .register(channel)
-                    .sync();
-            channel.write(Unpooled.wrappedBuffer(
-                    Unpooled.wrappedBuffer(bytes, 10, 90),
-                    Unpooled.directBuffer().writeBytes(bytes, 100, 999_900)));
-            ByteBuf registered =
-                    new RegisteredByteBufAllocator(pool).buffer(bytes.length).writeBytes(bytes);
-            channel.writeAndFlush(registered.slice(1_000_000, 2_000_000)).sync();
+    @ParameterizedTest
+    @CsvSource({"false, 1", "true, 2"})
+    void anyMixOfBuffersIsEchoedInOrderAcrossMovesToOtherLoops(boolean polling, long seed) throws Exception {
+        Random random = new Random(seed);
+        EventLoopGroup other =
+                new MultiThreadIoEventLoopGroup(1, polling ? NioIoHandler.newFactory() : RdmaIoHandler.newFactory());
+        try (NettyRig rig = new NettyRig(polling);
+                BufferPool pool = rig.domain.bufferPool(64 << 20).build()) {
+            SocketChannel channel = rig.connect(collector, new Echo());
+            for (int at = 0, count = 1; at < BYTES.length; count++) {
+                int length = Math.min(BYTES.length - at, random.nextInt(1 << random.nextInt(1, 20)));
+                channel.write(anyKind(random, new RegisteredByteBufAllocator(pool), at, length));
+                at += length;
+                if (random.nextBoolean()) {
+                    channel.flush();
+                }
+                if (count % 40 == 0) {
+                    EventLoop next = (count % 80 == 0 ? rig.group : other).next();
+                    channel.deregister().sync();
+                    next.register(channel).sync();
+                }
+            }
+            channel.writeAndFlush(Unpooled.EMPTY_BUFFER).sync();
             channel.shutdownOutput().sync();
-            channel.closeFuture().sync();
+            collector.assertGets(BYTES);
+        } finally {
+            other.shutdownGracefully(0, 30, TimeUnit.SECONDS).sync();
         }
-        assertThat(Arrays.mismatch(collector.bytes.toByteArray(), bytes)).isEqualTo(-1);
     }
 
     @Test
-    void closesInMidWriteLeaveNothing() throws Exception {
-        SocketAddress server = echoServer();
-        for (int round = 0; round < 100; round++) {
-            Channel channel = client(new Collector()).connect(server).sync().channel();
-            ByteBuf buffer = Unpooled.buffer().writeZero(round % 2 == 0 ? 10 : 500_000);
-            channel.writeAndFlush(buffer);
-            channel.close().sync();
-            Eventually.holds("the buffer's release", () -> buffer.refCnt() == 0);
+    void aLongRegisteredBufferIsNotCopiedAndSoIsKeptUntilTheDeviceHasReadIt() throws Exception {
+        try (NettyRig rig = new NettyRig(false);
+                BufferPool pool = rig.domain.bufferPool(8 << 20).build()) {
+            SocketChannel channel = rig.connect(collector, new Echo());
+            ByteBuf buffer = new RegisteredByteBufAllocator(pool).buffer().writeBytes(BYTES, 0, 16 << 10);
+            int references = channel.eventLoop()
+                    .submit(() -> {
+                        channel.writeAndFlush(buffer).addListener(done -> channel.shutdownOutput());
+                        return buffer.refCnt();
+                    })
+                    .get();
+            assertThat(references).as("the channel's, and one for each request").isGreaterThan(1);
+            collector.assertGets(Arrays.copyOf(BYTES, 16 << 10));
+            assertThat(buffer.refCnt()).isZero();
+        }
+    }
+
+    /** Writes until frames have grown, which takes the pool a moment, and so are lent. Returns how often it wrote all bytes. */
+    private static int feed(SocketChannel channel, Hoarder hoarder) throws Exception {
+        int rounds = 0;
+        for (; rounds < 3 || (hoarder.lent().isEmpty() && rounds < 30); rounds++) {
+            channel.writeAndFlush(Unpooled.wrappedBuffer(BYTES)).sync();
+        }
+        channel.shutdownOutput();
+        hoarder.ended.get();
+        channel.closeFuture().sync();
+        return rounds;
+    }
+
+    @Test
+    void aHandlerThatKeepsAllBuffersStallsNothingAndCanReadThemAfterTheClose() throws Exception {
+        Hoarder hoarder = new Hoarder();
+        try (NettyRig rig = new NettyRig(true)) {
+            int rounds = feed(rig.connect(collector, hoarder), hoarder);
+            rig.group.shutdownGracefully(0, 30, TimeUnit.SECONDS).sync();
+            assertThat(hoarder.lent().stream().mapToInt(ByteBuf::readableBytes).sum())
+                    .isBetween(1, 4 << 20);
+            ByteBuf all = Unpooled.wrappedBuffer(Integer.MAX_VALUE, hoarder.kept.toArray(ByteBuf[]::new));
+            assertThat(all.readableBytes()).isEqualTo(rounds * BYTES.length);
+            for (int round = 0; round < rounds; round++) {
+                assertThat(Arrays.mismatch(ByteBufUtil.getBytes(all, round * BYTES.length, BYTES.length), BYTES))
+                        .isEqualTo(-1);
+            }
+            all.release();
+        }
+    }
+
+    @Test
+    void aKeptBufferThrowsOnceItsDomainIsClosed() throws Exception {
+        Hoarder hoarder = new Hoarder();
+        try (NettyRig rig = new NettyRig(false)) {
+            feed(rig.connect(collector, hoarder), hoarder);
+            rig.domain.closeAsync().exceptionally(lostGoodbye -> null).get();
+            assertThatThrownBy(() -> hoarder.lent().get(0).readLong()).isInstanceOf(IllegalStateException.class);
+            hoarder.kept.forEach(ByteBuf::release);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, false", "false, true", "true, false", "true, true"})
+    void whatWasFlushedArrivesThoughTheEndFollowsAtOnce(boolean polling, boolean onlyOutput) throws Exception {
+        CompletableFuture<ChannelFuture> last = new CompletableFuture<>();
+        try (NettyRig rig = new NettyRig(polling)) {
+            rig.connect(collector, new ChannelInboundHandlerAdapter() {
+                @Override
+                public void channelActive(ChannelHandlerContext context) {
+                    SocketChannel channel = (SocketChannel) context.channel();
+                    for (int at = 0; at < 100; at++) {
+                        channel.writeAndFlush(Unpooled.wrappedBuffer(BYTES, at, 1));
+                    }
+                    last.complete(channel.writeAndFlush(Unpooled.wrappedBuffer(BYTES, 100, 499_900)));
+                    var unused = onlyOutput ? channel.shutdownOutput() : channel.close();
+                }
+            });
+            collector.assertGets(Arrays.copyOf(BYTES, 500_000));
+            assertThat(last.get().await().isSuccess()).isTrue();
+        }
+    }
+
+    @Test
+    void afterItsOwnShutdownAChannelReadsButRefusesWrites() throws Exception {
+        try (NettyRig rig = new NettyRig(false)) {
+            SocketChannel channel = rig.connect(collector, new Echo());
+            channel.config().setAutoRead(false).setSoLinger(1);
+            channel.writeAndFlush(Unpooled.wrappedBuffer(BYTES, 0, 10));
+            channel.shutdownOutput().sync();
+            assertThat(channel.isOutputShutdown()).isTrue();
+            assertThat(channel.writeAndFlush(Unpooled.copyInt(1)).await().cause())
+                    .isInstanceOf(ClosedChannelException.class);
+            channel.config().setAutoRead(true);
+            collector.assertGets(Arrays.copyOf(BYTES, 10));
+            assertThat(channel.shutdownInput().await().cause()).isInstanceOf(ClosedChannelException.class);
+            assertThat(channel.shutdownOutput().await().cause()).isInstanceOf(ClosedChannelException.class);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aServerThatDoesNotReadHoldsBackAcceptsAndThenWrites(boolean polling) throws Exception {
+        try (NettyRig rig = new NettyRig(polling)) {
+            CompletableFuture<Channel> child = new CompletableFuture<>();
+            Channel server = rig.server(collector)
+                    .option(ChannelOption.AUTO_READ, false)
+                    .childOption(ChannelOption.AUTO_READ, false)
+                    .handler(new ChannelInboundHandlerAdapter() {
+                        @Override
+                        public void channelRead(ChannelHandlerContext context, Object accepted) {
+                            context.fireChannelRead(accepted);
+                            child.complete((Channel) accepted);
+                        }
+                    })
+                    .bind()
+                    .sync()
+                    .channel();
+            Channel channel =
+                    rig.client(new Echo()).connect(server.localAddress()).sync().channel();
+            ChannelFuture write = channel.writeAndFlush(Unpooled.wrappedBuffer(BYTES));
+            assertThat(write.await(100)).isFalse();
+            assertThat(channel.isWritable()).isFalse();
+            assertThat(child).isNotDone();
+            server.read();
+            Eventually.holds("the accept", child.get()::isRegistered);
+            child.get().config().setAutoRead(true);
+            write.sync();
+            channel.close();
+            collector.assertGets(BYTES);
         }
     }
 
     @Test
     void aConnectCanTimeOutBeCancelledAndBeRefused() throws Exception {
-        InetSocketAddress address;
-        try (Listener mute = device.listen(anyPort)) {
-            address = mute.localAddress();
-            Bootstrap hasty = client(new Echo()).option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 200);
-            assertThat(hasty.connect(address).await().cause()).isInstanceOf(ConnectTimeoutException.class);
+        try (NettyRig rig = new NettyRig(false)) {
+            InetSocketAddress address;
+            try (Listener mute = rig.device.listen(rig.anyPort)) {
+                address = mute.localAddress();
+                Bootstrap hasty = rig.client(new Echo()).option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 200);
+                assertThat(hasty.connect(address).await().cause()).isInstanceOf(ConnectTimeoutException.class);
 
-            Channel channel = client(new Echo()).register().sync().channel();
-            assertThat(channel.eventLoop()
-                            .submit(() -> channel.connect(address).cancel(true))
-                            .get())
-                    .isTrue();
-            channel.closeFuture().sync();
+                ChannelFuture connect =
+                        rig.client(new Echo()).register().sync().channel().connect(address);
+                assertThat(connect.await(100)).isFalse();
+                assertThat(connect.cancel(true)).isTrue();
+                connect.channel().closeFuture().sync();
+            }
+            assertThat(rig.client(new Echo()).connect(address).await().cause())
+                    .isExactlyInstanceOf(ConnectException.class);
         }
-        assertThat(client(new Echo()).connect(address).await().cause()).isExactlyInstanceOf(ConnectException.class);
+    }
+
+    @Test
+    void aPortIsTakenUntilItsCloseIsDone() throws Exception {
+        try (NettyRig rig = new NettyRig(false)) {
+            Channel first = rig.server(new Echo()).bind().sync().channel();
+            var address = first.localAddress();
+            assertThat(rig.server(new Echo()).bind(address).await().cause()).isInstanceOf(BindException.class);
+            first.close().sync();
+            assertThat(rig.server(new Echo()).bind(address).await().cause()).isNull();
+        }
+    }
+
+    @Test
+    void optionsOfTcpAreAcceptedAndNoLingerResets() throws Exception {
+        try (NettyRig rig = new NettyRig(false)) {
+            CompletableFuture<Void> accepted = new CompletableFuture<>();
+            SocketChannel channel = rig.connect(new Echo(), new ChannelInitializer<Channel>() {
+                @Override
+                protected void initChannel(Channel child) {
+                    child.pipeline().addLast(collector);
+                    accepted.complete(null);
+                }
+            });
+            accepted.get();
+            assertThat(channel.config().setOption(ChannelOption.TCP_FASTOPEN_CONNECT, true))
+                    .isTrue();
+            assertThat(channel.config().setOption(ChannelOption.valueOf("UNHEARD_OF"), 1))
+                    .isFalse();
+            channel.config().setTcpNoDelay(false).setSoLinger(0);
+            channel.close();
+            assertThatThrownBy(collector.all::get)
+                    .cause()
+                    .isInstanceOf(SocketException.class)
+                    .hasMessageStartingWith("Connection reset");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"pingpong -n 30 -s 100", "bw -n 70 -s 300000 -e"})
+    void theCommandLineVerifiesThroughTheChannels(String words) throws Exception {
+        assertThat(Cli.rows(Cli.run(Cli.quick(words + " --layer netty --verify"))))
+                .singleElement()
+                .matches(row -> row.get("verified").getAsBoolean()
+                        && row.get("layer").getAsString().equals("netty"));
     }
 }

@@ -81,7 +81,7 @@ final class TestOptions {
     @Option(
             names = "--layer",
             paramLabel = "LAYER",
-            description = "What carries the traffic: verbs (the default) or messages.")
+            description = "What carries the traffic: verbs (the default), messages or netty.")
     private String layer = "verbs";
 
     @Option(names = "--verify", description = "Check every byte moved.")

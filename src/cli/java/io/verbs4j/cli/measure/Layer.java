@@ -5,7 +5,8 @@ import java.util.Locale;
 /** What carries the traffic of a test. */
 public enum Layer {
     VERBS,
-    MESSAGES;
+    MESSAGES,
+    NETTY;
 
     /** Throws {@link IllegalArgumentException} for an unknown name. */
     public static Layer named(String name) {
@@ -14,7 +15,7 @@ public enum Layer {
                 return layer;
             }
         }
-        throw new IllegalArgumentException("--layer must be verbs or messages, not \"" + name + "\"");
+        throw new IllegalArgumentException("--layer must be verbs, messages or netty, not \"" + name + "\"");
     }
 
     /** Throws {@link IllegalArgumentException} for a test that the layer cannot carry. */

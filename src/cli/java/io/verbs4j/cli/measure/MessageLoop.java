@@ -16,7 +16,7 @@ import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
 /** A ping-pong or a stream through a {@link MessageChannel}. An empty message ends a stream, and another answers it. */
-public final class MessageLoop implements Loop, AutoCloseable {
+public final class MessageLoop implements LayerLoop {
     /** Shorter messages go from an array, and those of a stream share requests. The rest go from registered memory. */
     private static final int LEAST_REGISTERED = 16 << 10;
 
@@ -58,11 +58,12 @@ public final class MessageLoop implements Loop, AutoCloseable {
         var unused = domain.closeAsync();
     }
 
+    @Override
     public @Nullable InetSocketAddress address() {
         return server == null ? null : server.localAddress();
     }
 
-    /** Connects to the partner's address, or else accepts. */
+    @Override
     public void connect(@Nullable InetSocketAddress partner) {
         try {
             channel = partner != null

@@ -4,9 +4,8 @@ import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
-import io.verbs4j.cli.measure.Layer;
+import io.verbs4j.cli.measure.LayerLoop;
 import io.verbs4j.cli.measure.Loop;
-import io.verbs4j.cli.measure.MessageLoop;
 import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Streaming;
@@ -29,7 +28,7 @@ final class Rank implements AutoCloseable {
     private final Settings settings;
     private final Duration timeout;
     private final @Nullable Listener listener;
-    private final @Nullable MessageLoop messages;
+    private final @Nullable LayerLoop messages;
     private @Nullable BitSet formerCores;
 
     /** Sets the rank up. With the connection manager, one that follows listens on {@code bind} or its own address. */
@@ -47,8 +46,8 @@ final class Rank implements AutoCloseable {
         if (listener != null) {
             watchdog.alarm.onRaised(listener::close);
         }
-        messages = role.layer() == Layer.MESSAGES
-                ? new MessageLoop(end, role.leads() ? null : local.listeningAddress(device), timeout)
+        messages = role.layer() != null
+                ? LayerLoop.of(role.layer(), end, role.leads() ? null : local.listeningAddress(device), timeout)
                 : null;
     }
 
