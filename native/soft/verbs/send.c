@@ -1,5 +1,6 @@
 // The send queue. A request normally runs to completion inside the post. One that cannot is copied
 // and retried, by pollers and by the service thread, until its retry budget runs out.
+#include "verbs/counters.h"
 #include "verbs/verbs.h"
 
 // What a request refers to through pointers, which may be dangling by the time it runs.
@@ -231,8 +232,12 @@ static int stall(struct qp *qp, const struct request *request, int cause) {
   if (qp->stall_cause != cause) qp->stalled_since = time;
   qp->stall_cause = cause;
   uint64_t waited = time - qp->stalled_since;
+  struct counters *port = &port_counters[qp->shared->device];
+  port->not_ready += cause == NOT_READY;
+  port->unanswered += cause == NO_ANSWER;
   if (waited >= patience(qp, request, cause)) {
     if (qp->verbs.qp_type != IBV_QPT_RC) return IBV_WC_SUCCESS;  // Lost on the way.
+    ++*(cause == NOT_READY ? &port->not_ready_exceeded : &port->unanswered_exceeded);
     return cause == NOT_READY ? IBV_WC_RNR_RETRY_EXC_ERR : IBV_WC_RETRY_EXC_ERR;
   }
   qp->retry_time = time + LESSER(2 * MICROSECOND + waited / 4, 10 * MILLISECOND);
@@ -253,6 +258,11 @@ static bool run(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
     return false;
   qp->stall_cause = 0;
   qp->sends_done++;
+  if (UNLIKELY(result > 0)) {
+    port_counters[qp->shared->device].failures++;
+  } else {
+    port_counters[qp->shared->device].bytes += request.length;
+  }
   if (result != PENDING) send_report(qp, wr, request.length, result, request.scatter);
   return true;
 }

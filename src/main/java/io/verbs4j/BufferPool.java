@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
  * and with them every buffer that is still lent.
  */
 public final class BufferPool extends Resource {
+    /** Switched through JMX, to find who holds the buffers of a running program. */
+    static volatile boolean allRecordSites;
+
     private static final Set<BufferPool> OPEN = Collections.synchronizedSet(new LinkedHashSet<>());
 
     final Set<Access> rights;
@@ -137,7 +140,7 @@ public final class BufferPool extends Resource {
     }
 
     private @Nullable Origin borrower() {
-        return recordSites ? new Origin() : null;
+        return recordSites || allRecordSites ? new Origin() : null;
     }
 
     private @Nullable RegisteredBuffer lend(long length, boolean insist) {
@@ -221,7 +224,7 @@ public final class BufferPool extends Resource {
                 .sum();
     }
 
-    /** Groups the slots that are not free by call site, largest first. It is empty without {@link Builder#recordSites}. */
+    /** Groups the slots that are not free by call site, largest first. It needs {@link Builder#recordSites} or {@link PinnedMemoryMXBean#setRecordingSites}. */
     public List<SiteUsage> sites() {
         return List.copyOf(holders());
     }

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.model.PortCounter;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
@@ -64,6 +65,15 @@ public final class Device extends Resource {
     /** Describes a port, numbered from 1, as it is now ({@code ibv_query_port}, {@code ibv_query_gid_ex}). */
     public PortInfo port(int number) {
         return control(() -> context.port(number));
+    }
+
+    /**
+     * Returns a port's counters and then the driver's own, as they are now. The list is empty where the system offers none,
+     * as on Windows. {@link WorkQueue#counters()} has those of a queue pair.
+     */
+    public List<PortCounter> counters(int port) {
+        // Reading can take a command to the firmware for each counter, so only the check of the port holds the lock.
+        return context.device.counters(port(port).number());
     }
 
     /** Returns an entry of a port's P_Key table ({@code ibv_query_pkey}). */

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.ledger.Pin;
@@ -109,6 +110,20 @@ public final class MemoryRegion extends Resource {
     /** Returns the whole region as a buffer. Closing either closes both. */
     public RegisteredBuffer buffer() {
         return buffer;
+    }
+
+    /**
+     * Returns the whole region, of any size, as a segment: {@code asSegment(MemorySegment.class)}, on Java 22 and later. It
+     * stays safe to use after the close, as a {@linkplain RegisteredBuffer#view() view} does.
+     */
+    public <S> S asSegment(Class<S> type) {
+        Arenas.checkSegmentType(type);
+        buffer.holdOrThrow();
+        try {
+            return type.cast(memory.asSegment());
+        } finally {
+            buffer.drop();
+        }
     }
 
     /** Returns the name given at registration. */

@@ -27,4 +27,44 @@ public interface PinnedMemoryMXBean {
 
     /** Returns {@link PinnedMemory#report()}. */
     String report();
+
+    /** Returns the bytes that buffer pools have pinned. */
+    long getPoolPinnedBytes();
+
+    /** Returns the bytes that buffer pools have lent. */
+    long getPoolLentBytes();
+
+    /** Returns the number of buffers that pools have lent. */
+    long getPoolLentBuffers();
+
+    /** Says whether every pool records who takes its buffers, and not only those that were built to. */
+    boolean isRecordingSites();
+
+    /** Has every pool record who takes a buffer from now on, which costs a stack trace for each, or ends that. */
+    void setRecordingSites(boolean on);
+
+    /** Returns the call sites that hold regions, largest first, and then those that are known to hold pooled buffers. */
+    List<Holder> listHolders();
+
+    /**
+     * What one line of the application holds. Each list has at most 32 entries.
+     *
+     * @param site the call, as a line of a stack trace shows it
+     * @param pooled true for pooled buffers, whose bytes are part of their pool's regions
+     * @param count the number of regions or buffers
+     * @param bytes those of their pages or slots
+     * @param ageMillis the age of the oldest
+     * @param names those of the regions, or that of the pool
+     * @param stack that of the oldest, from the call outwards
+     * @param callers the share of each caller, if the stacks differ
+     */
+    record Holder(
+            String site,
+            boolean pooled,
+            int count,
+            long bytes,
+            long ageMillis,
+            List<String> names,
+            List<String> stack,
+            List<String> callers) {}
 }

@@ -1,5 +1,9 @@
 package io.verbs4j;
 
+import java.nio.file.Files;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Origin;
@@ -91,7 +95,52 @@ public final class ProtectionDomain extends Resource {
         }
         checkSize(buffer.remaining());
         Arenas.checkAlive(buffer);
-        MemoryRegion region = register(name, Memory.of(buffer), rights(access), new Origin(), null);
+        return closedWithArena(register(name, Memory.of(buffer), rights(access), new Origin(), null), buffer);
+    }
+
+    /**
+     * Registers a native {@code java.lang.foreign.MemorySegment} of any size, on Java 22 and later. The parameter is an
+     * {@code Object} since the library also runs on Java 17. The registration never outlasts the arena: the region keeps an
+     * automatic arena alive, and the close of any other closes the region.
+     *
+     * @throws IllegalArgumentException if it is no native segment, or its arena is closed
+     */
+    public MemoryRegion registerSegment(String name, Object segment, Access... access) {
+        ByteBuffer ofArena = Arenas.checkSegment(segment);
+        checkSize(Arenas.size(segment));
+        return closedWithArena(register(name, Memory.ofSegment(segment), rights(access), new Origin(), null), ofArena);
+    }
+
+    /** Maps and registers a whole file, of any size; see {@link #registerFile(Path, long, long, Access...)}. */
+    public MemoryRegion registerFile(Path file, Access... access) throws IOException {
+        return registerFile(file, 0, Files.size(file), access);
+    }
+
+    /**
+     * Maps and registers a range of a file, under the file's name. The mapping is read-only unless a right allows writing, and
+     * then changes reach the file. The close unmaps it; a view that was taken earlier goes on showing the file. Linux 6.5 and
+     * later let a NIC write only to files in memory (tmpfs, hugetlbfs).
+     *
+     * @throws IllegalArgumentException if the range is empty, or not within the file
+     */
+    public MemoryRegion registerFile(Path file, long offset, long size, Access... access) throws IOException {
+        BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
+        if (!attributes.isRegularFile()) {
+            throw new IOException(file + " is not a regular file");
+        }
+        if (offset < 0 || size < 1 || size > attributes.size() - offset) {
+            throw new IllegalArgumentException("cannot register " + size + " bytes at offset " + offset + " of " + file
+                    + ", which has " + attributes.size());
+        }
+        checkSize(size);
+        checkOpen();
+        Set<Access> rights = rights(access);
+        Origin origin = new Origin();
+        Memory memory = Memory.map(file.toFile(), offset, size, rights.contains(Access.LOCAL_WRITE));
+        return register(String.valueOf(file.getFileName()), memory, rights, origin, null);
+    }
+
+    private static MemoryRegion closedWithArena(MemoryRegion region, ByteBuffer buffer) {
         try {
             Arenas.whenClosed(buffer, closerOf(new WeakReference<>(region)));
         } catch (RuntimeException | Error e) {

@@ -176,7 +176,7 @@ public final class ReceiveQueue extends WorkQueue {
         giveBack(slot);
         if (failure == null) {
             poller.received = true;
-            succeed(slot, handler);
+            succeed(slot, Integer.toUnsignedLong(batch.length(index)) - headerBytes(), handler);
         } else {
             fail(slot, failure, handler);
         }

@@ -397,6 +397,10 @@ public final class SendQueue extends WorkQueue {
         return delivered + 1;
     }
 
+    void succeed(int slot, CompletionHandler handler) {
+        succeed(slot, ring[2 * slot + 1] >>> VALUE_SHIFT, handler);
+    }
+
     @Override
     int settle(Backlog.Settlement settlement, CompletionHandler handler, int limit) {
         return outcomes.settle(settlement, handler, limit);

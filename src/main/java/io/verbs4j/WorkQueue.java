@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.model.QueueCounters;
 import io.verbs4j.internal.base.Handles;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.spi.Chain;
@@ -59,6 +60,10 @@ public abstract class WorkQueue extends Gate {
     long staged;
     long posted;
     long retired;
+
+    // Written by the poller before it advances retired, whose release publishes them.
+    private long bytes;
+    private long failures;
 
     /** The upper half of each request's id, by which the poller finds this queue. */
     long idBase;
@@ -153,6 +158,12 @@ public abstract class WorkQueue extends Gate {
     public int outstanding() {
         long done = retiredSoFar();
         return (int) Math.min(depth, stagedSoFar() - done);
+    }
+
+    /** Returns the queue's totals. It never blocks, and works after the close. */
+    public QueueCounters counters() {
+        long done = retiredSoFar();
+        return new QueueCounters(Math.max(done, stagedSoFar()), bytes, failures);
     }
 
     /** Says whether the queue takes requests at all, which tells a full queue from a closed one. */
@@ -314,11 +325,13 @@ public abstract class WorkQueue extends Gate {
     // Retiring, by the owner of the poller's gate
 
     /** Retires a request and makes its callback. Retiring comes first, so that the handler has room to post. */
-    final void succeed(int slot, CompletionHandler handler) {
+    final void succeed(int slot, long moved, CompletionHandler handler) {
+        bytes += moved;
         handler.onSuccess(retire(slot));
     }
 
     final void fail(int slot, Failure failure, CompletionHandler handler) {
+        failures++;
         Completion completion = retire(slot);
         if (queuePair != null) {
             queuePair.health.failureDelivered = true;

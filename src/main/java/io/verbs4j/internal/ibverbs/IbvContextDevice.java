@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import java.util.List;
+import io.verbs4j.model.PortCounter;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
@@ -129,6 +131,11 @@ final class IbvContextDevice implements NativeDevice {
         byte[] key = new byte[2];
         calls.settingErrno("ibv_query_pkey", name + " port " + port, context, port, index, key);
         return ByteBuffer.wrap(key).getChar();
+    }
+
+    @Override
+    public List<PortCounter> counters(int port) {
+        return provider.isSoftware() ? PortCounters.ofSoftware(name) : PortCounters.ofKernel(name, port);
     }
 
     @Override

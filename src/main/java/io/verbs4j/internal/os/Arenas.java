@@ -1,5 +1,6 @@
 package io.verbs4j.internal.os;
 
+import java.lang.ref.Reference;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.nio.Buffer;
@@ -53,7 +54,56 @@ public final class Arenas {
         }
     }
 
-    private static Object segmentOf(ByteBuffer buffer) {
+    /** Throws unless this JVM has the final API of segments, and the type is {@code MemorySegment} or implements it. */
+    public static void checkSegmentType(Class<?> given) {
+        if (Runtime.version().feature() < 22) {
+            throw new UnsupportedOperationException("a MemorySegment needs Java 22 or later, not " + Runtime.version());
+        }
+        if (!type(SEGMENT).isAssignableFrom(given)) {
+            throw new IllegalArgumentException("expected a " + SEGMENT + ", not a " + given.getName());
+        }
+    }
+
+    /** Throws unless the object is a native segment that this thread may use. Returns an empty buffer of the same arena. */
+    public static ByteBuffer checkSegment(Object segment) {
+        checkSegmentType(segment.getClass());
+        if (!(Boolean) call(SEGMENT, "isNative", segment)) {
+            throw new IllegalArgumentException("a heap segment moves and cannot be registered; allocate it from an Arena");
+        }
+        ByteBuffer start = buffer(segment, 0, 0);
+        checkAlive(start);
+        return start;
+    }
+
+    static long address(Object segment) {
+        return (Long) call(SEGMENT, "address", segment);
+    }
+
+    public static long size(Object segment) {
+        return (Long) call(SEGMENT, "byteSize", segment);
+    }
+
+    static ByteBuffer buffer(Object segment, long start, long length) {
+        Object slice = call(SEGMENT, "asSlice", segment, new Class<?>[] {long.class, long.class}, start, length);
+        return (ByteBuffer) call(SEGMENT, "asByteBuffer", slice);
+    }
+
+    /** Returns a segment of any size, which keeps an object reachable for as long as it or a slice of it is. */
+    static Object segmentKeeping(Object kept, long address, long size, boolean readOnly) {
+        String arena = "java.lang.foreign.Arena";
+        Consumer<Object> cleanup = unreachable -> Reference.reachabilityFence(kept);
+        Object segment = call(
+                SEGMENT,
+                "reinterpret",
+                call(SEGMENT, "ofAddress", null, new Class<?>[] {long.class}, address),
+                new Class<?>[] {long.class, type(arena), Consumer.class},
+                size,
+                call(arena, "ofAuto", null, new Class<?>[0]),
+                cleanup);
+        return readOnly ? call(SEGMENT, "asReadOnly", segment) : segment;
+    }
+
+    static Object segmentOf(ByteBuffer buffer) {
         return call(SEGMENT, "ofBuffer", null, new Class<?>[] {Buffer.class}, buffer);
     }
 

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.os;
 
+import java.io.File;
 import io.verbs4j.internal.base.Reclaimer;
 import io.verbs4j.model.RdmaException;
 import java.lang.ref.Cleaner;
@@ -31,6 +32,7 @@ final class Mapping {
     private final long total;
     private long base;
     private int reachableWindows;
+    private boolean ofFile;
     private long weight;
 
     private Mapping(long size, boolean guarded) {
@@ -54,6 +56,16 @@ final class Mapping {
             }
             collect();
             mapping.mapPages();
+        }
+        return mapping;
+    }
+
+    /** Maps a range of a file, from an offset that is a multiple of {@link FilePages#ALIGNMENT}. */
+    static Mapping map(File file, long offset, long size, boolean writable) {
+        Mapping mapping = new Mapping(size, false);
+        synchronized (mapping) {
+            mapping.ofFile = true;
+            mapping.base = FilePages.map(file, offset, size, writable);
         }
         return mapping;
     }
@@ -100,7 +112,10 @@ final class Mapping {
     /** Gives the pages back, and keeps the range accessible until the windows are unreachable. */
     synchronized void dropPages() {
         if (base != 0 && weight == 0) {
-            pages.drop(base + guard, total - 2 * guard);
+            // Dropping may write zeros, which must not reach a file.
+            if (!ofFile) {
+                pages.drop(base + guard, total - 2 * guard);
+            }
             long counted = Math.max(total, LEAST_WEIGHT);
             WAITING.addAndGet(counted);
             weight = counted;
@@ -120,7 +135,11 @@ final class Mapping {
         if (mapped != 0) {
             // Forgotten first: if an error strikes here, a second munmap could hit somebody else's pages.
             base = 0;
-            pages.unmap(mapped, total);
+            if (ofFile) {
+                FilePages.unmap(mapped, total);
+            } else {
+                pages.unmap(mapped, total);
+            }
             WAITING.addAndGet(-weight);
         }
     }

@@ -1,5 +1,10 @@
 package io.verbs4j.internal.os;
 
+import java.util.ArrayList;
+import java.io.IOException;
+import java.util.List;
+import java.io.UncheckedIOException;
+import java.io.File;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import java.nio.ByteBuffer;
@@ -17,6 +22,9 @@ public final class Memory {
     private static final int WINDOW_SHIFT = 30;
 
     private static final long WINDOW_MASK = (1L << WINDOW_SHIFT) - 1;
+    /** The most that a {@code MemorySegment} gives as one buffer. */
+    private static final int LONGEST_WINDOW = Integer.MAX_VALUE - 8;
+
     private static final byte[] ZEROS = new byte[8192];
 
     /** Takes the place of each window of freed memory. Any access to it is out of bounds. */
@@ -28,18 +36,22 @@ public final class Memory {
     private final @Nullable Mapping mapping;
     private volatile boolean shared;
 
-    private Memory(long address, long size, @Nullable ByteBuffer source, @Nullable Mapping mapping) {
+    /** The {@code MemorySegment} that this covers, if any, until it is freed. */
+    private volatile @Nullable Object segment;
+
+    private interface Slicer {
+        ByteBuffer slice(long start, int length);
+    }
+
+    private Memory(long address, long size, Slicer slicer, @Nullable Mapping mapping) {
         this.address = address;
         this.size = size;
         this.mapping = mapping;
         windows = new ByteBuffer[Math.toIntExact((size >>> WINDOW_SHIFT) + 1)];
         for (int i = 0; i < windows.length; i++) {
             long start = (long) i << WINDOW_SHIFT;
-            int length = (int) Math.min(size - start, Integer.MAX_VALUE);
-            ByteBuffer window = source == null
-                    ? new Pointer(address).getByteBuffer(start, length)
-                    : source.slice((int) start, length);
-            windows[i] = window.order(ByteOrder.LITTLE_ENDIAN);
+            windows[i] = slicer.slice(start, (int) Math.min(size - start, LONGEST_WINDOW))
+                    .order(ByteOrder.LITTLE_ENDIAN);
         }
     }
 
@@ -55,12 +67,28 @@ public final class Memory {
         return new Memory(address, size);
     }
 
-    /** Maps zeroed pages, with an inaccessible page on each side if asked. */
-    public static Memory allocate(long size, boolean guarded) {
-        Mapping mapping = Mapping.map(size, guarded);
+    /** Maps a range of a file. Changes reach the file. */
+    public static Memory map(File file, long offset, long size, boolean writable) throws IOException {
+        long skipped = offset % FilePages.ALIGNMENT;
         try {
-            Memory memory = new Memory(mapping.address(), size, null, mapping);
-            mapping.unmapWhenUnreachable(memory.windows);
+            return over(Mapping.map(file, offset - skipped, skipped + size, writable), skipped, size, writable);
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
+    }
+
+    private static Memory over(Mapping mapping, long skipped, long size, boolean writable) {
+        try {
+            Pointer first = new Pointer(mapping.address() + skipped);
+            // A read-only buffer and its slices keep the buffer that they were made from reachable, so that one is watched.
+            List<ByteBuffer> roots = new ArrayList<>();
+            Slicer slicer = (start, length) -> {
+                ByteBuffer root = first.getByteBuffer(start, length);
+                roots.add(root);
+                return writable ? root : root.asReadOnlyBuffer();
+            };
+            Memory memory = new Memory(Pointer.nativeValue(first), size, slicer, mapping);
+            mapping.unmapWhenUnreachable(roots.toArray());
             return memory;
         } catch (RuntimeException | Error e) {
             mapping.unmap();
@@ -68,15 +96,46 @@ public final class Memory {
         }
     }
 
+    /** Covers a native {@code MemorySegment}, and keeps it reachable. Each access checks its arena. */
+    public static Memory ofSegment(Object segment) {
+        Memory memory = new Memory(
+                Arenas.address(segment),
+                Arenas.size(segment),
+                (start, length) -> Arenas.buffer(segment, start, length),
+                null);
+        memory.segment = segment;
+        return memory;
+    }
+
+    /** Returns all of this memory as a {@code MemorySegment}, which it {@linkplain #share shares}. */
+    public Object asSegment() {
+        if (windows.length == 0) {
+            throw new IllegalStateException("only a device can reach this memory");
+        }
+        Object source = segment;
+        if (source != null) {
+            return source;
+        }
+        share();
+        return windows[0].capacity() == size
+                ? Arenas.segmentOf(view(0, size))
+                : Arenas.segmentKeeping(windows.clone(), address, size, isReadOnly());
+    }
+
+    /** Maps zeroed pages, with an inaccessible page on each side if asked. */
+    public static Memory allocate(long size, boolean guarded) {
+        return over(Mapping.map(size, guarded), 0, size, true);
+    }
+
     /** Covers the remaining bytes of a direct buffer, and keeps it reachable. */
     public static Memory of(ByteBuffer buffer) {
         ByteBuffer slice = buffer.slice();
-        return new Memory(Pointer.nativeValue(Native.getDirectBufferPointer(slice)), slice.capacity(), slice, null);
+        return new Memory(Pointer.nativeValue(Native.getDirectBufferPointer(slice)), slice.capacity(), (start, length) -> slice.slice((int) start, length), null);
     }
 
     /** Covers memory that the caller vouches for. */
     public static Memory trusting(long address, long size) {
-        return new Memory(address, size, null, null);
+        return new Memory(address, size, new Pointer(address)::getByteBuffer, null);
     }
 
     public long address() {
@@ -164,6 +223,7 @@ public final class Memory {
         if (!inUse) {
             // Queues keep stale references to closed buffers, which must not keep the memory.
             Arrays.fill(windows, FREED);
+            segment = null;
         }
     }
 }

@@ -37,7 +37,7 @@ public final class SlotStack<B> {
 
     private final int slotSize;
     private final long start;
-    private final @Nullable SlotRecords records;
+    private volatile @Nullable SlotRecords records;
     private final AtomicLongArray head = new AtomicLongArray(2 * HEAD + 1);
     private final char[] below;
 
@@ -76,16 +76,27 @@ public final class SlotStack<B> {
         if (!head.compareAndSet(HEAD, seen, ((seen & ~TOP) + ONE_LOAN + ONE_TAKEN) | below[slot])) {
             return null;
         }
-        if (records != null) {
-            record(records, slot, borrower);
+        if (borrower != null || records != null) {
+            record(slot, borrower);
         }
         serials[slot] = (serials[slot] + 2) | 1;
         return buffer;
     }
 
-    private void record(SlotRecords into, int slot, @Nullable Origin borrower) {
+    /** The recording of sites can be switched on while a pool is in use. */
+    private synchronized SlotRecords startRecords() {
+        SlotRecords known = records;
+        if (known == null) {
+            known = new SlotRecords(slab, start, slotSize, serials.length);
+            records = known;
+        }
+        return known;
+    }
+
+    private void record(int slot, @Nullable Origin borrower) {
         try {
-            into.lent(slot, borrower);
+            SlotRecords known = records;
+            (known != null ? known : startRecords()).lent(slot, borrower);
         } catch (RuntimeException | Error e) {
             push(slot);
             throw e;

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.spi;
 
+import java.util.List;
+import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
@@ -17,6 +19,11 @@ public interface NativeDevice extends NativeObject {
     PortInfo queryPort(int port);
 
     int queryPartitionKey(int port, int index);
+
+    /** Returns what the system counts for a port. It touches no native object, so it needs no lock. */
+    default List<PortCounter> counters(int port) {
+        return List.of();
+    }
 
     NativeDomain newDomain();
 
