@@ -1,5 +1,10 @@
 package io.verbs4j.cli;
 
+import io.verbs4j.cli.compare.CompareCommand;
+import io.verbs4j.cli.live.CountersCommand;
+import io.verbs4j.cli.live.PinsCommand;
+import java.util.Optional;
+import io.verbs4j.cli.command.PerftestFlags;
 import io.verbs4j.cli.command.BandwidthCommand;
 import io.verbs4j.cli.command.DevicesCommand;
 import io.verbs4j.cli.command.DoctorCommand;
@@ -35,6 +40,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DevicesCommand.class,
             PingPongCommand.class,
             BandwidthCommand.class,
+            CompareCommand.class,
+            CountersCommand.class,
+            PinsCommand.class,
             LeakCommand.class,
             SelfTestCommand.class,
             DoctorCommand.class,
@@ -85,8 +93,9 @@ public final class Main {
     }
 
     private static int badUsage(ParameterException mistake, PrintWriter err) {
-        err.println("verbs4j: " + mistake.getMessage());
-        if (!UnmatchedArgumentException.printSuggestions(mistake, err)) {
+        Optional<String> refusal = mistake instanceof UnmatchedArgumentException unmatched ? PerftestFlags.refusal(unmatched) : Optional.empty();
+        err.println("verbs4j: " + refusal.orElse(mistake.getMessage()));
+        if (refusal.isPresent() || !UnmatchedArgumentException.printSuggestions(mistake, err)) {
             err.println("See `" + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
         }
         return CommandFailure.BAD_USAGE;

@@ -21,7 +21,7 @@ final class BadInputTest {
             pingpong -a -s 8                           | 2 | either --size or --all
             pingpong --ranks 3                         | 2 | even number
             pingpong --ranks 2 --listen                | 2 | neither HOST nor --listen
-            pingpong --peer perftest 127.0.0.1         | 2 | must be rc-pingpong
+            pingpong --peer netperf 127.0.0.1          | 2 | must be rc-pingpong
             pingpong --peer rc-pingpong                | 2 | needs HOST or --listen
             pingpong --listen 127.0.0.1                | 2 | either HOST or --listen
             pingpong -p 70000 127.0.0.1                | 2 | --port must be

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Table;
@@ -21,7 +22,7 @@ import picocli.CommandLine.Option;
 /** {@code verbs4j bw}. */
 @Command(name = "bw", description = "Measures bandwidth and message rate.")
 public final class BandwidthCommand extends TestCommand {
-    @Option(names = "--op", paramLabel = "OP", description = "write (the default), read or send.")
+    @Option(names = "--op", paramLabel = "OP", description = "write (the default), read, send or atomic.")
     private @Nullable String operation;
 
     @Option(
@@ -34,13 +35,6 @@ public final class BandwidthCommand extends TestCommand {
             names = {"-b", "--bidirectional"},
             description = "Stream both ways at once, and add the two up.")
     private boolean bidirectional;
-
-    @Option(
-            names = {"-D", "--duration"},
-            paramLabel = "SECONDS",
-            converter = Seconds.class,
-            description = "Run each size for a time rather than a count.")
-    private @Nullable Duration duration;
 
     @Option(
             names = {"-Q", "--cq-mod"},
@@ -57,32 +51,22 @@ public final class BandwidthCommand extends TestCommand {
     }
 
     @Override
-    String toolName() {
-        return "perftest";
-    }
-
-    @Override
-    ForeignPeer tool() {
-        return new Perftest();
+    List<String> toolNames() {
+        return List.of("perftest");
     }
 
     @Override
     Plan plan() {
-        String chosen = operation != null ? operation : test.layer() == Layer.VERBS ? "write" : "send";
-        Traffic traffic = Stream.of(Traffic.WRITE, Traffic.READ, Traffic.SEND)
-                .filter(each -> each.toString().equalsIgnoreCase(chosen))
-                .findFirst()
-                .orElseThrow(() -> CommandFailure.usage("--op must be write, read or send, not \"" + operation + "\""));
+        boolean sends = test.layer() != Layer.VERBS || queuePair.transport().type() == QueuePairType.UD;
+        Traffic traffic = Traffic.of(operation != null ? operation : sends ? "send" : "write", false);
         boolean stock = peer.tool != null;
-        PeerOptions.refuse(duration != null && test.iterations != null, "give either --iters or --duration");
-        PeerOptions.refuse(duration != null && duration.isZero(), "--duration must be more than 0");
-        PeerOptions.refuse(stock && (bidirectional || duration != null), "--peer perftest takes neither -b nor -D");
+        PeerOptions.refuse(stock && bidirectional, "--peer perftest does not take -b");
         long stockIterations = traffic == Traffic.WRITE ? 5000 : 1000;
         Settings settings = new Settings(
                 traffic,
-                test.sizes(traffic, false, 64 << 10),
+                test.sizes(traffic, false, 64 << 10, stock),
                 TestOptions.given("--iters", test.iterations, stock ? stockIterations : Settings.AUTOMATIC),
-                duration == null ? Duration.ZERO : duration,
+                test.duration(),
                 queuePairs,
                 test.txDepth == null ? 128 : test.txDepth,
                 test.rxDepth,
@@ -93,8 +77,8 @@ public final class BandwidthCommand extends TestCommand {
                 bidirectional,
                 test.events,
                 test.rdmaCm,
-                test.verify);
-        return new Plan(settings, 2, stock ? Duration.ZERO : test.warmUp, false, test.layer());
+                test.verify, queuePair.transport());
+        return new Plan(settings, 2, stock ? Duration.ZERO : test.warmUp, false, test.layer(), test.endless);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import java.util.List;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.measure.ControlAddress;
@@ -21,6 +22,9 @@ final class PeerOptions {
     @Option(names = "--listen", description = "Be the server for one run. The client chooses the test.")
     boolean listen;
 
+    @Option(names = "--forever", description = "With --listen: serve one run after another, whatever a client does.")
+    boolean forever;
+
     @Option(
             names = "--bind",
             paramLabel = "ADDRESS",
@@ -37,7 +41,7 @@ final class PeerOptions {
     @Option(
             names = "--peer",
             paramLabel = "TOOL",
-            description = "The other end is a stock C tool: rc-pingpong for pingpong, perftest for bw.")
+            description = "The other end is a stock C tool: perftest, or for pingpong also rc-pingpong.")
     @Nullable
     String tool;
 
@@ -51,18 +55,23 @@ final class PeerOptions {
             description = "How long the peer may be silent. Default: 10.")
     Duration timeout = Duration.ofSeconds(10);
 
+    /** Set by {@code pingpong --mesh}. */
+    @Nullable String meshRoot;
+
     boolean isLocal() {
-        return host == null && !listen;
+        return host == null && !listen && meshRoot == null;
     }
 
-    void check(String ownTool) {
+    void check(List<String> tools) {
         int least = listen ? 0 : 1;
         refuse(host != null && listen, "give either HOST or --listen");
+        refuse(forever && !listen, "--forever needs --listen");
+        refuse(forever && tool != null, "a stock tool does not say which test it runs, so --peer serves once; leave out --forever");
         refuse(host != null && host.isBlank(), "HOST is empty");
         refuse(port < least || port > 65535, "--port must be from " + least + " to 65535, not " + port);
         refuse(timeout.toSeconds() < 1, "--timeout must be at least 1 second");
         refuse(inProcess && !isLocal(), "--in-process takes neither HOST nor --listen");
-        refuse(tool != null && !tool.equals(ownTool), "--peer must be " + ownTool + " here, not \"" + tool + "\"");
+        refuse(tool != null && !tools.contains(tool), "--peer must be " + String.join(" or ", tools) + " here, not \"" + tool + "\"");
         refuse(tool != null && isLocal(), "--peer needs HOST or --listen");
     }
 

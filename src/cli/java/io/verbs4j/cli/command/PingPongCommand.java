@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.cli.common.Table;
 import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.LatencyResult;
@@ -14,8 +15,11 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** {@code verbs4j pingpong}. */
-@Command(name = "pingpong", description = "Measures send/receive latency, as half a round trip.")
+@Command(name = "pingpong", description = "Measures the latency of sends, writes, reads or atomics.")
 public final class PingPongCommand extends TestCommand {
+
+    @Option(names = "--op", paramLabel = "OP", description = "send (the default) or write, as half a round trip; read or atomic, as a whole one.")
+    private String operation = "send";
 
     @Option(
             names = "--ranks",
@@ -23,54 +27,66 @@ public final class PingPongCommand extends TestCommand {
             description = "Run N processes on this host, in N/2 pairs at once, over IMB's sizes.")
     private @Nullable Integer ranks;
 
+    @Option(names = "--mesh", description = "Measure every pair of the ranks that mpirun or srun has started.")
+    private boolean mesh;
+
+    @Option(names = "--root", paramLabel = "HOST", description = "With --mesh: rank 0's host, by an address that every rank reaches.")
+    private @Nullable String root;
+
     @Override
     String name() {
         return "pingpong";
     }
 
     @Override
-    String toolName() {
-        return "rc-pingpong";
-    }
-
-    @Override
-    ForeignPeer tool() {
-        return new RcPingPong();
+    List<String> toolNames() {
+        return List.of("rc-pingpong", "perftest");
     }
 
     @Override
     Plan plan() {
+        PeerOptions.refuse(mesh != (root != null) || (root != null && root.isBlank()), "--mesh and --root HOST go together");
+        PeerOptions.refuse(mesh && (peer.host != null || peer.listen || peer.inProcess || ranks != null || test.endless),
+                "--mesh takes its ranks from the launcher; leave out HOST, --listen, --in-process, --ranks and --run_infinitely");
+        peer.meshRoot = root;
         int count = ranks == null ? 2 : ranks;
         boolean stock = peer.tool != null;
         PeerOptions.refuse(ranks != null && !peer.isLocal(), "--ranks takes neither HOST nor --listen");
         PeerOptions.refuse(
                 count < 2 || count > Plan.MAX_RANKS || count % 2 != 0,
                 "--ranks must be an even number from 2 to " + Plan.MAX_RANKS + ", not " + count);
-        PeerOptions.refuse(stock && test.all, "ibv_rc_pingpong runs one size; leave out --all");
+        Traffic traffic = Traffic.of(operation, true);
+        boolean simpleTool = "rc-pingpong".equals(peer.tool);
+        PeerOptions.refuse(simpleTool && test.all, "ibv_rc_pingpong runs one size; leave out --all");
+        PeerOptions.refuse(
+                simpleTool && (traffic != Traffic.PINGPONG || queuePair.transport().type() != QueuePairType.RC),
+                "ibv_rc_pingpong only sends, on RC; leave out --op and -c, or use --peer perftest");
+        PeerOptions.refuse(traffic == Traffic.WRITE_LATENCY && test.events, "a write raises no event at its target; leave out -e");
 
         Settings settings = new Settings(
-                Traffic.PINGPONG,
-                test.sizes(Traffic.PINGPONG, ranks != null, stock ? 4096 : 8),
-                TestOptions.given("--iters", test.iterations, stock ? 1000 : Settings.AUTOMATIC),
-                Duration.ZERO,
-                1,
+                traffic, test.sizes(traffic, ranks != null, simpleTool ? 4096 : stock ? 2 : 8, stock),
+                TestOptions.given("--iters", test.iterations, stock || (mesh && test.duration().isZero()) ? 1000 : Settings.AUTOMATIC),
+                test.duration(), 1,
                 test.txDepth == null ? 1 : test.txDepth,
                 test.rxDepth,
                 test.postList,
                 Settings.AUTOMATIC,
                 test.inline(),
-                (int) TestOptions.given("--mtu", test.mtu, stock ? 1024 : Settings.AUTOMATIC),
+                (int) TestOptions.given("--mtu", test.mtu, simpleTool ? 1024 : Settings.AUTOMATIC),
                 false,
                 test.events,
                 test.rdmaCm,
-                test.verify);
-        return new Plan(settings, count, stock ? Duration.ZERO : test.warmUp, false, test.layer());
+                test.verify, queuePair.transport());
+        return new Plan(settings, count, stock ? Duration.ZERO : test.warmUp, false, test.layer(), test.endless);
     }
 
     @Override
     Columns columns(Plan plan) {
-        String title =
-                "Half a round trip in microseconds, " + (plan.settings().events() ? "sleeping on events" : "spinning");
+        Traffic traffic = plan.settings().traffic();
+        String waiting = traffic == Traffic.WRITE_LATENCY ? "yielding" : "sleeping on events";
+        String title = (traffic.isAnswered() ? "Half a round trip" : "A whole round trip")
+                + (traffic == Traffic.PINGPONG ? "" : " of " + traffic.operation() + "s")
+                + " in microseconds, " + (plan.settings().events() ? waiting : "spinning");
         if (ranks == null) {
             return new Columns(
                     title, new Table("bytes", "iterations", "mean", "p50", "p99", "p99.9", "max"), result -> {

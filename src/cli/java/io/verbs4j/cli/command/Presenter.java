@@ -1,5 +1,8 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.common.Table;
+import io.verbs4j.cli.measure.Transport;
 import com.google.gson.JsonObject;
 import io.verbs4j.cli.common.Host;
 import io.verbs4j.cli.common.Output;
@@ -22,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class Presenter implements Observer {
     private static final String CLEAR_LINE = "\r\033[K";
 
+    private static final Table CPU_COLUMN = new Table("CPU %");
+
     private final Output output;
     private final Columns columns;
     private final @Nullable Csv csv;
@@ -31,8 +36,11 @@ final class Presenter implements Observer {
     private final String host = Host.name();
     private String peer;
     private boolean progressShown;
+    private boolean headed;
+    private @Nullable CpuUse cpuAtStart;
 
-    Presenter(Output output, Columns columns, boolean asCsv, Plan plan, String peer) {
+    Presenter(Output output, Columns columns, boolean asCsv, Plan plan, String peer, boolean withCpuUse) {
+        cpuAtStart = withCpuUse ? CpuUse.now() : null;
         this.plan = plan;
         this.peer = peer;
         this.output = output;
@@ -79,6 +87,13 @@ final class Presenter implements Observer {
         peer = client;
     }
 
+    @Override
+    public synchronized void measuring() {
+        if (cpuAtStart != null) {
+            cpuAtStart = CpuUse.now();
+        }
+    }
+
     /** Returns a result's own fields, then where and when it ran, and the settings in effect. */
     private JsonObject row(Result result) {
         JsonObject row = result.toJson();
@@ -94,7 +109,22 @@ final class Presenter implements Observer {
         row.addProperty("events", plan.settings().events());
         row.addProperty("rdma_cm", plan.settings().rdmaCm());
         row.addProperty("layer", plan.layer().toString());
+        Transport transport = plan.settings().transport();
+        row.addProperty("connection", transport.type().name());
+        addIfGiven(row, "sl", transport.serviceLevel());
+        addIfGiven(row, "tclass", transport.trafficClass());
+        addIfGiven(row, "qp_timeout", transport.ackTimeout());
+        addIfGiven(row, "outs", transport.readDepth());
+        if (cpuAtStart != null) {
+            row.addProperty("cpu_util_percent", CpuUse.now().percentSince(cpuAtStart));
+        }
         return row;
+    }
+
+    private static void addIfGiven(JsonObject row, String field, int value) {
+        if (value != Settings.AUTOMATIC) {
+            row.addProperty(field, value);
+        }
     }
 
     @Override
@@ -105,15 +135,18 @@ final class Presenter implements Observer {
         if (csv != null) {
             csv.lines(row).forEach(output::text);
         } else {
-            if (rows.isEmpty()) {
+            if (!headed) {
+                headed = true;
                 output.text(columns.title() + (result.verified() ? ", every byte verified" : ""));
-                output.text(result.chosenPort() + ", moderation " + result.moderation() + ", warm-up "
+                output.text(result.chosenPort() + ", " + plan.settings().transport().type() + ", moderation " + result.moderation() + ", warm-up "
                         + Seconds.format(plan.warmUp()) + ", connected by "
                         + (plan.settings().rdmaCm() ? "address" : "endpoint"));
-                output.text(columns.table().heading());
+                output.text(columns.table().heading() + (cpuAtStart == null ? "" : CPU_COLUMN.heading()));
             }
-            output.text(columns.table().row(columns.cells().apply(result).toArray()));
+            output.text(columns.table().row(columns.cells().apply(result).toArray()) + (cpuAtStart == null ? "" : CPU_COLUMN.row(row.get("cpu_util_percent"))));
         }
-        rows.add(row);
+        if (!plan.endless()) {
+            rows.add(row);
+        }
     }
 }

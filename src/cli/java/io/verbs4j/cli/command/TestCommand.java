@@ -1,5 +1,11 @@
 package io.verbs4j.cli.command;
 
+import io.verbs4j.cli.run.MeshPlace;
+import java.util.BitSet;
+import io.verbs4j.cli.stock.Perftest;
+import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.QueuePairType;
+import io.verbs4j.cli.stock.RcPingPong;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
@@ -47,20 +53,21 @@ abstract class TestCommand implements Callable<Integer> {
     PeerOptions peer = new PeerOptions();
 
     @Mixin
+    TransportOptions queuePair = new TransportOptions();
+
+    @Mixin
     Output output = new Output();
 
     @Option(names = "--csv", description = "Print CSV, and nothing else on stdout.")
-    private boolean csv;
+    boolean csv;
 
     @Option(names = "--report", paramLabel = "FILE", description = "Also write a self-contained HTML page with charts.")
     private @Nullable Path reportFile;
 
     abstract String name();
 
-    /** Returns the value that {@code --peer} takes here. */
-    abstract String toolName();
-
-    abstract ForeignPeer tool();
+    /** Returns the values that {@code --peer} takes here. */
+    abstract List<String> toolNames();
 
     /** Throws {@link IllegalArgumentException} for a value that is out of range. */
     abstract Plan plan();
@@ -74,15 +81,23 @@ abstract class TestCommand implements Callable<Integer> {
     @Override
     public final Integer call() throws IOException, InterruptedException {
         Plan asked = checkedPlan();
-        ReportFile report = reportFile == null ? null : ReportFile.checked(reportFile);
+        if (peer.meshRoot != null) {
+            new MeshRun(this, asked, peer.meshRoot).run(MeshPlace.of(System.getenv()));
+            return 0;
+        }
+        ReportFile report = checkedReport();
         DeviceChoice choice = device.choose(output);
         DeviceInfo info;
         try (Device opened = choice.open()) {
             info = opened.info();
         }
+        if (test.cpu != null) {
+            // A server would otherwise find a wrong core only when its first client comes.
+            Cores.confine(Cores.confineTo(test.cpu));
+        }
         Plan plan = fit(asked, info);
         Presenter presenter =
-                new Presenter(output, columns(plan), csv, plan, Objects.requireNonNullElse(peer.host, Host.name()));
+                presenter(plan, output, Objects.requireNonNullElse(peer.host, Host.name()));
         String failure = null;
         try {
             run(plan, choice, peer.control(info), presenter);
@@ -99,8 +114,21 @@ abstract class TestCommand implements Callable<Integer> {
         return 0;
     }
 
+    @Nullable
+    ReportFile checkedReport() throws IOException {
+        return reportFile == null ? null : ReportFile.checked(reportFile);
+    }
+
+    Presenter presenter(Plan plan, Output to, String peerName) {
+        return new Presenter(to, columns(plan), csv, plan, peerName, test.cpuUse);
+    }
+
     private Plan checkedPlan() {
-        peer.check(toolName());
+        peer.check(toolNames());
+        TestOptions.given("--cpu", test.cpu, 0);
+        PeerOptions.refuse(test.endless && reportFile != null, "--run_infinitely has no end at which to write --report");
+        PeerOptions.refuse(peer.tool != null && (test.endless || !test.duration().isZero() || test.sizes.size() > 1),
+                "--peer needs a count and one size or -a; leave out -D, --run_infinitely and a list of sizes");
         PeerOptions.refuse(csv && output.isJson(), "give either --csv or --json");
         PeerOptions.refuse(
                 peer.tool != null && test.verify, "a stock tool's bytes cannot be checked; leave out --verify");
@@ -120,7 +148,7 @@ abstract class TestCommand implements Callable<Integer> {
     }
 
     /** Fits a plan to the device, and to the cores of this host. */
-    private Plan fit(Plan plan, DeviceInfo info) {
+    Plan fit(Plan plan, DeviceInfo info) {
         Settings settings = plan.settings();
         boolean onlyByAddress = !info.supports(Capability.CONNECT_BY_ENDPOINT);
         if (onlyByAddress && "rc-pingpong".equals(peer.tool)) {
@@ -131,6 +159,9 @@ abstract class TestCommand implements Callable<Integer> {
             throw new CommandFailure("ib_send_bw paces its sends on " + info.name()
                     + " with credits of its own, which verbs4j does not speak; use --op write or read");
         }
+        if (onlyByAddress && settings.transport().type() != QueuePairType.RC) {
+            throw new CommandFailure(info.name() + " has only RC queue pairs");
+        }
         boolean spinning = peer.isLocal() && settings.bothEndsPoll() && !settings.events();
         int cores = spinning ? Cores.count() : Integer.MAX_VALUE;
         boolean crowded = plan.ranks() > cores;
@@ -138,26 +169,35 @@ abstract class TestCommand implements Callable<Integer> {
             output.notice("The " + plan.ranks() + " ends must share " + (cores == 1 ? "one core" : cores + " cores")
                     + ", so they sleep on events rather than spin. The figures include the wake-ups.");
         }
-        return new Plan(
-                settings.with(
-                        settings.events() || crowded,
+        return new Plan(settings.with(fitSizes(settings, info), settings.events() || crowded,
                         settings.rdmaCm() || onlyByAddress || plan.layer() != Layer.VERBS),
                 plan.ranks(),
                 plan.warmUp(),
-                spinning && !crowded,
-                plan.layer());
+                spinning && !crowded, plan.layer(), plan.endless());
+    }
+
+    /** Like perftest, cuts the sizes that the user did not name down to what a datagram holds. */
+    private List<Integer> fitSizes(Settings settings, DeviceInfo info) {
+        if (settings.transport().type() != QueuePairType.UD || !test.sizes.isEmpty()) {
+            return settings.sizes();
+        }
+        int mtu = settings.mtu() != Settings.AUTOMATIC
+                ? settings.mtu()
+                : info.ports().stream().filter(PortInfo::isActive).mapToInt(PortInfo::mtu).min().orElseThrow();
+        return settings.sizes().stream().map(size -> Math.min(size, mtu)).distinct().toList();
     }
 
     private void run(Plan plan, DeviceChoice choice, ControlAddress control, Observer observer)
             throws IOException, InterruptedException {
         // Many ranks on few cores answer late, so they get a longer timeout.
         int crowding = Math.max(1, plan.ranks() / (4 * Runtime.getRuntime().availableProcessors()));
-        LocalOptions local = new LocalOptions(choice, peer.bind, peer.timeout.multipliedBy(crowding));
+        LocalOptions local = new LocalOptions(choice, peer.bind, peer.timeout.multipliedBy(crowding), test.cpu, false);
         if (peer.tool != null) {
-            tool().run(plan.settings(), choice, control, observer);
+            runAgainstTool(plan.settings(), choice, control, observer);
+        } else if (peer.forever) {
+            Agent.serveForever(control, local, observer);
         } else if (peer.listen) {
-            Settings served = Agent.serveClient(control.open(observer), local, observer);
-            observer.notice("Served a " + served.traffic() + " test; the client has the results.");
+            observer.notice(Agent.served(Agent.serveClient(control.open(observer), local, observer)));
         } else if (peer.host != null) {
             Conductor.run(plan, local, Peers.server(control, observer), observer);
         } else {
@@ -167,13 +207,27 @@ abstract class TestCommand implements Callable<Integer> {
         }
     }
 
-    private Map<String, Object> facts(Plan plan, List<JsonObject> rows) {
+    private void runAgainstTool(Settings settings, DeviceChoice choice, ControlAddress control, Observer observer)
+            throws IOException, InterruptedException {
+        ForeignPeer tool = "perftest".equals(peer.tool) ? new Perftest() : new RcPingPong();
+        BitSet formerCores = test.cpu == null ? null : Cores.confineTo(test.cpu);
+        try {
+            tool.run(settings, choice, control, observer);
+        } finally {
+            if (formerCores != null) {
+                Cores.confine(formerCores);
+            }
+        }
+    }
+
+    Map<String, Object> facts(Plan plan, List<JsonObject> rows) {
         Settings settings = plan.settings();
         Map<String, Object> facts = new LinkedHashMap<>();
         facts.put("test", settings.traffic().toString());
         String local = peer.inProcess ? "a thread of this process" : "a process on this host";
         facts.put("peer", peer.host != null ? peer.host : peer.listen ? "a client" : local);
         facts.put("peer_program", Objects.requireNonNullElse(peer.tool, "verbs4j"));
+        facts.put("connection", settings.transport().type().name());
         facts.put("ranks", plan.ranks());
         facts.put("queue_pairs", settings.queuePairs());
         facts.put("tx_depth", settings.txDepth());

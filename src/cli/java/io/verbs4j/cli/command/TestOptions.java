@@ -1,5 +1,6 @@
 package io.verbs4j.cli.command;
 
+import java.util.ArrayList;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Sizes;
@@ -17,14 +18,13 @@ final class TestOptions {
     @Option(
             names = {"-s", "--size"},
             paramLabel = "BYTES",
-            converter = Sizes.class,
-            description = "The size of a message, such as 65536 or 64K. Default: 8 for pingpong, 64K for bw.")
-    @Nullable
-    Long size;
+            converter = Sizes.class, split = ",",
+            description = "The size of a message, such as 64K, or a list such as 8,4K,1M. Default: 8 for pingpong, 64K for bw.")
+    List<Long> sizes = new ArrayList<>();
 
     @Option(
             names = {"-a", "--all"},
-            description = "Sweep the sizes: 0 to 4M for pingpong, 2 to 8M for bw.")
+            description = "Sweep the sizes: 0 to 4M for a ping-pong of sends, else 2 to 8M.")
     boolean all;
 
     @Option(
@@ -48,13 +48,13 @@ final class TestOptions {
     int rxDepth = 512;
 
     @Option(
-            names = {"-l", "--post-list"},
+            names = {"-l", "--post-list", "--post_list"},
             paramLabel = "N",
             description = "Requests in one native call. Default: 1.")
     int postList = 1;
 
     @Option(
-            names = {"-I", "--inline"},
+            names = {"-I", "--inline", "--inline_size"},
             paramLabel = "BYTES",
             converter = Sizes.class,
             description = "The largest message that goes inline. Default: up to 236 for pingpong, 0 for bw.")
@@ -74,7 +74,7 @@ final class TestOptions {
     boolean events;
 
     @Option(
-            names = {"-R", "--rdma-cm"},
+            names = {"-R", "--rdma-cm", "--rdma_cm"},
             description = "Connect through the connection manager.")
     boolean rdmaCm;
 
@@ -83,6 +83,21 @@ final class TestOptions {
             paramLabel = "LAYER",
             description = "What carries the traffic: verbs (the default), messages or netty.")
     private String layer = "verbs";
+
+    @Option(names = {"-D", "--duration"}, paramLabel = "SECONDS", converter = Seconds.class, description = "Run each size for a time rather than a count.")
+    private @Nullable Duration duration;
+
+    @Option(names = "--run_infinitely", description = "Run until stopped, and print a row every 5 seconds, or what -D says.")
+    boolean endless;
+
+    @Option(names = "--cpu", paramLabel = "N", description = "The core that this end runs on.")
+    @Nullable Integer cpu;
+
+    @Option(names = "--cpu_util", description = "Also give how busy this host's cores were.")
+    boolean cpuUse;
+
+    @Option(names = {"-F", "--CPU-freq"}, description = "Taken for perftest's sake. The clock here does not depend on the CPU's frequency.")
+    boolean ignoresFrequency;
 
     @Option(names = "--verify", description = "Check every byte moved.")
     boolean verify;
@@ -94,14 +109,26 @@ final class TestOptions {
             description = "How long traffic runs before it is measured. Default: 2.")
     Duration warmUp = Duration.ofSeconds(2);
 
-    List<Integer> sizes(Traffic traffic, boolean sweep, int single) {
-        if (all && size != null) {
-            throw CommandFailure.usage("give either --size or --all");
+    /** Returns how long each size runs, or zero to count iterations. */
+    Duration duration() {
+        PeerOptions.refuse(duration != null && iterations != null, "give either --iters or --duration");
+        PeerOptions.refuse(duration != null && duration.isZero(), "--duration must be more than 0");
+        return duration != null ? duration : endless && iterations == null ? Duration.ofSeconds(5) : Duration.ZERO;
+    }
+
+    /** Returns the sizes that were named, else a sweep if one was asked for, else a single one. */
+    List<Integer> sizes(Traffic traffic, boolean sweep, int single, boolean asPerftest) {
+        PeerOptions.refuse(all && !sizes.isEmpty(), "give either --size or --all");
+        if (!sizes.isEmpty()) {
+            return sizes.stream().map(size -> Settings.checkSize(traffic, size)).toList();
         }
-        if (size != null || !(all || sweep)) {
-            return List.of(Settings.checkSize(traffic, size != null ? size : single));
+        if (traffic.operation() == Traffic.ATOMIC) {
+            return List.of(Long.BYTES);
         }
-        boolean latency = traffic == Traffic.PINGPONG;
+        if (!all && !sweep) {
+            return List.of(single);
+        }
+        boolean latency = traffic == Traffic.PINGPONG && !asPerftest;
         return IntStream.iterate(
                         latency ? 0 : 2, bytes -> bytes <= (latency ? 4 : 8) << 20, bytes -> Math.max(1, 2 * bytes))
                 .boxed()

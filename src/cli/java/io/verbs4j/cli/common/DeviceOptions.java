@@ -17,7 +17,7 @@ public final class DeviceOptions {
     private static final String FALLBACK = "soft0";
 
     @Option(
-            names = {"-d", "--device"},
+            names = {"-d", "--device", "--ib-dev"},
             paramLabel = "NAME",
             description = DEVICE_HELP)
     private @Nullable String name;

@@ -1,5 +1,7 @@
 package io.verbs4j.cli.common;
 
+import picocli.CommandLine;
+import java.io.Writer;
 import com.google.gson.JsonObject;
 import java.io.PrintWriter;
 import picocli.CommandLine.Model.CommandSpec;
@@ -13,6 +15,14 @@ public final class Output {
 
     @Option(names = "--json", description = "Print one JSON object a line, and nothing else on stdout.")
     private boolean json;
+
+    /** Returns one that prints nothing. */
+    public static Output silent() {
+        Output output = new Output();
+        PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
+        output.command = new CommandLine(output.command).setOut(nowhere).setErr(nowhere).getCommandSpec();
+        return output;
+    }
 
     public boolean isJson() {
         return json;

@@ -1,5 +1,7 @@
 package io.verbs4j.cli.measure;
 
+import java.net.SocketTimeoutException;
+import java.io.InterruptedIOException;
 import io.verbs4j.cli.common.CommandFailure;
 import java.io.IOException;
 import java.net.Inet6Address;
@@ -20,13 +22,23 @@ import org.jspecify.annotations.Nullable;
  */
 public record ControlAddress(
         @Nullable String host, @Nullable String bind, int port, Duration timeout) {
+    private static final int TICK_MILLIS = 200;
+
     public boolean isServer() {
         return host == null;
     }
 
     /** Connects, or waits for one client for as long as it takes. Reads of the socket end at the timeout. */
     public Socket open(Observer observer) throws IOException {
-        Socket socket = host == null ? accept(observer) : connect(host);
+        if (host != null) {
+            return tuned(connect(host));
+        }
+        try (ServerSocket server = listen(1, observer)) {
+            return accept(server, observer);
+        }
+    }
+
+    private Socket tuned(Socket socket) throws IOException {
         try {
             socket.setTcpNoDelay(true);
             socket.setSoTimeout((int) timeout.toMillis());
@@ -37,20 +49,34 @@ public record ControlAddress(
         }
     }
 
-    private Socket accept(Observer observer) throws IOException {
+    /** Starts listening, and says where. */
+    public ServerSocket listen(int backlog, Observer observer) throws IOException {
         InetSocketAddress address = local(port);
-        try (ServerSocket server = new ServerSocket()) {
-            try {
-                server.bind(address, 1);
-            } catch (IOException e) {
-                throw new CommandFailure(
-                        "cannot listen on " + text(address) + ": " + e.getMessage() + "; check --bind and --port", e);
-            }
-            observer.notice("Listening on " + text(local(server.getLocalPort())));
-            Socket client = server.accept();
-            observer.accepted(client.getInetAddress().getHostAddress());
-            return client;
+        ServerSocket server = new ServerSocket();
+        try {
+            server.bind(address, backlog);
+        } catch (IOException e) {
+            server.close();
+            throw new CommandFailure(
+                    "cannot listen on " + text(address) + ": " + e.getMessage() + "; check --bind and --port", e);
         }
+        observer.notice("Listening on " + text(local(server.getLocalPort())));
+        return server;
+    }
+
+    /** Waits for the next client. An interrupt ends the wait. */
+    public Socket accept(ServerSocket server, Observer observer) throws IOException {
+        server.setSoTimeout(TICK_MILLIS);
+        while (!Thread.currentThread().isInterrupted()) {
+            try {
+                Socket client = server.accept();
+                observer.accepted(client.getInetAddress().getHostAddress());
+                return tuned(client);
+            } catch (SocketTimeoutException tick) {
+                // A socket does not notice an interrupt by itself.
+            }
+        }
+        throw new InterruptedIOException("interrupted while waiting for a client");
     }
 
     private Socket connect(String server) throws IOException {

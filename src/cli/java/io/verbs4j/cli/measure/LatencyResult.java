@@ -7,16 +7,15 @@ import java.util.Objects;
 import org.HdrHistogram.Histogram;
 
 /**
- * A ping-pong's latencies, each half a round trip in microseconds.
+ * Latencies in microseconds. As in perftest, that of a send or a write is half a round trip, and that of a read or an
+ * atomic a whole one.
  *
  * @param fastestPair the lowest mean of a pair of ranks
  * @param slowestPair the highest
  * @param roundTrips whole round trips of all pairs, in nanoseconds
  */
 public record LatencyResult(
-        ChosenPort chosenPort,
-        int bytes,
-        long iterations,
+        ChosenPort chosenPort, Traffic traffic, int bytes, long iterations,
         int ranks,
         double mean,
         double fastestPair,
@@ -24,20 +23,21 @@ public record LatencyResult(
         Histogram roundTrips,
         Compared compared)
         implements Result {
-    private static final double NANOS_PER_HALF_MICROSECOND = 2000;
+    /** Returns the nanoseconds of a round trip for each microsecond of latency. */
+    private static double scale(Traffic traffic) {
+        return traffic.isAnswered() ? 2000 : 1000;
+    }
 
     /** Sums up one timing for each pair. */
-    public static LatencyResult of(ChosenPort chosenPort, int bytes, List<Timing> pairs, Compared compared) {
+    public static LatencyResult of(ChosenPort chosenPort, Traffic traffic, int bytes, List<Timing> pairs, Compared compared) {
         Histogram all = Timing.newHistogram();
         DoubleSummaryStatistics means = new DoubleSummaryStatistics();
         for (Timing pair : pairs) {
             all.add(Objects.requireNonNull(pair.roundTrips()));
-            means.accept(pair.nanos() / NANOS_PER_HALF_MICROSECOND / pair.messages());
+            means.accept(pair.nanos() / scale(traffic) / pair.messages());
         }
         return new LatencyResult(
-                chosenPort,
-                bytes,
-                pairs.get(0).messages(),
+                chosenPort, traffic, bytes, pairs.get(0).messages(),
                 2 * pairs.size(),
                 means.getAverage(),
                 means.getMin(),
@@ -53,12 +53,12 @@ public record LatencyResult(
 
     @Override
     public boolean verified() {
-        return compared.covers(iterations * ranks, bytes);
+        return compared.covers(iterations * (traffic.isAnswered() ? ranks : ranks / 2), bytes);
     }
 
     /** Returns the latency at a percentile from 0 to 100. */
     public double percentile(double percentile) {
-        return roundTrips.getValueAtPercentile(percentile) / NANOS_PER_HALF_MICROSECOND;
+        return roundTrips.getValueAtPercentile(percentile) / scale(traffic);
     }
 
     /** Returns IMB's throughput: of the slowest pair, in 10^6 bytes a second. */
@@ -69,6 +69,7 @@ public record LatencyResult(
     @Override
     public JsonObject toJson() {
         JsonObject json = chosenPort.toJson();
+        json.addProperty("op", traffic.operation().toString());
         json.addProperty("bytes", bytes);
         json.addProperty("iterations", iterations);
         json.addProperty("ranks", ranks);

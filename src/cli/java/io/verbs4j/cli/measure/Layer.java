@@ -24,10 +24,11 @@ public enum Layer {
         boolean tuned = settings.inline() != Settings.AUTOMATIC
                 || settings.mtu() != Settings.AUTOMATIC
                 || settings.moderation() != Settings.AUTOMATIC
-                || settings.postList() > 1;
+                || settings.postList() > 1
+                || !settings.transport().equals(Transport.DEFAULT);
         if (this != VERBS && (!sends || tuned || settings.queuePairs() > 1 || settings.bidirectional())) {
             throw new IllegalArgumentException("--layer " + this
-                    + " sends one way on one connection, and tunes itself; leave out --op, -q, -b, -l, -Q, -I and -m");
+                    + " sends one way on one connection, and tunes itself; leave out --op, -q, -b, -l, -Q, -I, -m, -c, -S, -u, -o and --tclass");
         }
     }
 

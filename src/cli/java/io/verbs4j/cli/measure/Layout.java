@@ -13,11 +13,13 @@ record Layout(long span, int queuePairs, boolean bidirectional) {
     private static final int VERIFIED_BYTES = 2 << 20;
 
     static Layout of(Traffic traffic, int largestSize, int queuePairs, boolean bidirectional, boolean verify) {
-        long span = Math.max(stride(largestSize), PAGE);
-        if (verify && traffic != Traffic.PINGPONG) {
+        // Each end of a write latency test is written to, and has a flag behind a verified message.
+        boolean answersWrites = traffic == Traffic.WRITE_LATENCY;
+        long span = Math.max(stride(answersWrites && verify ? largestSize + 1 : largestSize), PAGE);
+        if (verify && !traffic.isLatency()) {
             span = Math.max(span, (VERIFIED_BYTES / queuePairs / (bidirectional ? 2 : 1)) & -CACHE_LINE);
         }
-        return new Layout(span, queuePairs, bidirectional);
+        return new Layout(span, queuePairs, bidirectional || answersWrites);
     }
 
     static long stride(int size) {

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.measure;
 
+import io.verbs4j.model.Operation;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.QueuePair;
@@ -31,7 +32,7 @@ public final class Markers implements CompletionHandler {
 
     public void send() {
         for (QueuePair queuePair : end.allQueuePairs()) {
-            queuePair.sends().send(0, buffer, 0, 0);
+            end.send(queuePair.sends(), end.addressOf(queuePair), 0, buffer, 0, 0);
             queuePair.sends().submit();
             outstanding++;
         }
@@ -48,6 +49,9 @@ public final class Markers implements CompletionHandler {
 
     @Override
     public void onSuccess(Completion completion) {
+        if (completion.operation() == Operation.RECEIVE) {
+            end.checkSender(completion);
+        }
         outstanding--;
         end.watchdog.advance(1);
     }

@@ -23,6 +23,9 @@ public interface Observer {
     /** Takes what is going on, about twice a second and from any thread. */
     void progress(String activity, double fraction);
 
+    /** Hears that the traffic of the next result starts. */
+    default void measuring() {}
+
     /** Takes the figures of one size. */
     void result(Result result);
 }

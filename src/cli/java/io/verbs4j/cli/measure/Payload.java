@@ -73,6 +73,14 @@ final class Payload {
         comparedBytes += at;
     }
 
+    /** Throws unless atomic additions have left a number at their target. It counts as no message. */
+    void checkSum(long offset, long sum) {
+        long found = memory.getLong((int) offset);
+        if (found != sum) {
+            throw new CommandFailure("verification failed: the target of the atomics holds " + found + ", and should hold " + sum);
+        }
+    }
+
     /** Returns what {@link #check} has compared since the last call. */
     Compared takeCompared() {
         Compared compared = new Compared(comparedMessages, comparedBytes);

@@ -1,5 +1,7 @@
 package io.verbs4j.cli.measure;
 
+import io.verbs4j.AddressHandle;
+import org.jspecify.annotations.Nullable;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.ReceiveQueue;
@@ -25,6 +27,7 @@ public final class PingPong implements Loop, CompletionHandler {
     private final TestEnd end;
     private final SendQueue sends;
     private final ReceiveQueue receives;
+    private @Nullable AddressHandle address;
     private final RegisteredBuffer buffer;
     private final Payload payload;
     private final boolean verify;
@@ -57,6 +60,7 @@ public final class PingPong implements Loop, CompletionHandler {
     @Override
     public void prepare(Round next) {
         roundTrips.reset();
+        address = end.addressOf(end.queuePairs().get(0));
     }
 
     /** Both ends time the round. The follower's first sample lacks the way out, so it has one fewer. */
@@ -123,7 +127,7 @@ public final class PingPong implements Loop, CompletionHandler {
         if (verify) {
             payload.fill(0, size, Payload.key(round, end.leads, turn));
         }
-        sends.send(SEND, buffer, 0, size);
+        end.send(sends, address, SEND, buffer, 0, size);
         sends.submit();
         awaited += 2;
         turn++;

@@ -31,7 +31,8 @@ public record Settings(
         boolean bidirectional,
         boolean events,
         boolean rdmaCm,
-        boolean verify) {
+        boolean verify,
+        Transport transport) {
     public static final int AUTOMATIC = -1;
     public static final int MAX_BYTES = 1 << 30;
     public static final long MAX_ITERATIONS = 1L << 40;
@@ -53,6 +54,7 @@ public record Settings(
 
     public Settings {
         Objects.requireNonNull(traffic, "the kind of test is unknown");
+        Objects.requireNonNull(transport, "the transport is missing").check(traffic, rdmaCm);
         sizes = List.copyOf(sizes);
         within("the number of sizes", sizes.size(), 1, MAX_SIZES);
         for (int size : sizes) {
@@ -60,18 +62,18 @@ public record Settings(
         }
         automaticOrWithin("--iters", iterations, 1, MAX_ITERATIONS);
         within("--duration", duration.toSeconds(), 0, MAX_DURATION.toSeconds());
-        within("--qp", queuePairs, 1, traffic == Traffic.PINGPONG ? 1 : MAX_QUEUE_PAIRS);
+        within("--qp", queuePairs, 1, traffic.isLatency() ? 1 : MAX_QUEUE_PAIRS);
         within("--tx-depth", txDepth, 1, MAX_DEPTH);
         within("--rx-depth", rxDepth, 1, MAX_DEPTH);
         within("--qp times both depths", (long) queuePairs * (txDepth + rxDepth), 1, MAX_REQUESTS);
-        within("--post-list", postList, 1, traffic == Traffic.PINGPONG ? 1 : txDepth);
+        within("--post-list", postList, 1, traffic.isLatency() ? 1 : txDepth);
         automaticOrWithin("--cq-mod", moderation, 1, MAX_DEPTH);
         automaticOrWithin("--inline", inline, 0, MAX_INLINE);
         if (mtu != AUTOMATIC && (mtu < 256 || mtu > 4096 || Integer.bitCount(mtu) != 1)) {
             throw new IllegalArgumentException("--mtu must be 256, 512, 1024, 2048 or 4096, not " + mtu);
         }
-        if (traffic == Traffic.PINGPONG && (bidirectional || !duration.isZero())) {
-            throw new IllegalArgumentException("a ping-pong has no direction and no duration");
+        if (traffic.isLatency() && bidirectional) {
+            throw new IllegalArgumentException("a latency test has no direction");
         }
         long sending = (long) queuePairs * txDepth * (BYTES_PER_SEND + Math.max(0, inline));
         long receiving = traffic == Traffic.SEND ? (long) queuePairs * rxDepth * BYTES_PER_RECEIVE : 0;
@@ -89,14 +91,14 @@ public record Settings(
 
     /** Returns a size that is within the limits. */
     public static int checkSize(Traffic traffic, long size) {
+        if (traffic.operation() == Traffic.ATOMIC) {
+            within("--size", size, Long.BYTES, Long.BYTES);
+        }
         within("--size", size, traffic == Traffic.PINGPONG ? 0 : 1, MAX_BYTES);
         return (int) size;
     }
 
-    /** Says whether the bytes are checked after each round, which a ping-pong does as they come. */
-    public boolean verifiesAfterwards() {
-        return verify && traffic != Traffic.PINGPONG;
-    }
+    
 
     Layout layout() {
         return Layout.of(traffic, largestSize(), queuePairs, bidirectional, verify);
@@ -106,11 +108,9 @@ public record Settings(
         return Collections.max(sizes);
     }
 
-    /** Returns a copy that sleeps on events and connects by address as given. */
-    public Settings with(boolean sleeps, boolean byAddress) {
-        return new Settings(
-                traffic,
-                sizes,
+    /** Returns a copy with other sizes, that sleeps on events and connects by address as given. */
+    public Settings with(List<Integer> otherSizes, boolean sleeps, boolean byAddress) {
+        return new Settings(traffic, otherSizes,
                 iterations,
                 duration,
                 queuePairs,
@@ -122,13 +122,12 @@ public record Settings(
                 mtu,
                 bidirectional,
                 sleeps,
-                byAddress,
-                verify);
+                byAddress, verify, transport);
     }
 
     /** Says whether the follower polls for completions too, as it does not when it is only written to or read from. */
     public boolean bothEndsPoll() {
-        return bidirectional || traffic == Traffic.PINGPONG || traffic == Traffic.SEND;
+        return bidirectional || traffic.isAnswered() || traffic == Traffic.SEND;
     }
 
     /**
@@ -141,7 +140,7 @@ public record Settings(
         return postList * Math.min((wanted + postList - 1) / postList, txDepth / postList);
     }
 
-    private static void automaticOrWithin(String what, long value, long least, long most) {
+    static void automaticOrWithin(String what, long value, long least, long most) {
         if (value != AUTOMATIC) {
             within(what, value, least, most);
         }

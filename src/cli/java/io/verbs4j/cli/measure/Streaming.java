@@ -1,5 +1,6 @@
 package io.verbs4j.cli.measure;
 
+import io.verbs4j.AddressHandle;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.QueuePair;
@@ -13,7 +14,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Streams writes, reads or sends, as perftest does: it fills every send queue, polls once, and starts over. The same
+ * Streams writes, reads, atomics or sends, as perftest does: it fills every send queue, polls once, and starts over. The same
  * loop takes the peer's sends.
  *
  * <p>A verified round has no more messages than slots, so that all are filled before it and checked after it, outside
@@ -57,6 +58,7 @@ public final class Streaming implements Loop, CompletionHandler {
         final SendQueue sends;
         final ReceiveQueue receives;
         final RemoteBuffer target;
+        final @Nullable AddressHandle address;
         final long own;
         final long exposed;
 
@@ -69,13 +71,14 @@ public final class Streaming implements Loop, CompletionHandler {
         long receivesEver;
         long receiveSlot;
 
-        Lane(int number, QueuePair queuePair, RemoteBuffer target, Layout layout) {
+        Lane(int number, QueuePair queuePair, RemoteBuffer target, TestEnd end) {
             this.number = number;
             this.target = target;
             sends = queuePair.sends();
             receives = queuePair.receives();
-            own = layout.own(number);
-            exposed = layout.exposed(number);
+            address = end.addressOf(queuePair);
+            own = end.layout.own(number);
+            exposed = end.layout.exposed(number);
         }
     }
 
@@ -100,7 +103,7 @@ public final class Streaming implements Loop, CompletionHandler {
         lanes = new Lane[queuePairs.size()];
         for (int number = 0; number < lanes.length; number++) {
             RemoteBuffer target = targets.isEmpty() ? NOWHERE : targets.get(number);
-            lanes[number] = new Lane(number, queuePairs.get(number), target, end.layout);
+            lanes[number] = new Lane(number, queuePairs.get(number), target, end);
         }
     }
 
@@ -218,8 +221,10 @@ public final class Streaming implements Loop, CompletionHandler {
             lane.sends.write(lane.number, buffer, lane.own + slot, size, lane.target, slot);
         } else if (traffic == Traffic.READ) {
             lane.sends.read(lane.number, buffer, lane.own + slot, size, lane.target, slot);
+        } else if (traffic == Traffic.ATOMIC) {
+            lane.sends.fetchAndAdd(lane.number, buffer, lane.own + slot, lane.target, slot, 1);
         } else {
-            lane.sends.send(lane.number, buffer, lane.own + slot, size);
+            end.send(lane.sends, lane.address, lane.number, buffer, lane.own + slot, size);
         }
     }
 
@@ -253,7 +258,7 @@ public final class Streaming implements Loop, CompletionHandler {
                 credits.spend(lane.number, 1);
             }
             if (traffic == Traffic.SEND) {
-                lane.sends.send(lane.number, buffer, 0, 0);
+                end.send(lane.sends, lane.address, lane.number, buffer, 0, 0);
                 completed--;
             } else {
                 stage(lane);
@@ -331,6 +336,13 @@ public final class Streaming implements Loop, CompletionHandler {
                 }
             }
         }
+        if (verify && traffic == Traffic.ATOMIC && supplies()) {
+            for (Lane lane : lanes) {
+                for (int message = 0; message < round.iterations(); message++) {
+                    payload.checkSum(source(lane) + message * stride, key(round, end.leads, lane, message) + 1);
+                }
+            }
+        }
         return payload.takeCompared();
     }
 
@@ -338,20 +350,20 @@ public final class Streaming implements Loop, CompletionHandler {
         return Payload.key(round, fromLeader, (long) message * lanes.length + lane.number);
     }
 
-    /** The bytes of a read flow towards the end that posts it. */
+    /** The bytes of a read or an atomic flow towards the end that posts it. */
     private boolean supplies() {
-        return traffic == Traffic.READ ? end.isReached() : end.posts();
+        return traffic.fetches() ? end.isReached() : end.posts();
     }
 
     private boolean takes() {
-        return traffic == Traffic.READ ? end.posts() : end.isReached();
+        return traffic.fetches() ? end.posts() : end.isReached();
     }
 
     private long source(Lane lane) {
-        return traffic == Traffic.READ ? lane.exposed : lane.own;
+        return traffic.fetches() ? lane.exposed : lane.own;
     }
 
     private long sink(Lane lane) {
-        return traffic == Traffic.READ ? lane.own : lane.exposed;
+        return traffic.fetches() ? lane.own : lane.exposed;
     }
 }

@@ -1,5 +1,14 @@
 package io.verbs4j.cli.measure;
 
+import io.verbs4j.AddressHandle;
+import io.verbs4j.model.Capability;
+import io.verbs4j.Completion;
+import io.verbs4j.model.Endpoint;
+import java.util.HashMap;
+import java.util.Map;
+import io.verbs4j.model.QueuePairType;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Device;
@@ -45,6 +54,9 @@ public final class TestEnd {
     /** True at the client's end, or at the lower rank of a pair. */
     final boolean leads;
 
+    /** True if the other end is a stock C tool. */
+    final boolean stockPeer;
+
     private final CompletionQueue completions;
     private final boolean events;
     private final List<QueuePair> queuePairs = new ArrayList<>();
@@ -54,6 +66,13 @@ public final class TestEnd {
     private final @Nullable QueuePair creditPair;
     private @Nullable RegisteredBuffer buffer;
     private boolean yields = true;
+
+    /** On UD, each queue pair's peer and its address. */
+    private final Map<QueuePair, Destination> destinations = new HashMap<>();
+
+    private final SendRequest datagram = new SendRequest();
+
+    private record Destination(Endpoint peer, AddressHandle handle) {}
 
     /**
      * Sets up one end.
@@ -71,11 +90,14 @@ public final class TestEnd {
         this.device = device;
         this.settings = settings;
         this.leads = leads;
+        this.stockPeer = stockPeer;
         this.watchdog = watchdog;
         alarm = watchdog.alarm;
         events = settings.events();
         layout = settings.layout();
-        int sendDepth = posts() ? settings.txDepth() : 1;
+        // A verified write is followed by its flag.
+        int leastDepth = settings.traffic() == Traffic.WRITE_LATENCY ? 2 : 1;
+        int sendDepth = posts() ? Math.max(leastDepth, settings.txDepth()) : 1;
         int receiveDepth = receiveDepth();
         int creditDepth = settings.traffic() == Traffic.SEND && !stockPeer ? Credits.depth(settings) : 0;
         int capacity = settings.queuePairs() * (sendDepth + receiveDepth) + 2 * creditDepth;
@@ -84,11 +106,15 @@ public final class TestEnd {
         checkLimit(device, "--rx-depth", receiveDepth, Limit.QUEUE_DEPTH);
         checkLimit(device, "--qp times both depths", capacity, Limit.COMPLETION_QUEUE_CAPACITY);
 
+        if (settings.traffic().operation() == Traffic.ATOMIC && !device.supports(Capability.ATOMICS)) {
+            throw new CommandFailure(device.name() + " has no atomics");
+        }
+
         domain = device.newProtectionDomain();
         completions = device.newCompletionQueue(capacity);
         markers = new Markers(
                 this, domain.allocate("markers", 1, Access.LOCAL_WRITE).buffer());
-        QueuePairBuilder builder = choice.applyTo(domain.queuePair(completions))
+        QueuePairBuilder builder = settings.transport().tune(choice.applyTo(domain.queuePair(completions))).type(settings.transport().type())
                 .sendDepth(sendDepth)
                 .receiveDepth(receiveDepth);
         if (settings.mtu() != Settings.AUTOMATIC) {
@@ -100,10 +126,14 @@ public final class TestEnd {
         }
         creditPair = creditDepth == 0
                 ? null
-                : builder.maxInline(0)
+                : builder.type(QueuePairType.RC).maxInline(0)
                         .sendDepth(creditDepth)
                         .receiveDepth(creditDepth)
                         .build();
+        int mtu = queuePairs.get(0).mtu();
+        if (settings.transport().type() == QueuePairType.UD && settings.largestSize() > mtu) {
+            throw new CommandFailure("a datagram holds at most the MTU of " + mtu + " bytes; lower --size");
+        }
         alarm.onRaised(completions::close);
         int port = queuePairs.get(0).port();
         device.onEvent(event -> onEvent(event, port));
@@ -145,30 +175,73 @@ public final class TestEnd {
                 settings);
     }
 
+    /** Connects one of this end's queue pairs, or on UD notes where its sends go. */
+    public void connect(QueuePair queuePair, Endpoint peer) {
+        if (queuePair.type() == QueuePairType.UD) {
+            destinations.put(queuePair, new Destination(peer, queuePair.newAddressHandle(peer)));
+        } else {
+            queuePair.connect(peer);
+        }
+    }
+
+    /** Returns the address that a queue pair's sends need, or null if it is connected. */
+    @Nullable
+    AddressHandle addressOf(QueuePair queuePair) {
+        Destination destination = destinations.get(queuePair);
+        return destination == null ? null : destination.handle;
+    }
+
+    /** Stages a send to the peer, whose address is that of {@link #addressOf}. */
+    void send(SendQueue sends, @Nullable AddressHandle to, long token, RegisteredBuffer source, long offset, int size) {
+        if (to == null) {
+            sends.send(token, source, offset, size);
+            return;
+        }
+        datagram.send().add(source, offset, size).to(to);
+        sends.stage(token, size > 0 && size <= queuePairs.get(0).maxInline() ? datagram.inline() : datagram);
+    }
+
+    /** Throws if a datagram came from anybody but the peer that its queue pair will send to. */
+    void checkSender(Completion received) {
+        Destination expected = destinations.get(received.queuePair());
+        if (expected != null
+                && (received.senderNumber() != expected.peer.number()
+                        || !(received.senderGid().equals(Gid.NONE)
+                                ? received.senderLid() == expected.peer.lid()
+                                : received.senderGid().equals(expected.peer.gid())))) {
+            throw alarm.raise(new CommandFailure("a datagram came from another queue pair than the one that the peer named"));
+        }
+    }
+
     public Markers markers() {
         return markers;
     }
 
     /** Has a ping-pong spin without yielding, which suits an end that shares no core with its peer. */
     public void hasOwnCore() {
-        yields = settings.traffic() != Traffic.PINGPONG;
+        yields = !settings.traffic().isLatency();
     }
 
     private Access[] rights() {
-        Access own = settings.traffic() == Traffic.READ && posts()
+        Access own = settings.traffic().operation() == Traffic.READ && posts()
                 ? DeviceChoice.readTargetAccess(device)
                 : Access.LOCAL_WRITE;
         if (!isTarget()) {
             return new Access[] {own};
         }
-        return new Access[] {own, settings.traffic() == Traffic.WRITE ? Access.REMOTE_WRITE : Access.REMOTE_READ};
+        Access remote = switch (settings.traffic().operation()) {
+            case WRITE -> Access.REMOTE_WRITE;
+            case ATOMIC -> Access.REMOTE_ATOMIC;
+            default -> Access.REMOTE_READ;
+        };
+        return new Access[] {own, remote};
     }
 
     private static QueuePair buildFirst(QueuePairBuilder builder, Settings settings) {
         if (settings.inline() != Settings.AUTOMATIC) {
             return builder.maxInline(settings.inline()).build();
         }
-        for (int guess = settings.traffic() == Traffic.PINGPONG ? 0 : INLINE_GUESSES.size() - 1; ; guess++) {
+        for (int guess = settings.traffic().isAnswered() ? 0 : INLINE_GUESSES.size() - 1; ; guess++) {
             try {
                 return builder.maxInline(INLINE_GUESSES.get(guess)).build();
             } catch (RdmaException refused) {
@@ -213,7 +286,7 @@ public final class TestEnd {
 
     /** Says whether the peer writes to or reads from this end's memory. */
     public boolean isTarget() {
-        return isReached() && (settings.traffic() == Traffic.WRITE || settings.traffic() == Traffic.READ);
+        return isReached() && settings.traffic().isOneSided();
     }
 
     /** Returns the memory that a queue pair's peer may reach, if this end {@link #isTarget is a target}. */
@@ -228,7 +301,7 @@ public final class TestEnd {
 
     /** Says whether this end writes to or reads from the peer's memory. */
     public boolean needsTargets() {
-        return posts() && (settings.traffic() == Traffic.WRITE || settings.traffic() == Traffic.READ);
+        return posts() && settings.traffic().isOneSided();
     }
 
     /** Returns how many messages of a size a verified round can have. */
@@ -238,16 +311,27 @@ public final class TestEnd {
 
     /** Says whether this end posts requests. */
     boolean posts() {
-        return leads || settings.traffic() == Traffic.PINGPONG || settings.bidirectional();
+        return leads || settings.traffic().isAnswered() || settings.bidirectional();
     }
 
-    /** Says whether the peer posts a stream. */
+    /** Says whether the peer posts requests. */
     boolean isReached() {
-        return !leads || settings.bidirectional();
+        return !leads || settings.traffic().isAnswered() || settings.bidirectional();
     }
 
     boolean receives() {
         return settings.traffic() == Traffic.PINGPONG || (settings.traffic() == Traffic.SEND && isReached());
+    }
+
+    /** Paces a thread that watches its own memory: it yields as {@link #spin} does, and throws once the alarm is raised. */
+    @SuppressWarnings("ThreadPriorityCheck")
+    void pause(int spins) {
+        if (events || spins % SPINS_BEFORE_YIELD == 0) {
+            alarm.check();
+            if (events || yields) {
+                Thread.yield();
+            }
+        }
     }
 
     /** Waits for at least one callback. */

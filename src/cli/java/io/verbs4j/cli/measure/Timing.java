@@ -1,5 +1,7 @@
 package io.verbs4j.cli.measure;
 
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +23,17 @@ public record Timing(long messages, long nanos, @Nullable Histogram roundTrips) 
         return messages * 1e9 / Math.max(1, nanos);
     }
 
+    /** The end that answers cannot time the first round trip, so this scales the time of the others up to all. */
+    public Timing scaledTo(long all) {
+        return new Timing(all, (long) ((double) nanos * all / messages), roundTrips);
+    }
+
+    /** Returns the sum, whose histogram is its own. */
     public Timing plus(Timing other) {
-        return new Timing(messages + other.messages, nanos + other.nanos, other.roundTrips);
+        Histogram sum = roundTrips == null && other.roundTrips == null ? null : newHistogram();
+        if (sum != null) {
+            Stream.of(roundTrips, other.roundTrips).filter(Objects::nonNull).forEach(sum::add);
+        }
+        return new Timing(messages + other.messages, nanos + other.nanos, sum);
     }
 }

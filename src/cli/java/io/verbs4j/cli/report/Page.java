@@ -1,5 +1,7 @@
 package io.verbs4j.cli.report;
 
+import com.google.gson.JsonArray;
+import java.util.Set;
 import com.google.gson.Gson;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
@@ -30,7 +32,7 @@ final class Page {
     private record Column(String field, String heading) {}
 
     private static final List<Column> COLUMNS = List.of(
-            new Column("bytes", "Bytes"),
+            new Column("rank", "Rank"), new Column("host", "Host"), new Column("peer_rank", "Peer rank"), new Column("peer", "Peer"), new Column("bytes", "Bytes"),
             new Column("iterations", "Iterations"),
             new Column("mean_us", "Mean, µs"),
             new Column("p50_us", "p50, µs"),
@@ -40,21 +42,44 @@ final class Page {
             new Column("mib_per_s", "MiB/s"),
             new Column("gbit_per_s", "Gbit/s"),
             new Column("mpps", "Million messages/s"),
-            new Column("verified", "Verified"));
+            new Column("cpu_util_percent", "CPU, %"), new Column("verified", "Verified"));
+
+    /** Outside a mesh these are the same in every row, and stand among the facts. */
+    private static final Set<String> MESH_ONLY = Set.of("host", "peer");
+
+    private static final List<Column> COMPARISON_COLUMNS = List.of(new Column("test", "Test"), new Column("bytes", "Bytes"),
+            new Column("measure", "Measure"), new Column("old", "Old"), new Column("new", "New"),
+            new Column("change_percent", "Change, %"), new Column("verdict", "Verdict"));
 
     private Page() {}
 
     static String render(JsonObject report) {
         JsonObject device = report.getAsJsonObject("device");
+        return fill(
+                report,
+                "verbs4j " + Values.text(report.get("command")) + " on " + Values.text(device.get("name")),
+                notices(report, device),
+                table(report.getAsJsonArray("results"), COLUMNS),
+                each(Stream.of("Settings", "Device", "Host"), heading -> facts(report, heading)));
+    }
+
+    static String renderComparison(JsonObject report) {
+        return fill(
+                report,
+                "verbs4j compare: " + Values.text(report.get("old")) + " → " + Values.text(report.get("new")),
+                each(report.getAsJsonArray("notes").asList().stream(), note -> tag("p", display(note))),
+                table(report.getAsJsonArray("changes"), COMPARISON_COLUMNS),
+                "");
+    }
+
+    private static String fill(JsonObject report, String title, String notices, String results, String facts) {
         String uPlot = "/META-INF/resources/webjars/uplot/" + uPlotVersion();
         Map<String, String> slots = Map.of(
-                "title",
-                        escape("verbs4j " + Values.text(report.get("command")) + " on "
-                                + Values.text(device.get("name"))),
+                "title", escape(title),
                 "created", escape(Values.text(report.get("created"))),
-                "notices", notices(report, device),
-                "results", results(report),
-                "facts", each(Stream.of("Settings", "Device", "Host"), heading -> facts(report, heading)),
+                "notices", notices,
+                "results", results,
+                "facts", facts,
                 "data", JSON.toJson(report),
                 "licence", resource(uPlot + "/LICENSE"),
                 "library", resource(uPlot + "/dist/uPlot.iife.min.js"),
@@ -77,12 +102,12 @@ final class Page {
         return failure + software;
     }
 
-    private static String results(JsonObject report) {
-        List<JsonObject> rows = report.getAsJsonArray("results").asList().stream()
+    private static String table(JsonArray results, List<Column> known) {
+        List<JsonObject> rows = results.asList().stream()
                 .map(JsonElement::getAsJsonObject)
                 .toList();
-        List<Column> columns = COLUMNS.stream()
-                .filter(column -> rows.stream().anyMatch(row -> row.has(column.field)))
+        List<Column> columns = known.stream()
+                .filter(column -> rows.stream().anyMatch(row -> row.has(column.field) && (row.has("rank") || !MESH_ONLY.contains(column.field))))
                 .toList();
         return tag("thead", tag("tr", each(columns.stream(), column -> tag("th", column.heading))))
                 + tag(
@@ -99,8 +124,9 @@ final class Page {
         }
         int decimals =
                 switch (column.field) {
-                    case "bytes", "iterations" -> 0;
+                    case "bytes", "iterations", "rank", "peer_rank" -> 0;
                     case "mpps" -> 6;
+                    case "old", "new" -> 3;
                     default -> 2;
                 };
         return String.format(Locale.ROOT, "%,." + decimals + "f", value.getAsDouble());

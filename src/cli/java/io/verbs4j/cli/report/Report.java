@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** The record of one run, as the JSON that its page embeds and is drawn from. */
 public final class Report {
     /** Raised only when a field goes away or changes its meaning. */
-    private static final int VERSION = 1;
+    public static final int VERSION = 1;
 
     private Report() {}
 
@@ -38,12 +38,7 @@ public final class Report {
             Map<String, ?> settings,
             List<JsonObject> results,
             @Nullable String failure) {
-        JsonObject report = new JsonObject();
-        report.addProperty("format", "verbs4j-report");
-        report.addProperty("version", VERSION);
-        report.addProperty("command", command);
-        report.addProperty(
-                "created", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
+        JsonObject report = start(command);
         if (failure != null) {
             report.addProperty("failure", failure);
         }
@@ -54,6 +49,25 @@ public final class Report {
         results.forEach(rows::add);
         report.add("results", rows);
         return Page.render(report);
+    }
+
+    /** Returns the page of a comparison, whose rows are those of {@code compare --json}. */
+    public static String comparison(String oldFile, String newFile, List<JsonObject> changes, List<String> notes) {
+        JsonObject report = start("compare");
+        report.addProperty("old", oldFile);
+        report.addProperty("new", newFile);
+        report.add("notes", Page.JSON.toJsonTree(notes));
+        report.add("changes", Page.JSON.toJsonTree(changes));
+        return Page.renderComparison(report);
+    }
+
+    private static JsonObject start(String command) {
+        JsonObject report = new JsonObject();
+        report.addProperty("format", "verbs4j-report");
+        report.addProperty("version", VERSION);
+        report.addProperty("command", command);
+        report.addProperty("created", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
+        return report;
     }
 
     private static JsonObject host() {

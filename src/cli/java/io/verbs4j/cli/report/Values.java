@@ -5,14 +5,14 @@ import com.google.gson.JsonPrimitive;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the fields of a result row. */
-final class Values {
+public final class Values {
     private Values() {}
 
-    static boolean isNumber(@Nullable JsonElement value) {
+    public static boolean isNumber(@Nullable JsonElement value) {
         return value instanceof JsonPrimitive primitive && primitive.isNumber();
     }
 
-    static String text(@Nullable JsonElement value) {
+    public static String text(@Nullable JsonElement value) {
         if (value == null || value.isJsonNull()) {
             return "";
         }

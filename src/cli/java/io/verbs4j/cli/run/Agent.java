@@ -1,5 +1,7 @@
 package io.verbs4j.cli.run;
 
+import java.net.ServerSocket;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.Loop;
@@ -14,6 +16,8 @@ import java.util.function.Function;
 
 /** A rank that does what a conductor asks: a server, or a peer that a test has started on its own host. */
 public final class Agent {
+    private static final int WAITING_CLIENTS = 16;
+
     private final ControlChannel channel;
     private final LocalOptions local;
     private final Watchdog watchdog;
@@ -29,6 +33,27 @@ public final class Agent {
     public static Settings serveClient(Socket socket, LocalOptions local, Observer observer)
             throws IOException, InterruptedException {
         return serve(socket, local, observer, false);
+    }
+
+    /** Serves one client after another, until the thread is interrupted. A run that fails ends only itself. */
+    public static void serveForever(ControlAddress control, LocalOptions local, Observer observer)
+            throws IOException, InterruptedException {
+        try (ServerSocket server = control.listen(WAITING_CLIENTS, observer)) {
+            while (true) {
+                Socket client = control.accept(server, observer);
+                String address = client.getInetAddress().getHostAddress();
+                try {
+                    observer.notice(served(serveClient(client, local, observer)));
+                } catch (IOException | RuntimeException e) {
+                    observer.notice("The run of " + address + " failed: " + CommandFailure.describe(e));
+                }
+            }
+        }
+    }
+
+    /** Returns a server's notice of a run. */
+    public static String served(Settings settings) {
+        return "Served a " + settings.traffic() + " test; the client has the results.";
     }
 
     /** Serves the process that started this rank, in any role. */

@@ -22,7 +22,7 @@ public final class Conductor {
     record Timings(List<Timing> leaders, Timing follower, Compared compared) {
         Timings plus(Timings other) {
             return new Timings(
-                    List.of(leaders.get(0).plus(other.leaders.get(0))),
+                    IntStream.range(0, leaders.size()).mapToObj(pair -> leaders.get(pair).plus(other.leaders.get(pair))).toList(),
                     follower.plus(other.follower),
                     compared.plus(other.compared));
         }

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import io.verbs4j.cli.common.CommandFailure;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import java.util.Arrays;
@@ -38,8 +39,20 @@ public final class Cores {
         return share;
     }
 
+    /** Keeps this thread to the core that the user named, and returns those that it had. */
+    public static BitSet confineTo(int core) {
+        BitSet former = allowed();
+        BitSet only = new BitSet();
+        only.set(Math.min(core, MASK_WORDS * Long.SIZE));
+        if (!confine(only)) {
+            throw new CommandFailure("cannot run on core " + core + "; "
+                    + (former.isEmpty() ? "--cpu needs Linux" : "this process has the cores " + former));
+        }
+        return former;
+    }
+
     /** Keeps this thread to some cores, and returns whether the system agreed. */
-    static boolean confine(BitSet cores) {
+    public static boolean confine(BitSet cores) {
         return call("sched_setaffinity", Arrays.copyOf(cores.toLongArray(), MASK_WORDS));
     }
 

@@ -12,8 +12,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param bind the local address that the user named, if any
  * @param timeout how long the peer may be silent
+ * @param cpu the core that the user named, if any
+ * @param besideCpu true for a self-started peer, which leaves that core to its parent
  */
-public record LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout) {
+public record LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout, @Nullable Integer cpu, boolean besideCpu) {
+    public LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout) {
+        this(device, bind, timeout, null, false);
+    }
+
     /** A loopback or wildcard address suits the handshake, but says nothing of where the device can be reached. */
     InetAddress listeningAddress(Device opened) {
         InetAddress named = bind == null ? null : ControlAddress.resolve(bind);

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import static io.verbs4j.support.MessageRig.next;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Output;
@@ -47,7 +48,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
 
     /** Prepares some peers. They start when the first is asked for. */
     public LocalPeers(LocalOptions local, int count, boolean inProcess) throws IOException {
-        this.local = local;
+        this.local = new LocalOptions(local.device(), local.bind(), local.timeout(), local.cpu(), true);
         this.count = count;
         this.inProcess = inProcess;
         new SecureRandom().nextBytes(secret);
@@ -60,7 +61,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
         System.getProperties().putIfAbsent("verbs4j.monitor", "false");
         DeviceChoice device = new DeviceChoice(arguments[2], number(arguments[3]), number(arguments[4]));
         LocalOptions local =
-                new LocalOptions(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]));
+                new LocalOptions(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]), number(arguments[6]), true);
         byte[] secret = HexFormat.of().parseHex(System.getenv(SECRET_VARIABLE));
         System.exit(serve(Integer.parseInt(arguments[0]), secret, local) ? 0 : CommandFailure.FAILED);
     }
@@ -88,8 +89,8 @@ public final class LocalPeers implements Peers, AutoCloseable {
                         device.name(),
                         device.port(),
                         device.gidIndex(),
-                        local.bind())
-                .map(value -> Objects.toString(value, "-"))
+                        local.bind(), local.cpu())
+.map(value -> Objects.toString(value, "-"))
                 .toList();
         // Where ranks share cores, a quick start and a small footprint matter more than the last nanosecond.
         List<String> options = count < Runtime.getRuntime().availableProcessors() || count == 1

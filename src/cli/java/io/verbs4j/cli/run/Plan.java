@@ -9,8 +9,9 @@ import java.time.Duration;
  *
  * @param warmUp how long traffic runs before anything is measured
  * @param spread whether the ranks divide this host's cores among them
+ * @param endless whether the sizes are measured again and again
  */
-public record Plan(Settings settings, int ranks, Duration warmUp, boolean spread, Layer layer) {
+public record Plan(Settings settings, int ranks, Duration warmUp, boolean spread, Layer layer, boolean endless) {
     public static final int MAX_RANKS = 512;
 
     Wire.Role role(int rank) {

@@ -25,6 +25,7 @@ final class Rank implements AutoCloseable {
     final TestEnd end;
 
     private final Wire.Role role;
+    private final LocalOptions local;
     private final Settings settings;
     private final Duration timeout;
     private final @Nullable Listener listener;
@@ -34,6 +35,7 @@ final class Rank implements AutoCloseable {
     /** Sets the rank up. With the connection manager, one that follows listens on {@code bind} or its own address. */
     Rank(Device device, LocalOptions local, Wire.Role role, Watchdog watchdog) {
         this.role = role;
+        this.local = local;
         settings = role.settings();
         timeout = local.timeout();
         end = new TestEnd(device, local.device(), settings, role.leads(), false, watchdog);
@@ -74,7 +76,7 @@ final class Rank implements AutoCloseable {
             } else if (address != null) {
                 queuePair.connect(address, ConnectOptions.defaults().withTimeout(timeout));
             } else {
-                queuePair.connect(partner.endpoints().get(index));
+                end.connect(queuePair, partner.endpoints().get(index));
             }
         }
         if (messages != null) {
@@ -103,15 +105,30 @@ final class Rank implements AutoCloseable {
                 && partner.buffers().stream().allMatch(target -> target.length() == end.span()));
         Loop loop = messages != null
                 ? messages
-                : settings.traffic() == Traffic.PINGPONG ? new PingPong(end) : new Streaming(end, partner.buffers());
-        if (role.spreadRanks() > 0) {
+                : Loop.of(end, partner.buffers());
+        moveToCores();
+        return loop;
+    }
+
+    private void moveToCores() {
+        Integer named = local.cpu();
+        if (named != null && !local.besideCpu()) {
+            formerCores = Cores.confineTo(named);
+        } else if (role.spreadRanks() > 0) {
             BitSet allowed = Cores.allowed();
-            if (Cores.confine(Cores.share(allowed, role.rank(), role.spreadRanks()))) {
+            BitSet free = (BitSet) allowed.clone();
+            int placed = 0;
+            if (named != null) {
+                free.clear(named);
+                placed = 1;
+            }
+            if (Cores.confine(Cores.share(free, role.rank() - placed, role.spreadRanks() - placed))) {
                 formerCores = allowed;
-                end.hasOwnCore();
             }
         }
-        return loop;
+        if (role.spreadRanks() > 0 && formerCores != null) {
+            end.hasOwnCore();
+        }
     }
 
     /** Says whether the system refused to keep this rank to cores of its own. */

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import io.verbs4j.cli.measure.Result;
 import io.verbs4j.cli.common.Sizes;
 import io.verbs4j.cli.measure.BandwidthResult;
 import io.verbs4j.cli.measure.ChosenPort;
@@ -51,23 +52,27 @@ final class Schedule {
     void run(Observer observer) throws InterruptedException {
         ChosenPort port = end.chosenPort();
         warmUp();
-        for (int size : settings.sizes()) {
-            long iterations = calibrate(size);
-            watchdog.announce(Sizes.format(size), iterations * settings.queuePairs(), settings.duration());
-            Conductor.Timings timings = play(size, iterations, settings.duration());
-            observer.result(
-                    settings.traffic() == Traffic.PINGPONG
-                            ? LatencyResult.of(port, size, timings.leaders(), timings.compared())
-                            : BandwidthResult.of(
-                                    port,
-                                    settings,
-                                    size,
-                                    timings.leaders().get(0),
-                                    settings.bidirectional()
-                                            ? timings.follower().perSecond()
-                                            : 0,
-                                    timings.compared()));
+        do {
+            for (int size : settings.sizes()) {
+                long iterations = calibrate(size);
+                watchdog.announce(Sizes.format(size), iterations * settings.queuePairs(), settings.duration());
+                observer.measuring();
+                observer.result(result(port, size, play(size, iterations, settings.duration())));
+            }
+        } while (plan.endless());
+    }
+
+    private Result result(ChosenPort port, int size, Conductor.Timings timings) {
+        if (settings.traffic().isLatency()) {
+            return LatencyResult.of(port, settings.traffic(), size, timings.leaders(), timings.compared());
         }
+        double back = settings.bidirectional() ? timings.follower().perSecond() : 0;
+        return BandwidthResult.of(port, settings, size, timings.leaders().get(0), back, timings.compared());
+    }
+
+    /** Says whether a round itself can last for a time. A latency test repeats counted rounds instead. */
+    private boolean hasTimedRounds() {
+        return !settings.duration().isZero() && !settings.traffic().isLatency();
     }
 
     /** Many short rounds over the small sizes take the compiler through every branch that the test will take. */
@@ -93,7 +98,7 @@ final class Schedule {
     /** Runs a round that is not measured, and returns the nanoseconds that it took, barriers and all. */
     private long rehearse(int size, long iterations) throws InterruptedException {
         long start = System.nanoTime();
-        play(size, iterations, settings.duration().isZero() ? Duration.ZERO : SHORT_ROUND);
+        play(size, iterations, hasTimedRounds() ? SHORT_ROUND : Duration.ZERO);
         return System.nanoTime() - start;
     }
 
@@ -107,11 +112,12 @@ final class Schedule {
         if (settings.iterations() != Settings.AUTOMATIC) {
             return settings.iterations();
         }
-        if (sweep && settings.traffic() == Traffic.PINGPONG) {
+        boolean timed = !settings.duration().isZero();
+        if (sweep && settings.traffic().isLatency() && !timed) {
             return imb;
         }
-        long wanted = (sweep ? EACH_OF_MANY : ONE_SIZE).toNanos();
-        while (nanos < wanted / 10 && settings.duration().isZero()) {
+        long wanted = (timed ? SHORT_ROUND : sweep ? EACH_OF_MANY : ONE_SIZE).toNanos();
+        while (nanos < wanted / 10 && !hasTimedRounds()) {
             tried *= 2;
             nanos = rehearse(size, tried);
         }
@@ -119,16 +125,17 @@ final class Schedule {
                 LEAST_ITERATIONS, new BigDecimal((double) tried * wanted / nanos, new MathContext(2)).longValue());
     }
 
-    /** A verified stream is cut into rounds that fit its buffer. */
+    /** A verified stream is cut into rounds that fit its buffer, and a timed latency test into rounds of the given iterations. */
     private Conductor.Timings play(int size, long iterations, Duration duration) throws InterruptedException {
-        if (!settings.verifiesAfterwards()) {
+        boolean latency = settings.traffic().isLatency();
+        if (latency ? duration.isZero() : !settings.verify()) {
             return conductor.play(new Round(size, iterations, duration, seeds.nextLong()));
         }
         long deadline = System.nanoTime() + duration.toNanos();
         long left = duration.isZero() ? iterations : Long.MAX_VALUE;
-        Conductor.Timings total = new Conductor.Timings(List.of(Timing.NONE), Timing.NONE, Compared.NOTHING);
+        Conductor.Timings total = new Conductor.Timings(Collections.nCopies(plan.ranks() / 2, Timing.NONE), Timing.NONE, Compared.NOTHING);
         do {
-            long part = Math.min(left, end.slots(size));
+            long part = latency ? iterations : Math.min(left, end.slots(size));
             total = total.plus(conductor.play(new Round(size, part, Duration.ZERO, seeds.nextLong())));
             left -= part;
         } while (duration.isZero() ? left > 0 : System.nanoTime() - deadline < 0);

@@ -29,5 +29,13 @@ enum Signal {
     TIMING,
     COMPARED,
     /** Says that the rank has closed its device. */
-    FINISHED
+    FINISHED,
+    /** A rank of a mesh introduces itself to rank 0. */
+    JOIN,
+    /** Has a rank of a mesh serve one pair. The answers are {@link #LISTENING}, and later {@link #OUTCOME}. */
+    SERVE,
+    LISTENING,
+    /** Has a rank of a mesh run the test against the address in the body. The answer is {@link #OUTCOME}. */
+    LEAD,
+    OUTCOME
 }

@@ -28,6 +28,7 @@ final class PerftestHandshake {
     private static final BigDecimal FIRST_TOO_NEW = new BigDecimal("6.28");
     private static final int PAGE = 4096;
     private static final int CACHE_LINE = 64;
+    private static final int QUEUE_KEY = 0x11111111;
 
     /** With {@code -R} a key record is a C struct of big-endian numbers. Only the memory's key and address matter then. */
     private static final int BINARY_BYTES = 56;
@@ -110,9 +111,8 @@ final class PerftestHandshake {
         for (int index = 0; index < records.size(); index++) {
             Matcher fields = tradeKeys(index);
             String gid = fields.group(7);
-            end.queuePairs()
-                    .get(index)
-                    .connect(Endpoint.builder(HexFormat.fromHexDigits(fields.group(3)))
+            QueuePair queuePair = end.queuePairs().get(index);
+            end.connect(queuePair, Endpoint.builder(HexFormat.fromHexDigits(fields.group(3))).type(queuePair.type()).queueKey(QUEUE_KEY)
                             .lid(HexFormat.fromHexDigits(fields.group(1)))
                             .responderDepth(Math.min(255, HexFormat.fromHexDigits(fields.group(2))))
                             .sequenceNumber(HexFormat.fromHexDigits(fields.group(4)))

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.stock;
 
+import static io.verbs4j.support.OtherHost.ADDRESS;
 import io.verbs4j.Device;
 import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
@@ -52,13 +53,9 @@ public final class RcPingPong implements ForeignPeer {
             Round round = Round.counted(settings.sizes().get(0), settings.iterations());
             watchdog.announce(Sizes.format(round.size()), round.iterations(), Duration.ZERO);
             loop.prepare(round);
-            Timing timed = loop.run(round);
-            // A server cannot time the first round trip, so scale the time of the others up to all.
-            Timing all = new Timing(
-                    round.iterations(),
-                    (long) ((double) timed.nanos() * round.iterations() / timed.messages()),
-                    timed.roundTrips());
-            observer.result(LatencyResult.of(end.chosenPort(), round.size(), List.of(all), Compared.NOTHING));
+            observer.measuring();
+            Timing all = loop.run(round).scaledTo(round.iterations());
+            observer.result(LatencyResult.of(end.chosenPort(), settings.traffic(), round.size(), List.of(all), Compared.NOTHING));
             Thread.sleep(LINGER_MILLIS);
         }
     }

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import io.verbs4j.cli.measure.Transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -165,8 +166,7 @@ final class ScriptedPeerTest {
                 -1,
                 true,
                 true,
-                byAddress,
-                false);
+                byAddress, false, Transport.DEFAULT);
     }
 
     @Test
