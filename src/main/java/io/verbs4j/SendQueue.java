@@ -42,7 +42,7 @@ public final class SendQueue extends WorkQueue {
 
     private final int longestWrite;
     private int longestRead;
-    private final int maxInline;
+    final int maxInline;
 
     final SendChain chain;
     final SendRules rules;
@@ -277,6 +277,17 @@ public final class SendQueue extends WorkQueue {
     /** Stages a request with any options: several segments, immediate data, a UD address, flags. */
     public boolean stage(long token, SendRequest request) {
         return writer.stage(token, request);
+    }
+
+    /**
+     * Stages a run of like requests, which are checked once and so cost about half as much. The request is a send, write or
+     * read of one segment that is not empty, without options. Each one after it has the next token, and ranges that lie a stride further on.
+     *
+     * @param remoteStride the stride in the peer's buffer, which a send ignores
+     * @return how many were accepted, which is less than the count if the queue is full or closed
+     */
+    public int stageRun(long firstToken, SendRequest request, int count, long stride, long remoteStride) {
+        return RequestRuns.stage(this, firstToken, request, count, stride, remoteStride);
     }
 
     /**

@@ -294,6 +294,20 @@ public abstract class WorkQueue extends Gate {
         STAGED.setRelease(this, staged + 1);
     }
 
+    /** Accepts the next sends in one step. They have one buffer, which they need not hold, and tokens that count up. */
+    final void commitAlike(int count, long firstToken, long details, RegisteredBuffer buffer) {
+        int first = (int) staged;
+        for (int at = 0; at < count; at++) {
+            int slot = (first + at) & mask;
+            ring[2 * slot + 1] = details;
+            ring[2 * slot] = firstToken + at;
+            if (buffers[slot] != buffer) {
+                buffers[slot] = buffer;
+            }
+        }
+        STAGED.setRelease(this, staged + count);
+    }
+
     /** Posts this thread's batch, and gives up the gate. If it throws before the post, the batch is still staged. */
     final int postBatch(boolean signal) {
         Headroom.requireStack();

@@ -32,6 +32,7 @@ final class HotPath implements Callable<Integer> {
             new Ratio("empty_poll_x", "Posting.emptyPoll", YARDSTICK),
             new Ratio("post_poll_x", "Posting.postPoll", YARDSTICK),
             new Ratio("batch32_x", "Posting.batch32", YARDSTICK),
+            new Ratio("run32_x", "Posting.run32", YARDSTICK),
             new Ratio("bare_empty_poll_x", "InBareJava.emptyPoll", YARDSTICK),
             new Ratio("bare_post_poll_x", "InBareJava.postPoll", YARDSTICK),
             new Ratio("bare_batch32_x", "InBareJava.batch32", YARDSTICK),

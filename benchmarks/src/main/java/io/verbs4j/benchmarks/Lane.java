@@ -1,5 +1,6 @@
 package io.verbs4j.benchmarks;
 
+import io.verbs4j.SendRequest;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
@@ -35,6 +36,7 @@ public class Lane implements CompletionHandler {
     RegisteredBuffer buffer;
     RemoteBuffer remote;
 
+    private final SendRequest request = new SendRequest();
     private long issued;
     private long lastCompleted;
 
@@ -56,6 +58,11 @@ public class Lane implements CompletionHandler {
     /** Stages one write. */
     void write(SendQueue queue, RegisteredBuffer source) {
         accepted(queue.write(nextToken(), source, 0, BYTES, remote, 0));
+    }
+
+    void writeRun() {
+        accepted(sends.stageRun(issued + 1, request.write(remote, 0).add(buffer, 0, BYTES), BATCH, BYTES, BYTES) == BATCH);
+        issued += BATCH;
     }
 
     static void accepted(boolean staged) {

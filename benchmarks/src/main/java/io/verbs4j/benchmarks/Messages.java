@@ -47,9 +47,10 @@ final class Messages implements Callable<Integer> {
             throw new IllegalArgumentException("--rounds must be at least 1");
         }
         JsonObject figures = new JsonObject();
-        figures.addProperty("latency_x", ratio("p50_us", "pingpong -s 64"));
-        figures.addProperty("bandwidth_x", ratio("mib_per_s", "bw --op send -s 1M -D 1"));
-        figures.addProperty("message_rate_x", ratio("mpps", "bw --op send -s 64 -D 1"));
+        figures.addProperty("latency_x", ratio("p50_us", "pingpong -s 64 -n 500000 --warm-up 2"));
+        // Long messages are few, so the JIT needs longer to find their code hot.
+        figures.addProperty("bandwidth_x", ratio("mib_per_s", "bw --op send -s 1M -D 1 --warm-up 5"));
+        figures.addProperty("message_rate_x", ratio("mpps", "bw --op send -s 64 -D 1 --warm-up 1.5"));
         try (Device device = Rdma.open(deviceName)) {
             MessageOptions options = MessageOptions.defaults().withDomain(device.newProtectionDomain());
             InetSocketAddress address =
@@ -81,7 +82,7 @@ final class Messages implements Callable<Integer> {
                 "-jar",
                 System.getProperty("verbs4j.cli")));
         command.addAll(List.of(words.split(" ", -1)));
-        command.addAll(List.of("--json", "--warm-up", "1.5", "-d", deviceName));
+        command.addAll(List.of("--json", "-d", deviceName));
         Process process = new ProcessBuilder(command)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();

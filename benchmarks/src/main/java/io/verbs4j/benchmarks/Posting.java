@@ -34,6 +34,14 @@ public class Posting {
         return lane.submitAndPoll();
     }
 
+    /** The same writes as one run, each to the next range. */
+    @Benchmark
+    @OperationsPerInvocation(Lane.BATCH)
+    public int run32(Lane lane) {
+        lane.writeRun();
+        return lane.submitAndPoll();
+    }
+
     @Benchmark
     public int receive(Lane lane) {
         Lane.accepted(lane.receives.receive(lane.nextToken(), lane.buffer, 0, Lane.BYTES));
