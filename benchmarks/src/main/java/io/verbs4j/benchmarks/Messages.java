@@ -30,7 +30,7 @@ final class Messages implements Callable<Integer> {
     private static final int IDLE_CONNECTIONS = 1000;
 
     /** Two heartbeats of each end. */
-    private static final Duration IDLE_TIME = Duration.ofSeconds(30);
+    private static final Duration IDLE_TIME = Duration.ofSeconds(45);
 
     @Option(names = "-d", paramLabel = "DEVICE", description = "Default: soft0.")
     private String deviceName = "soft0";
@@ -57,6 +57,7 @@ final class Messages implements Callable<Integer> {
                     new InetSocketAddress(device.port(1).address().orElseThrow(), 0);
             try (MessageServer server = MessageServer.bind(address, options)) {
                 figures.addProperty("garbage_bytes_per_message", garbage(server, options));
+                warmUpHeartbeats(address, options);
                 idle(server, options, figures);
             }
         }
@@ -116,15 +117,33 @@ final class Messages implements Callable<Integer> {
         }
     }
 
-    /** Both ends of each connection are in this process, and both figures count both. */
-    private static void idle(MessageServer server, MessageOptions options, JsonObject figures)
-            throws IOException, InterruptedException {
-        long pinnedBefore = PinnedMemory.pinnedBytes();
+    private static List<MessageChannel> connectAll(MessageServer server, MessageOptions options) throws IOException {
         List<MessageChannel> ends = new ArrayList<>();
         while (ends.size() < 2 * IDLE_CONNECTIONS) {
             ends.add(MessageChannel.connect(server.localAddress(), options));
             ends.add(server.accept());
         }
+        return ends;
+    }
+
+    /** Quick heartbeats get their code compiled, which would otherwise go on for many minutes and be counted as idling. */
+    private static void warmUpHeartbeats(InetSocketAddress address, MessageOptions options)
+            throws IOException, InterruptedException {
+        MessageOptions hasty = options.withPeerTimeout(Duration.ofSeconds(3));
+        try (MessageServer server = MessageServer.bind(address, hasty)) {
+            List<MessageChannel> ends = connectAll(server, hasty);
+            Thread.sleep(15_000);
+            for (MessageChannel end : ends) {
+                end.close();
+            }
+        }
+    }
+
+    /** Both ends of each connection are in this process, and both figures count both. */
+    private static void idle(MessageServer server, MessageOptions options, JsonObject figures)
+            throws IOException, InterruptedException {
+        long pinnedBefore = PinnedMemory.pinnedBytes();
+        List<MessageChannel> ends = connectAll(server, options);
         Thread.sleep(3000);
         var system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         long before = system.getProcessCpuTime();

@@ -41,7 +41,8 @@ final class Credits {
     private int postedControl;
     private int postedClass;
 
-    private boolean movedData;
+    /** Raised by each frame that comes and is more than a heartbeat. */
+    boolean hasNews;
 
     int peerWantedClass;
     boolean peerEnded;
@@ -79,7 +80,6 @@ final class Credits {
     long spend(int flags, int wantedClass) {
         if ((flags & Frame.DATA) != 0) {
             data--;
-            movedData = true;
         } else {
             control--;
         }
@@ -105,12 +105,12 @@ final class Credits {
         takeGrant(Frame.dataGrant(header), Frame.controlGrant(header), Frame.grantClass(header));
         if (isData) {
             peerData--;
-            movedData = true;
             freeData += payload == 0 ? 1 : 0;
         } else {
             peerControl--;
             freeControl++;
         }
+        hasNews |= (flags | Frame.dataGrant(header)) != 0 || Frame.wantedClass(header) != peerWantedClass;
         peerWantedClass = Frame.wantedClass(header);
         peerEnded |= (flags & (Frame.END | Frame.CLOSE)) != 0;
         peerClosed |= (flags & Frame.CLOSE) != 0;
@@ -130,13 +130,6 @@ final class Credits {
         if (!holds) {
             throw new ProtocolException("the peer sent " + offence);
         }
-    }
-
-    /** Says whether a data frame has gone or come since the last call. */
-    boolean takeMovedData() {
-        boolean moved = movedData;
-        movedData = false;
-        return moved;
     }
 
     void freeData() {

@@ -39,14 +39,10 @@ public final class Link {
 
     private volatile Runnable owner = this::driveSoon;
     private volatile boolean watched;
+    private volatile boolean tickDue;
 
-    /** The ticks that came while another thread had the lock. */
-    private volatile int ticksDue;
-
-    /** The ticker's own: the ticks that it has not passed on yet, and how many a link that nobody uses can do without. */
-    private int ticksSaved;
-
-    private int ticksToSpare;
+    /** The tick until which the {@link Ticker} leaves it alone, or 0. */
+    volatile long restsUntil;
 
     private boolean polled;
     private int peerMaxMessage;
@@ -116,7 +112,40 @@ public final class Link {
 
     private void onEvent() {
         watched = false;
-        owner.run();
+        if (restsUntil == 0 || !takeHeartbeat()) {
+            owner.run();
+        }
+    }
+
+    /** Polls a resting link on the watcher's thread, and says whether it found nothing that the owner needs to know. */
+    private boolean takeHeartbeat() {
+        if (!lock.tryLock()) {
+            return false;
+        }
+        try {
+            if (ended) {
+                return false;
+            }
+            long completed = outbound.completed;
+            int count = completions.poll(handler, Sleepers.POLL_LIMIT);
+            if (count < 0 || credits.hasNews || firstError != null || ended || outbound.completed != completed) {
+                noteUse();
+                afterPoll(count);
+                return false;
+            }
+            service();
+            watch();
+            return true;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void noteUse() {
+        polled = true;
+        if (restsUntil != 0) {
+            Ticker.endRest(this);
+        }
     }
 
     /** Stands in for the owner before there is one, and after its close. */
@@ -137,7 +166,7 @@ public final class Link {
 
     /** Takes completions and answers them. Says whether anything has changed. */
     public boolean poll() {
-        polled = true;
+        noteUse();
         if (ended) {
             return false;
         }
@@ -145,14 +174,13 @@ public final class Link {
         if (count != 0) {
             afterPoll(count);
         }
-        if (ticksDue > 0) {
-            tickLocked(ticksDue);
+        if (tickDue) {
+            tickLocked();
         }
         return count != 0 || ended;
     }
 
     private void afterPoll(int count) {
-        polled = true;
         if (count == CompletionQueue.CLOSED || (firstError != null && inbound.isExhausted())) {
             broke("its device was closed or removed");
         }
@@ -162,7 +190,12 @@ public final class Link {
 
     /** Gives up the lock, and sleeps until the link may have changed or the time is up. */
     public void await(long nanos) throws InterruptedException {
-        int count = sleepers.await(nanos, ended);
+        int count;
+        try {
+            count = sleepers.await(nanos, ended);
+        } finally {
+            noteUse();
+        }
         if (count != 0) {
             afterPoll(count);
         }
@@ -170,7 +203,7 @@ public final class Link {
 
     /** Gives up the lock, and polls up to that many times, until the link may have changed. Says whether it took any. */
     public boolean spin(int turns) {
-        polled = true;
+        noteUse();
         int count = ended ? 0 : sleepers.spin(turns);
         if (count != 0) {
             afterPoll(count);
@@ -385,42 +418,35 @@ public final class Link {
         }
     }
 
-    /** Takes ticks from the {@link Ticker}, without the lock, and says whether it needs the very next one too. */
-    boolean tick(int count) {
-        ticksSaved += count;
-        // These reads race with the owner, whose call is then noticed at the next visit.
-        if (ticksSaved < ticksToSpare && !polled && (watched || sleepers.any())) {
-            return false;
-        }
-        int passed = ticksSaved;
-        ticksSaved = 0;
-        ticksToSpare = 0;
+    /** Called by the {@link Ticker}, without the lock. A busy link takes the tick in its next poll. */
+    void tick() {
         if (!lock.tryLock()) {
-            ticksDue = passed;
-            return true;
+            tickDue = true;
+            return;
         }
         try {
             boolean attended = watched || sleepers.any();
             boolean neglected = !polled && !attended;
-            tickLocked(passed);
+            tickLocked();
             polled = false;
             if (neglected) {
                 owner.run();
             }
-            boolean busy = credits.takeMovedData() || !attended || !liveness.mayRest();
-            ticksToSpare = busy || outbound.hasGrown() || inbound.hasGrown() ? 0 : liveness.ticksToSpare();
-            return busy;
+            if (attended && !credits.hasNews && !outbound.hasGrown() && !inbound.hasGrown()) {
+                Ticker.rest(this, liveness.nextDeadline());
+            }
+            credits.hasNews = false;
         } finally {
             lock.unlock();
         }
     }
 
-    private void tickLocked(int count) {
-        ticksDue = 0;
+    private void tickLocked() {
+        tickDue = false;
         if (ended) {
             return;
         }
-        boolean due = liveness.tick(count, (flagsWanted & Frame.CLOSE) != 0, firstError != null);
+        boolean due = liveness.tick((flagsWanted & Frame.CLOSE) != 0, firstError != null);
         if (liveness.isReviewDue()) {
             boolean gaveBack = outbound.review();
             if (inbound.review() || gaveBack) {

@@ -2,18 +2,12 @@ package io.verbs4j.internal.transport;
 
 import org.jspecify.annotations.Nullable;
 
-/**
- * The clocks of a link. They count ticks and not time, so that a pause of this JVM is not held against the peer. A resting
- * link gets its ticks ten at a time.
- */
+/** The deadlines of a link, in the {@link Ticker}'s ticks. Guarded by the link's lock. */
 final class Liveness {
-    private static final int REVIEW_TICKS = 10;
+    private static final int SECOND = 1000 / Ticker.MILLIS;
 
     /** How long receives get to be flushed after a send has failed. */
-    private static final int FLUSH_TICKS = 10;
-
-    /** A link rests only if its heartbeats are this far apart, and its timeout this far off, so that a late look does no harm. */
-    private static final int LEAST_TICKS_TO_REST = 5 * Ticker.REST_TICKS;
+    private static final int FLUSH_TICKS = SECOND;
 
     private final Settings settings;
     private final int timeoutTicks;
@@ -21,12 +15,11 @@ final class Liveness {
     private int beatTicks;
 
     private boolean greeted;
-    private boolean heardSinceTick;
-    private int silent;
-    private int quiet;
+    private long heardAt;
+    private long beatAt;
+    private long reviewAt;
     private int closing;
     private int failing;
-    private int sinceReview;
 
     Liveness(Settings settings) {
         this.settings = settings;
@@ -39,58 +32,56 @@ final class Liveness {
 
     /** The connecting end owes a frame at once, and the accepting end waits for it as part of the handshake. */
     void start(Hello peer, boolean connecting) {
-        beatTicks = ticks(peer.timeoutMillis()) / 3;
+        beatTicks = ticks(peer.timeoutMillis()) / 2;
         greeted = connecting;
-        quiet = connecting ? beatTicks : 0;
+        heardAt = Ticker.now();
+        reviewAt = heardAt + SECOND;
+        beatAt = connecting ? heardAt : heardAt + beatTicks;
         silenceLimit =
                 connecting ? timeoutTicks : ticks(settings.handshakeTimeout().toMillis());
     }
 
     void heard() {
-        silent = 0;
-        heardSinceTick = true;
+        heardAt = Ticker.now();
         silenceLimit = timeoutTicks;
         greeted = true;
     }
 
+    /** Heartbeats that are far apart fall on whole seconds, so that those of many links share their wake-ups. */
     void sent() {
-        quiet = 0;
+        long next = Ticker.now() + beatTicks;
+        beatAt = beatTicks > SECOND ? next - next % SECOND : next;
     }
 
     boolean isBeatDue() {
-        return quiet >= beatTicks;
+        return Ticker.now() >= beatAt;
     }
 
-    /** Says whether a heartbeat or a verdict is due. What began during these ticks is charged only one of them. */
-    boolean tick(int count, boolean isClosing, boolean isFailing) {
-        quiet += count;
-        sinceReview += count;
-        silent += heardSinceTick ? 1 : count;
-        heardSinceTick = false;
+    /** Says whether a heartbeat or a verdict is due. */
+    boolean tick(boolean isClosing, boolean isFailing) {
         closing += isClosing ? 1 : 0;
         failing += isFailing ? 1 : 0;
         return isBeatDue() || isOverdue();
     }
 
-    /** Says whether the clocks can do without the next ticks. */
-    boolean mayRest() {
-        return greeted && closing + failing == 0 && Math.min(beatTicks, silenceLimit - silent) >= LEAST_TICKS_TO_REST;
-    }
-
-    /** Returns the ticks until a heartbeat is due, or the peer's silence needs watching. */
-    int ticksToSpare() {
-        return Math.min(beatTicks - quiet, silenceLimit - silent - LEAST_TICKS_TO_REST);
+    /** Returns the next tick that the link must not miss. */
+    long nextDeadline() {
+        return closing + failing > 0 ? 0 : Math.min(beatAt, heardAt + silenceLimit + 1);
     }
 
     /** Says, about once a second, that it is time to give back what is not needed. */
     boolean isReviewDue() {
-        boolean due = sinceReview >= REVIEW_TICKS;
-        sinceReview = due ? 0 : sinceReview;
+        boolean due = Ticker.now() >= reviewAt;
+        reviewAt = due ? Ticker.now() + SECOND : reviewAt;
         return due;
     }
 
+    private boolean isSilent() {
+        return Ticker.now() - heardAt > silenceLimit;
+    }
+
     private boolean isOverdue() {
-        return silent > silenceLimit || closing > timeoutTicks || failing > FLUSH_TICKS;
+        return isSilent() || closing > timeoutTicks || failing > FLUSH_TICKS;
     }
 
     /** Returns why the link must be given up, or null. */
@@ -103,7 +94,7 @@ final class Liveness {
             return "the peer did not finish the handshake within "
                     + settings.handshakeTimeout().toMillis() + " ms";
         }
-        return (silent > silenceLimit ? "the peer has been silent for " : "the peer has not confirmed the close in ")
+        return (isSilent() ? "the peer has been silent for " : "the peer has not confirmed the close in ")
                 + settings.peerTimeout().toMillis() + " ms";
     }
 }

@@ -2,90 +2,95 @@ package io.verbs4j.internal.transport;
 
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
-import org.jspecify.annotations.Nullable;
 
 /**
- * The one thread that gives all links their sense of time. It visits a busy link at every tick, and a resting one at every
- * tenth, so that idle connections cost next to nothing. It ends with the last link.
+ * The one thread that gives all links their sense of time. It visits a busy link at every tick. A link that nobody uses
+ * rests until its next deadline, and costs nothing meanwhile. The thread ends with the last link.
  */
 final class Ticker {
     static final int MILLIS = 100;
-    static final int REST_TICKS = 10;
 
-    private static final long NANOS = MILLIS * 1_000_000L;
     private static final String FAILED = "cannot look after a connection";
-    private static final Set<Link> LINKS = ConcurrentHashMap.newKeySet();
     private static final Set<Link> BUSY = ConcurrentHashMap.newKeySet();
-    private static @Nullable Thread thread;
+
+    /** By the tick at which they are due. The class's monitor guards it, and each change of {@link Link#restsUntil}. */
+    private static final Map<Long, Set<Link>> RESTING = new HashMap<>();
+
+    private static boolean running;
+
+    /** It counts ticks and not time, so that a pause of this JVM is not held against any peer. */
+    private static volatile long now;
 
     private Ticker() {}
 
+    static long now() {
+        return now;
+    }
+
     static synchronized void add(Link link) {
-        if (thread == null) {
-            Thread fresh = Threads.daemon(Ticker::run, "verbs4j-heartbeat");
-            fresh.start();
-            thread = fresh;
+        if (!running) {
+            Threads.daemon(Ticker::run, "verbs4j-heartbeat").start();
+            running = true;
         }
-        LINKS.add(link);
         BUSY.add(link);
-        LockSupport.unpark(thread);
     }
 
     static synchronized void remove(Link link) {
-        LINKS.remove(link);
+        endRest(link);
         BUSY.remove(link);
-        if (LINKS.isEmpty() && thread != null) {
-            LockSupport.unpark(thread);
+    }
+
+    /** Leaves a busy link alone until a tick, or until {@link #endRest}. */
+    static synchronized void rest(Link link, long until) {
+        if (until > now + 1 && BUSY.contains(link)) {
+            RESTING.computeIfAbsent(until, tick -> new HashSet<>()).add(link);
+            link.restsUntil = until;
+            BUSY.remove(link);
+        }
+    }
+
+    static synchronized void endRest(Link link) {
+        Set<Link> due = RESTING.get(link.restsUntil);
+        if (due != null) {
+            BUSY.add(link);
+            if (due.remove(link) && due.isEmpty()) {
+                RESTING.remove(link.restsUntil);
+            }
+            link.restsUntil = 0;
         }
     }
 
     private static synchronized boolean isNeeded() {
-        thread = LINKS.isEmpty() ? null : thread;
-        return thread != null;
+        running = !BUSY.isEmpty() || !RESTING.isEmpty();
+        return running;
     }
 
-    private static synchronized void setBusy(Link link, boolean busy) {
-        if (!busy) {
-            BUSY.remove(link);
-        } else if (LINKS.contains(link)) {
-            BUSY.add(link);
-        }
+    @SuppressWarnings("NonAtomicVolatileUpdate") // under the monitor
+    private static synchronized void advance() {
+        Set.copyOf(RESTING.getOrDefault(now + 1, Set.of())).forEach(Ticker::endRest);
+        now++;
     }
 
     private static void run() {
-        for (int tick = 0; isNeeded(); ) {
+        while (isNeeded()) {
             try {
-                tick = (tick + sleep(REST_TICKS - tick)) % REST_TICKS;
-                (tick == 0 ? LINKS : BUSY).forEach(Ticker::visit);
-            } catch (OutOfMemoryError e) {
+                Thread.sleep(MILLIS);
+                advance();
+                BUSY.forEach(Ticker::tick);
+            } catch (InterruptedException | OutOfMemoryError e) {
                 // Only the end of the last link ends this thread.
             }
         }
     }
 
-    /** Sleeps for one tick, or for up to {@code most} while all links rest. Returns how many have passed. */
-    private static int sleep(int most) {
-        long start = System.nanoTime();
-        while (true) {
-            long slept = System.nanoTime() - start;
-            long wanted = BUSY.isEmpty() && !LINKS.isEmpty() ? most * NANOS : NANOS;
-            if (slept >= wanted) {
-                return (int) Math.min(most, slept / NANOS);
-            }
-            LockSupport.parkNanos(wanted - slept);
-            Thread.interrupted();
-        }
-    }
-
-    private static void visit(Link link) {
+    private static void tick(Link link) {
         try {
-            boolean wasBusy = BUSY.contains(link);
-            if (link.tick(wasBusy ? 1 : REST_TICKS) != wasBusy) {
-                setBusy(link, !wasBusy);
-            }
+            link.tick();
         } catch (RuntimeException | Error e) {
             Log.warning(FAILED, e);
         }
