@@ -1,13 +1,13 @@
 package io.verbs4j;
 
-import java.util.LinkedHashMap;
 import io.verbs4j.internal.base.Log;
-import java.util.Map;
-import java.util.Optional;
 import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.PortInfo;
 import io.verbs4j.model.QueueCounters;
 import io.verbs4j.model.RdmaException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import javax.management.Attribute;
 import javax.management.AttributeList;
@@ -47,10 +47,12 @@ final class CountersBean implements DynamicMBean {
         device.context.locked(() -> {
             for (WorkQueue queue : device.context.queues) {
                 QueuePair pair = queue.queuePair;
-                String prefix = device.name() + (pair == null ? ".shared" : ".qp" + pair.number())
+                String prefix = device.name()
+                        + (pair == null ? ".shared" : ".qp" + pair.number())
                         + (queue instanceof SendQueue ? ".send_" : ".receive_");
                 QueueCounters counters = queue.counters();
-                // Shared receive queues have no number, and on some devices neither have queue pairs: those are added up.
+                // Shared receive queues have no number, and on some devices neither have queue pairs: those are added
+                // up.
                 values.merge(prefix + "requests", counters.requests(), Long::sum);
                 values.merge(prefix + "bytes", counters.bytes(), Long::sum);
                 values.merge(prefix + "failures", counters.failures(), Long::sum);

@@ -1,12 +1,12 @@
 package io.verbs4j;
 
-import io.verbs4j.model.PortCounter;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.PortInfo;
 import java.net.InetSocketAddress;
 import java.util.List;

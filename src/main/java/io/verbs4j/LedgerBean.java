@@ -1,11 +1,11 @@
 package io.verbs4j;
 
-import java.util.stream.Stream;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.model.PinnedRegion;
 import io.verbs4j.model.SiteUsage;
 import java.lang.management.ManagementFactory;
 import java.util.List;
+import java.util.stream.Stream;
 import javax.management.InstanceAlreadyExistsException;
 import javax.management.JMException;
 import javax.management.MBeanServer;

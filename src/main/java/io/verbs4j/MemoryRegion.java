@@ -1,11 +1,11 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.ledger.Pin;
 import io.verbs4j.internal.ledger.Recorder;
 import io.verbs4j.internal.ledger.Site;
+import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.model.Access;

@@ -1,9 +1,5 @@
 package io.verbs4j;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Origin;
@@ -21,8 +17,12 @@ import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.PinnedRegion;
 import io.verbs4j.model.QueuePairType;
+import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Objects;

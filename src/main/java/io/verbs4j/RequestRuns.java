@@ -32,19 +32,40 @@ final class RequestRuns {
         long length = request.segments.length(0);
         checkFits(offset, length, count, stride, buffer.length);
         if (oneSided) {
-            checkFits(remoteOffset, length, count, remoteStride, Objects.requireNonNull(remote).length());
+            checkFits(
+                    remoteOffset,
+                    length,
+                    count,
+                    remoteStride,
+                    Objects.requireNonNull(remote).length());
         }
         int done = 0;
         while (done < count
                 && stageOne(
-                        queue, operation, token + done, buffer, offset + done * stride, length, remote,
+                        queue,
+                        operation,
+                        token + done,
+                        buffer,
+                        offset + done * stride,
+                        length,
+                        remote,
                         remoteOffset + done * remoteStride)) {
             done++;
             long details = queue.ring[2 * ((int) (queue.staged - 1) & queue.mask) + 1];
             // A request that holds its buffer, is signaled or went inline needs more than a copy.
             if ((details & (WorkQueue.HOLDS | WorkQueue.SIGNALED)) == 0 && length > queue.maxInline) {
                 int more = (int) Math.max(0, Math.min(count - 1, queue.room - (queue.staged - queue.retiredSoFar())));
-                writeRequests(queue, operation, more, buffer, offset, (int) length, stride, remote, remoteOffset, remoteStride);
+                writeRequests(
+                        queue,
+                        operation,
+                        more,
+                        buffer,
+                        offset,
+                        (int) length,
+                        stride,
+                        remote,
+                        remoteOffset,
+                        remoteStride);
                 queue.commitAlike(more, token + 1, details, buffer);
                 return 1 + more;
             }
@@ -62,8 +83,14 @@ final class RequestRuns {
     }
 
     private static boolean stageOne(
-            SendQueue queue, Operation operation, long token, RegisteredBuffer buffer, long offset, long length,
-            @Nullable RemoteBuffer remote, long remoteOffset) {
+            SendQueue queue,
+            Operation operation,
+            long token,
+            RegisteredBuffer buffer,
+            long offset,
+            long length,
+            @Nullable RemoteBuffer remote,
+            long remoteOffset) {
         if (operation == Operation.SEND) {
             return queue.send(token, buffer, offset, length);
         }
@@ -74,8 +101,16 @@ final class RequestRuns {
 
     /** Writes the native requests that follow the one at these offsets. */
     private static void writeRequests(
-            SendQueue queue, Operation operation, int count, RegisteredBuffer buffer, long offset, int length,
-            long stride, @Nullable RemoteBuffer remote, long remoteOffset, long remoteStride) {
+            SendQueue queue,
+            Operation operation,
+            int count,
+            RegisteredBuffer buffer,
+            long offset,
+            int length,
+            long stride,
+            @Nullable RemoteBuffer remote,
+            long remoteOffset,
+            long remoteStride) {
         SendChain chain = queue.chain;
         int first = queue.batchSize();
         int number = (int) queue.staged;

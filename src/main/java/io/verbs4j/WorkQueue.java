@@ -1,10 +1,10 @@
 package io.verbs4j;
 
-import io.verbs4j.model.QueueCounters;
 import io.verbs4j.internal.base.Handles;
 import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.spi.Chain;
 import io.verbs4j.model.Operation;
+import io.verbs4j.model.QueueCounters;
 import io.verbs4j.model.Status;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;

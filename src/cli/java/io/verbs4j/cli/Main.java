@@ -1,23 +1,23 @@
 package io.verbs4j.cli;
 
-import io.verbs4j.cli.compare.CompareCommand;
-import io.verbs4j.cli.live.CountersCommand;
-import io.verbs4j.cli.live.PinsCommand;
-import java.util.Optional;
-import io.verbs4j.cli.command.PerftestFlags;
 import io.verbs4j.cli.command.BandwidthCommand;
 import io.verbs4j.cli.command.DevicesCommand;
 import io.verbs4j.cli.command.DoctorCommand;
+import io.verbs4j.cli.command.PerftestFlags;
 import io.verbs4j.cli.command.PingPongCommand;
 import io.verbs4j.cli.command.WithSoftCommand;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Version;
+import io.verbs4j.cli.compare.CompareCommand;
 import io.verbs4j.cli.leak.LeakCommand;
+import io.verbs4j.cli.live.CountersCommand;
+import io.verbs4j.cli.live.PinsCommand;
 import io.verbs4j.cli.selftest.SelfTestCommand;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.util.Objects;
+import java.util.Optional;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -93,7 +93,9 @@ public final class Main {
     }
 
     private static int badUsage(ParameterException mistake, PrintWriter err) {
-        Optional<String> refusal = mistake instanceof UnmatchedArgumentException unmatched ? PerftestFlags.refusal(unmatched) : Optional.empty();
+        Optional<String> refusal = mistake instanceof UnmatchedArgumentException unmatched
+                ? PerftestFlags.refusal(unmatched)
+                : Optional.empty();
         err.println("verbs4j: " + refusal.orElse(mistake.getMessage()));
         if (refusal.isPresent() || !UnmatchedArgumentException.printSuggestions(mistake, err)) {
             err.println("See `" + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");

@@ -1,6 +1,5 @@
 package io.verbs4j.model;
 
-
 /**
  * One of a port's counters. It covers every process of the host, but on the software device this process alone.
  *

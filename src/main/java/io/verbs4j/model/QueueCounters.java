@@ -1,6 +1,5 @@
 package io.verbs4j.model;
 
-
 /**
  * What a send queue or a receive queue has done since it was made.
  *

@@ -1,17 +1,18 @@
 package io.verbs4j.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
-import org.junit.jupiter.params.provider.CsvSource;
 import java.net.InetAddress;
-import com.google.gson.JsonObject;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The tests and flags that perftest has, on the software device. */
 final class PerftestTestsTest {
@@ -39,13 +40,15 @@ final class PerftestTestsTest {
             assertThat(row.get("op").getAsString()).isEqualTo(operation);
             assertThat(row.get("connection").getAsString()).isEqualTo(connection);
             assertThat(row.get("verified").getAsBoolean()).isTrue();
-            assertThat(row.get("verified_bytes").getAsLong()).isEqualTo(270L * messagesPerIteration * row.get("bytes").getAsLong());
+            assertThat(row.get("verified_bytes").getAsLong())
+                    .isEqualTo(270L * messagesPerIteration * row.get("bytes").getAsLong());
         });
     }
 
     @Test
     void aPerftestCommandLineWorks() {
-        List<JsonObject> rows = run("pingpong --op write -F --ib-port=1 --size=2,64 -S 1 --tclass=106 -u 18 --inline_size=32 --post_list=1 -D 0.1 --cpu_util");
+        List<JsonObject> rows = run(
+                "pingpong --op write -F --ib-port=1 --size=2,64 -S 1 --tclass=106 -u 18 --inline_size=32 --post_list=1 -D 0.1 --cpu_util");
         assertThat(rows).map(row -> row.get("bytes").getAsInt()).containsExactly(2, 64);
         JsonObject row = rows.get(0);
         assertThat(row.get("tclass").getAsInt()).isEqualTo(106);
@@ -91,7 +94,8 @@ final class PerftestTestsTest {
                 assertThat(endless.process().isAlive()).isTrue();
             }
             for (String test : List.of("pingpong --op read", "bw --op atomic")) {
-                assertThat(Cli.rows(Cli.run(Cli.quick(test + " -n 10 --verify" + target)))).hasSize(1);
+                assertThat(Cli.rows(Cli.run(Cli.quick(test + " -n 10 --verify" + target))))
+                        .hasSize(1);
             }
         }
     }

@@ -1,13 +1,14 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.support.Outcomes;
-import io.verbs4j.model.QueueCounters;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SendRequest;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.QueueCounters;
+import io.verbs4j.support.Outcomes;
+import io.verbs4j.support.Rig;
+import org.junit.jupiter.api.Test;
 
 final class CountersTest {
     @Test

@@ -1,19 +1,20 @@
 package io.verbs4j.contract;
 
-import io.verbs4j.model.Access;
-import java.util.Arrays;
-import java.nio.file.Files;
-import io.verbs4j.MemoryRegion;
-import java.nio.file.Path;
-import java.util.Random;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SendRequest;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
+import io.verbs4j.model.Access;
+import io.verbs4j.support.Rig;
 import java.nio.ReadOnlyBufferException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 final class MappedFileTest {
     @Test
@@ -27,7 +28,8 @@ final class MappedFileTest {
             rig.run(new SendRequest().read(region.buffer().remote(), 19_900).add(copy, 0, 100));
             assertThat(copy.getBytes(0, 100)).isEqualTo(Arrays.copyOfRange(bytes, 89_901, 90_001));
             assertThatThrownBy(() -> region.buffer().putByte(0, (byte) 1)).isInstanceOf(ReadOnlyBufferException.class);
-            assertThatThrownBy(() -> rig.domain.registerFile(file, 1, 100_000)).hasMessageContaining("which has 100000");
+            assertThatThrownBy(() -> rig.domain.registerFile(file, 1, 100_000))
+                    .hasMessageContaining("which has 100000");
         }
     }
 }

@@ -38,7 +38,8 @@ final class RunTest {
         assertThat(sends.submit()).isEqualTo(count);
         List<Outcome> outcomes = Outcomes.awaitSuccess(rig.nearCompletions, count);
         assertThat(outcomes.stream().map(Outcome::token))
-                .isEqualTo(LongStream.range(firstToken, firstToken + count).boxed().toList());
+                .isEqualTo(
+                        LongStream.range(firstToken, firstToken + count).boxed().toList());
         assertThat(outcomes).allMatch(outcome -> outcome.length() == length);
     }
 
@@ -60,7 +61,8 @@ final class RunTest {
             back.putBytes(0, new byte[SIZE]);
 
             request.write(remote, 3).add(round % 3 == 2 ? pooled : plain, offset, length);
-            assertThat(sends.stageRun(100, request, count, stride, remoteStride)).isEqualTo(count);
+            assertThat(sends.stageRun(100, request, count, stride, remoteStride))
+                    .isEqualTo(count);
             submitAndExpect(100, count, length);
             request.read(remote, 3).add(back, 0, length);
             assertThat(sends.stageRun(-5, request, count, length, remoteStride)).isEqualTo(count);
@@ -85,7 +87,8 @@ final class RunTest {
             rig.receive(at, shared, at * 200L, 200);
         }
         sends.send(0, source, 0, 200);
-        assertThat(sends.stageRun(1, request.send().add(source, 200, 200), 30, 200, 0)).isEqualTo(DEPTH - 1);
+        assertThat(sends.stageRun(1, request.send().add(source, 200, 200), 30, 200, 0))
+                .isEqualTo(DEPTH - 1);
         assertThat(sends.stageRun(99, request, 2, 0, 0)).isZero();
         submitAndExpect(0, DEPTH, 200);
         Outcomes.awaitSuccess(rig.farCompletions, DEPTH);

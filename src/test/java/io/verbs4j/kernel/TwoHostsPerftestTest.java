@@ -1,27 +1,28 @@
 package io.verbs4j.kernel;
 
-import java.util.concurrent.atomic.AtomicInteger;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.verbs4j.Device;
+import io.verbs4j.cli.Main;
 import io.verbs4j.model.Capability;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
-import java.util.stream.Collectors;
 import io.verbs4j.support.ConnectionRig;
-import io.verbs4j.Device;
 import io.verbs4j.support.Eventually;
-import java.util.concurrent.FutureTask;
 import io.verbs4j.support.Guest;
-import java.util.List;
-import io.verbs4j.cli.Main;
-import java.util.Map;
-import org.junit.jupiter.params.provider.MethodSource;
 import io.verbs4j.support.OtherHost;
-import org.junit.jupiter.params.ParameterizedTest;
+import io.verbs4j.support.TestDevice;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** perftest's tests and the mesh, between two kernels. With {@code -Dverbs4j.test.full=true} it runs every case. */
 @Tag("kernel")
@@ -35,9 +36,17 @@ final class TwoHostsPerftestTest {
     private final int port = PORTS.incrementAndGet();
 
     static Stream<String> tests() {
-        Stream<String> quick = Stream.of("pingpong --op write", "pingpong --op read", "bw --op atomic", "pingpong -c UD");
-        Stream<String> rest = Stream.of("pingpong --op write -s 1,5000", "pingpong --op atomic", "pingpong -c UC",
-                "pingpong -c UC --op write", "bw -c UC -s 2K", "bw -c UC --op send -s 2K", "bw -c UD", "bw -s 8,4K --tclass 104 -u 18 -o 2 --op read --cpu 0");
+        Stream<String> quick =
+                Stream.of("pingpong --op write", "pingpong --op read", "bw --op atomic", "pingpong -c UD");
+        Stream<String> rest = Stream.of(
+                "pingpong --op write -s 1,5000",
+                "pingpong --op atomic",
+                "pingpong -c UC",
+                "pingpong -c UC --op write",
+                "bw -c UC -s 2K",
+                "bw -c UC --op send -s 2K",
+                "bw -c UD",
+                "bw -s 8,4K --tclass 104 -u 18 -o 2 --op read --cpu 0");
         return FULL ? Stream.concat(quick, rest) : quick;
     }
 
@@ -57,8 +66,11 @@ final class TwoHostsPerftestTest {
         assumeTrue(!words.contains("atomic") || supports(Capability.ATOMICS), "the device lacks ATOMICS");
         assumeTrue(!words.contains("UC") || supports(Capability.UNRELIABLE_CONNECTIONS), "the device lacks UC");
         assumeTrue(!words.contains("UD") || supports(Capability.DATAGRAMS), "the device lacks DATAGRAMS");
-        assumeTrue(!words.contains(" -u ") || supports(Capability.CONNECT_BY_ENDPOINT), "the device has no timeout to set");
-        OtherHost.Job server = OtherHost.start(OtherHost.Kind.CLI, "bw --listen --timeout 60 -d " + DEVICE + " -p " + port);
+        assumeTrue(
+                !words.contains(" -u ") || supports(Capability.CONNECT_BY_ENDPOINT),
+                "the device has no timeout to set");
+        OtherHost.Job server =
+                OtherHost.start(OtherHost.Kind.CLI, "bw --listen --timeout 60 -d " + DEVICE + " -p " + port);
         OtherHost.awaitListener(port);
         assertThat(Cli.rows(Cli.run(Cli.quick(words + " -n 20 --verify -p " + port + " " + OtherHost.ADDRESS))))
                 .isNotEmpty()
@@ -76,13 +88,18 @@ final class TwoHostsPerftestTest {
 
         OtherHost.Job server = OtherHost.start(OtherHost.Kind.SHELL, tool + port);
         OtherHost.awaitListener(port);
-        assertThat(Cli.rows(Cli.run(ours + port + " " + OtherHost.ADDRESS))).singleElement().matches(row -> row.get("iterations").getAsInt() == 20);
+        assertThat(Cli.rows(Cli.run(ours + port + " " + OtherHost.ADDRESS)))
+                .singleElement()
+                .matches(row -> row.get("iterations").getAsInt() == 20);
         server.output();
 
         int ourPort = PORTS.incrementAndGet();
         FutureTask<ChildJvm.Result> ourServer = new FutureTask<>(() -> Cli.run(ours + ourPort + " --listen"));
         new Thread(ourServer).start();
-        Eventually.holds("a listener", () -> Guest.run("sh", "-c", "ss -ltn; rdma resource show cm_id state LISTEN").contains(":" + ourPort));
+        Eventually.holds(
+                "a listener",
+                () -> Guest.run("sh", "-c", "ss -ltn; rdma resource show cm_id state LISTEN")
+                        .contains(":" + ourPort));
         assertThat(OtherHost.run(tool + ourPort + " " + HERE)).containsPattern(" [28] +20 ");
         assertThat(ConnectionRig.await(ourServer).status()).isZero();
     }
@@ -90,11 +107,17 @@ final class TwoHostsPerftestTest {
     @Test
     void aMeshSpansBothHosts() throws Exception {
         assumeTrue(FULL, "it starts a JVM on each host, so only the full mode has it");
-        String words = "pingpong --mesh --root " + HERE + " -n 20 -e --verify --warm-up 0.02 --timeout 60 --json -d " + DEVICE + " -p " + port;
-        String command = ChildJvm.command(List.of(), Main.class, words.split(" ", -1)).stream().map(word -> "'" + word + "'").collect(Collectors.joining(" "));
+        String words = "pingpong --mesh --root " + HERE + " -n 20 -e --verify --warm-up 0.02 --timeout 60 --json -d "
+                + DEVICE + " -p " + port;
+        String command = ChildJvm.command(List.of(), Main.class, words.split(" ", -1)).stream()
+                .map(word -> "'" + word + "'")
+                .collect(Collectors.joining(" "));
         OtherHost.Job other = OtherHost.start(OtherHost.Kind.SHELL, "PMI_RANK=1 PMI_SIZE=2 " + command);
         try (ChildJvm root = Cli.start(Map.of("PMI_RANK", "0", "PMI_SIZE", "2"), words)) {
-            assertThat(Cli.rows(root.finish())).singleElement().matches(row -> row.get("peer_rank").getAsInt() == 1 && row.get("verified").getAsBoolean());
+            assertThat(Cli.rows(root.finish()))
+                    .singleElement()
+                    .matches(row -> row.get("peer_rank").getAsInt() == 1
+                            && row.get("verified").getAsBoolean());
         }
         other.output();
     }

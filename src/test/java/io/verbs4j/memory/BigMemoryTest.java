@@ -1,21 +1,22 @@
 package io.verbs4j.memory;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendRequest;
+import io.verbs4j.internal.base.Reclaimer;
 import io.verbs4j.model.Access;
+import io.verbs4j.support.Rig;
+import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
-import io.verbs4j.MemoryRegion;
-import org.jspecify.annotations.Nullable;
 import java.nio.file.Path;
-import io.verbs4j.internal.base.Reclaimer;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.support.Rig;
-import io.verbs4j.SendRequest;
-import org.junit.jupiter.api.io.TempDir;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.io.RandomAccessFile;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Files and segments on the software device. Segments are reached by reflection, since the tests compile for Java 17. */
 final class BigMemoryTest {
@@ -84,7 +85,9 @@ final class BigMemoryTest {
     void aSegmentsRegistrationEndsWithItsArena() throws Exception {
         assumeTrue(Runtime.version().feature() >= 22, "this JVM lacks the final API of segments");
         Object arena = call("Arena", "ofShared", null);
-        Object segment = Class.forName("java.lang.foreign.Arena").getMethod("allocate", long.class).invoke(arena, 100);
+        Object segment = Class.forName("java.lang.foreign.Arena")
+                .getMethod("allocate", long.class)
+                .invoke(arena, 100);
         try (Rig rig = new Rig()) {
             MemoryRegion region = rig.domain.registerSegment("column", segment, Access.REMOTE_WRITE);
             RegisteredBuffer source = rig.random(100);
@@ -92,7 +95,8 @@ final class BigMemoryTest {
             assertThat(call("MemorySegment", "asByteBuffer", segment)).isEqualTo(source.view());
             call("Arena", "close", arena);
             assertThat(region.isOpen()).isFalse();
-            assertThatThrownBy(() -> rig.domain.registerSegment("late", segment)).hasMessageContaining("closed");
+            assertThatThrownBy(() -> rig.domain.registerSegment("late", segment))
+                    .hasMessageContaining("closed");
             assertThatThrownBy(() -> rig.domain.registerSegment("text", "text")).hasMessageContaining("MemorySegment");
         }
     }

@@ -1,15 +1,15 @@
 package io.verbs4j.support;
 
 import io.verbs4j.BufferPool;
+import io.verbs4j.ProtectionDomain;
 import io.verbs4j.model.Capability;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.util.List;
-import java.util.Map;
-import io.verbs4j.ProtectionDomain;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.rmi.server.RMISocketFactory;
+import java.util.List;
+import java.util.Map;
 
 /** A program that leaks a region and a pooled buffer for each line of its input, and has one send that nobody receives. */
 public final class LeakingService {

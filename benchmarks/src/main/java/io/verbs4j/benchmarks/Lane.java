@@ -1,6 +1,5 @@
 package io.verbs4j.benchmarks;
 
-import io.verbs4j.SendRequest;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
@@ -9,6 +8,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.ReceiveQueue;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
@@ -61,7 +61,8 @@ public class Lane implements CompletionHandler {
     }
 
     void writeRun() {
-        accepted(sends.stageRun(issued + 1, request.write(remote, 0).add(buffer, 0, BYTES), BATCH, BYTES, BYTES) == BATCH);
+        accepted(sends.stageRun(issued + 1, request.write(remote, 0).add(buffer, 0, BYTES), BATCH, BYTES, BYTES)
+                == BATCH);
         issued += BATCH;
     }
 

@@ -1,20 +1,15 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.model.QueuePairType;
-import io.verbs4j.cli.common.CommandFailure;
-import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Table;
 import io.verbs4j.cli.measure.BandwidthResult;
-import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.run.Plan;
-import io.verbs4j.cli.stock.Perftest;
+import io.verbs4j.model.QueuePairType;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -77,7 +72,8 @@ public final class BandwidthCommand extends TestCommand {
                 bidirectional,
                 test.events,
                 test.rdmaCm,
-                test.verify, queuePair.transport());
+                test.verify,
+                queuePair.transport());
         return new Plan(settings, 2, stock ? Duration.ZERO : test.warmUp, false, test.layer(), test.endless);
     }
 

@@ -1,12 +1,12 @@
 package io.verbs4j.cli.command;
 
 import io.verbs4j.cli.common.CommandFailure;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.stream.Stream;
 import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** How busy all of this host's cores were between two moments, which is what perftest's {@code --cpu_util} gives. */
 record CpuUse(long busy, long all) {

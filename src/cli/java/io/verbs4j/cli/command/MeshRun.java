@@ -1,31 +1,31 @@
 package io.verbs4j.cli.command;
 
-import java.util.stream.Collectors;
-import io.verbs4j.cli.common.CommandFailure;
-import io.verbs4j.cli.run.Conductor;
-import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.Device;
+import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
-import io.verbs4j.model.DeviceInfo;
-import java.time.Duration;
-import java.util.concurrent.FutureTask;
 import io.verbs4j.cli.common.Host;
-import java.io.IOException;
-import java.util.List;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.measure.ControlAddress;
+import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.report.Report;
+import io.verbs4j.cli.report.ReportFile;
+import io.verbs4j.cli.run.Conductor;
 import io.verbs4j.cli.run.LocalOptions;
-import java.util.Map;
 import io.verbs4j.cli.run.MeshMember;
 import io.verbs4j.cli.run.MeshPlace;
 import io.verbs4j.cli.run.MeshRoot;
-import java.util.Objects;
-import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.run.Peers;
 import io.verbs4j.cli.run.Plan;
-import io.verbs4j.cli.report.Report;
-import io.verbs4j.cli.report.ReportFile;
-import java.net.ServerSocket;
 import io.verbs4j.internal.base.Threads;
-import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.model.DeviceInfo;
+import java.io.IOException;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.FutureTask;
+import java.util.stream.Collectors;
 
 /** One process's part in {@code pingpong --mesh}. Every rank has the same command line, and only rank 0 prints. */
 final class MeshRun implements MeshMember.Ends {
@@ -64,7 +64,8 @@ final class MeshRun implements MeshMember.Ends {
             return true;
         });
         try (MeshRoot mesh = new MeshRoot(place.ranks(), root.timeout(), results)) {
-            try (ServerSocket server = new ControlAddress(null, bind, root.port(), root.timeout()).listen(place.ranks(), notices)) {
+            try (ServerSocket server =
+                    new ControlAddress(null, bind, root.port(), root.timeout()).listen(place.ranks(), notices)) {
                 Threads.daemon(own, "verbs4j-cli-rank").start();
                 mesh.gather(server, notices);
             }
@@ -89,7 +90,8 @@ final class MeshRun implements MeshMember.Ends {
 
     private static String quote(List<String> problems) {
         int more = problems.size() - PROBLEMS_QUOTED;
-        return problems.stream().limit(PROBLEMS_QUOTED).collect(Collectors.joining("; ")) + (more > 0 ? "; and " + more + " more" : "");
+        return problems.stream().limit(PROBLEMS_QUOTED).collect(Collectors.joining("; "))
+                + (more > 0 ? "; and " + more + " more" : "");
     }
 
     private static DeviceInfo describe(DeviceChoice choice) {
@@ -109,7 +111,8 @@ final class MeshRun implements MeshMember.Ends {
         LocalOptions local = local();
         Plan fitted = command.fit(asked, describe(local.device()));
         Presenter presenter = command.presenter(fitted, silent, "");
-        Plan plan = new Plan(fitted.settings(), 2, warm ? Duration.ZERO : fitted.warmUp(), false, fitted.layer(), false);
+        Plan plan =
+                new Plan(fitted.settings(), 2, warm ? Duration.ZERO : fitted.warmUp(), false, fitted.layer(), false);
         try {
             Conductor.run(plan, local, Peers.server(server, presenter), presenter);
         } finally {

@@ -1,11 +1,11 @@
 package io.verbs4j.cli.command;
 
-import java.util.List;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.model.DeviceInfo;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -56,7 +56,8 @@ final class PeerOptions {
     Duration timeout = Duration.ofSeconds(10);
 
     /** Set by {@code pingpong --mesh}. */
-    @Nullable String meshRoot;
+    @Nullable
+    String meshRoot;
 
     boolean isLocal() {
         return host == null && !listen && meshRoot == null;
@@ -66,12 +67,16 @@ final class PeerOptions {
         int least = listen ? 0 : 1;
         refuse(host != null && listen, "give either HOST or --listen");
         refuse(forever && !listen, "--forever needs --listen");
-        refuse(forever && tool != null, "a stock tool does not say which test it runs, so --peer serves once; leave out --forever");
+        refuse(
+                forever && tool != null,
+                "a stock tool does not say which test it runs, so --peer serves once; leave out --forever");
         refuse(host != null && host.isBlank(), "HOST is empty");
         refuse(port < least || port > 65535, "--port must be from " + least + " to 65535, not " + port);
         refuse(timeout.toSeconds() < 1, "--timeout must be at least 1 second");
         refuse(inProcess && !isLocal(), "--in-process takes neither HOST nor --listen");
-        refuse(tool != null && !tools.contains(tool), "--peer must be " + String.join(" or ", tools) + " here, not \"" + tool + "\"");
+        refuse(
+                tool != null && !tools.contains(tool),
+                "--peer must be " + String.join(" or ", tools) + " here, not \"" + tool + "\"");
         refuse(tool != null && isLocal(), "--peer needs HOST or --listen");
     }
 

@@ -1,13 +1,11 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.model.QueuePairType;
 import io.verbs4j.cli.common.Table;
-import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.run.Plan;
-import io.verbs4j.cli.stock.RcPingPong;
+import io.verbs4j.model.QueuePairType;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +16,10 @@ import picocli.CommandLine.Option;
 @Command(name = "pingpong", description = "Measures the latency of sends, writes, reads or atomics.")
 public final class PingPongCommand extends TestCommand {
 
-    @Option(names = "--op", paramLabel = "OP", description = "send (the default) or write, as half a round trip; read or atomic, as a whole one.")
+    @Option(
+            names = "--op",
+            paramLabel = "OP",
+            description = "send (the default) or write, as half a round trip; read or atomic, as a whole one.")
     private String operation = "send";
 
     @Option(
@@ -30,7 +31,10 @@ public final class PingPongCommand extends TestCommand {
     @Option(names = "--mesh", description = "Measure every pair of the ranks that mpirun or srun has started.")
     private boolean mesh;
 
-    @Option(names = "--root", paramLabel = "HOST", description = "With --mesh: rank 0's host, by an address that every rank reaches.")
+    @Option(
+            names = "--root",
+            paramLabel = "HOST",
+            description = "With --mesh: rank 0's host, by an address that every rank reaches.")
     private @Nullable String root;
 
     @Override
@@ -45,8 +49,10 @@ public final class PingPongCommand extends TestCommand {
 
     @Override
     Plan plan() {
-        PeerOptions.refuse(mesh != (root != null) || (root != null && root.isBlank()), "--mesh and --root HOST go together");
-        PeerOptions.refuse(mesh && (peer.host != null || peer.listen || peer.inProcess || ranks != null || test.endless),
+        PeerOptions.refuse(
+                mesh != (root != null) || (root != null && root.isBlank()), "--mesh and --root HOST go together");
+        PeerOptions.refuse(
+                mesh && (peer.host != null || peer.listen || peer.inProcess || ranks != null || test.endless),
                 "--mesh takes its ranks from the launcher; leave out HOST, --listen, --in-process, --ranks and --run_infinitely");
         peer.meshRoot = root;
         int count = ranks == null ? 2 : ranks;
@@ -59,14 +65,21 @@ public final class PingPongCommand extends TestCommand {
         boolean simpleTool = "rc-pingpong".equals(peer.tool);
         PeerOptions.refuse(simpleTool && test.all, "ibv_rc_pingpong runs one size; leave out --all");
         PeerOptions.refuse(
-                simpleTool && (traffic != Traffic.PINGPONG || queuePair.transport().type() != QueuePairType.RC),
+                simpleTool
+                        && (traffic != Traffic.PINGPONG || queuePair.transport().type() != QueuePairType.RC),
                 "ibv_rc_pingpong only sends, on RC; leave out --op and -c, or use --peer perftest");
-        PeerOptions.refuse(traffic == Traffic.WRITE_LATENCY && test.events, "a write raises no event at its target; leave out -e");
+        PeerOptions.refuse(
+                traffic == Traffic.WRITE_LATENCY && test.events, "a write raises no event at its target; leave out -e");
 
         Settings settings = new Settings(
-                traffic, test.sizes(traffic, ranks != null, simpleTool ? 4096 : stock ? 2 : 8, stock),
-                TestOptions.given("--iters", test.iterations, stock || (mesh && test.duration().isZero()) ? 1000 : Settings.AUTOMATIC),
-                test.duration(), 1,
+                traffic,
+                test.sizes(traffic, ranks != null, simpleTool ? 4096 : stock ? 2 : 8, stock),
+                TestOptions.given(
+                        "--iters",
+                        test.iterations,
+                        stock || (mesh && test.duration().isZero()) ? 1000 : Settings.AUTOMATIC),
+                test.duration(),
+                1,
                 test.txDepth == null ? 1 : test.txDepth,
                 test.rxDepth,
                 test.postList,
@@ -76,7 +89,8 @@ public final class PingPongCommand extends TestCommand {
                 false,
                 test.events,
                 test.rdmaCm,
-                test.verify, queuePair.transport());
+                test.verify,
+                queuePair.transport());
         return new Plan(settings, count, stock ? Duration.ZERO : test.warmUp, false, test.layer(), test.endless);
     }
 

@@ -1,15 +1,15 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.common.Table;
-import io.verbs4j.cli.measure.Transport;
 import com.google.gson.JsonObject;
 import io.verbs4j.cli.common.Host;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.common.Table;
 import io.verbs4j.cli.common.Version;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Result;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.cli.measure.Transport;
 import io.verbs4j.cli.report.Csv;
 import io.verbs4j.cli.run.Plan;
 import java.io.IOException;
@@ -138,12 +138,14 @@ final class Presenter implements Observer {
             if (!headed) {
                 headed = true;
                 output.text(columns.title() + (result.verified() ? ", every byte verified" : ""));
-                output.text(result.chosenPort() + ", " + plan.settings().transport().type() + ", moderation " + result.moderation() + ", warm-up "
+                output.text(result.chosenPort() + ", "
+                        + plan.settings().transport().type() + ", moderation " + result.moderation() + ", warm-up "
                         + Seconds.format(plan.warmUp()) + ", connected by "
                         + (plan.settings().rdmaCm() ? "address" : "endpoint"));
                 output.text(columns.table().heading() + (cpuAtStart == null ? "" : CPU_COLUMN.heading()));
             }
-            output.text(columns.table().row(columns.cells().apply(result).toArray()) + (cpuAtStart == null ? "" : CPU_COLUMN.row(row.get("cpu_util_percent"))));
+            output.text(columns.table().row(columns.cells().apply(result).toArray())
+                    + (cpuAtStart == null ? "" : CPU_COLUMN.row(row.get("cpu_util_percent"))));
         }
         if (!plan.endless()) {
             rows.add(row);

@@ -1,11 +1,5 @@
 package io.verbs4j.cli.command;
 
-import io.verbs4j.cli.run.MeshPlace;
-import java.util.BitSet;
-import io.verbs4j.cli.stock.Perftest;
-import io.verbs4j.model.PortInfo;
-import io.verbs4j.model.QueuePairType;
-import io.verbs4j.cli.stock.RcPingPong;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
@@ -26,12 +20,18 @@ import io.verbs4j.cli.run.Conductor;
 import io.verbs4j.cli.run.Cores;
 import io.verbs4j.cli.run.LocalOptions;
 import io.verbs4j.cli.run.LocalPeers;
+import io.verbs4j.cli.run.MeshPlace;
 import io.verbs4j.cli.run.Peers;
 import io.verbs4j.cli.run.Plan;
+import io.verbs4j.cli.stock.Perftest;
+import io.verbs4j.cli.stock.RcPingPong;
 import io.verbs4j.model.Capability;
 import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.PortInfo;
+import io.verbs4j.model.QueuePairType;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -96,8 +96,7 @@ abstract class TestCommand implements Callable<Integer> {
             Cores.confine(Cores.confineTo(test.cpu));
         }
         Plan plan = fit(asked, info);
-        Presenter presenter =
-                presenter(plan, output, Objects.requireNonNullElse(peer.host, Host.name()));
+        Presenter presenter = presenter(plan, output, Objects.requireNonNullElse(peer.host, Host.name()));
         String failure = null;
         try {
             run(plan, choice, peer.control(info), presenter);
@@ -126,8 +125,10 @@ abstract class TestCommand implements Callable<Integer> {
     private Plan checkedPlan() {
         peer.check(toolNames());
         TestOptions.given("--cpu", test.cpu, 0);
-        PeerOptions.refuse(test.endless && reportFile != null, "--run_infinitely has no end at which to write --report");
-        PeerOptions.refuse(peer.tool != null && (test.endless || !test.duration().isZero() || test.sizes.size() > 1),
+        PeerOptions.refuse(
+                test.endless && reportFile != null, "--run_infinitely has no end at which to write --report");
+        PeerOptions.refuse(
+                peer.tool != null && (test.endless || !test.duration().isZero() || test.sizes.size() > 1),
                 "--peer needs a count and one size or -a; leave out -D, --run_infinitely and a list of sizes");
         PeerOptions.refuse(csv && output.isJson(), "give either --csv or --json");
         PeerOptions.refuse(
@@ -169,11 +170,16 @@ abstract class TestCommand implements Callable<Integer> {
             output.notice("The " + plan.ranks() + " ends must share " + (cores == 1 ? "one core" : cores + " cores")
                     + ", so they sleep on events rather than spin. The figures include the wake-ups.");
         }
-        return new Plan(settings.with(fitSizes(settings, info), settings.events() || crowded,
+        return new Plan(
+                settings.with(
+                        fitSizes(settings, info),
+                        settings.events() || crowded,
                         settings.rdmaCm() || onlyByAddress || plan.layer() != Layer.VERBS),
                 plan.ranks(),
                 plan.warmUp(),
-                spinning && !crowded, plan.layer(), plan.endless());
+                spinning && !crowded,
+                plan.layer(),
+                plan.endless());
     }
 
     /** Like perftest, cuts the sizes that the user did not name down to what a datagram holds. */
@@ -183,8 +189,15 @@ abstract class TestCommand implements Callable<Integer> {
         }
         int mtu = settings.mtu() != Settings.AUTOMATIC
                 ? settings.mtu()
-                : info.ports().stream().filter(PortInfo::isActive).mapToInt(PortInfo::mtu).min().orElseThrow();
-        return settings.sizes().stream().map(size -> Math.min(size, mtu)).distinct().toList();
+                : info.ports().stream()
+                        .filter(PortInfo::isActive)
+                        .mapToInt(PortInfo::mtu)
+                        .min()
+                        .orElseThrow();
+        return settings.sizes().stream()
+                .map(size -> Math.min(size, mtu))
+                .distinct()
+                .toList();
     }
 
     private void run(Plan plan, DeviceChoice choice, ControlAddress control, Observer observer)

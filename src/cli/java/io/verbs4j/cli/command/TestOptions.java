@@ -1,6 +1,5 @@
 package io.verbs4j.cli.command;
 
-import java.util.ArrayList;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.cli.common.Sizes;
@@ -8,6 +7,7 @@ import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -18,8 +18,10 @@ final class TestOptions {
     @Option(
             names = {"-s", "--size"},
             paramLabel = "BYTES",
-            converter = Sizes.class, split = ",",
-            description = "The size of a message, such as 64K, or a list such as 8,4K,1M. Default: 8 for pingpong, 64K for bw.")
+            converter = Sizes.class,
+            split = ",",
+            description =
+                    "The size of a message, such as 64K, or a list such as 8,4K,1M. Default: 8 for pingpong, 64K for bw.")
     List<Long> sizes = new ArrayList<>();
 
     @Option(
@@ -84,19 +86,28 @@ final class TestOptions {
             description = "What carries the traffic: verbs (the default), messages or netty.")
     private String layer = "verbs";
 
-    @Option(names = {"-D", "--duration"}, paramLabel = "SECONDS", converter = Seconds.class, description = "Run each size for a time rather than a count.")
+    @Option(
+            names = {"-D", "--duration"},
+            paramLabel = "SECONDS",
+            converter = Seconds.class,
+            description = "Run each size for a time rather than a count.")
     private @Nullable Duration duration;
 
-    @Option(names = "--run_infinitely", description = "Run until stopped, and print a row every 5 seconds, or what -D says.")
+    @Option(
+            names = "--run_infinitely",
+            description = "Run until stopped, and print a row every 5 seconds, or what -D says.")
     boolean endless;
 
     @Option(names = "--cpu", paramLabel = "N", description = "The core that this end runs on.")
-    @Nullable Integer cpu;
+    @Nullable
+    Integer cpu;
 
     @Option(names = "--cpu_util", description = "Also give how busy this host's cores were.")
     boolean cpuUse;
 
-    @Option(names = {"-F", "--CPU-freq"}, description = "Taken for perftest's sake. The clock here does not depend on the CPU's frequency.")
+    @Option(
+            names = {"-F", "--CPU-freq"},
+            description = "Taken for perftest's sake. The clock here does not depend on the CPU's frequency.")
     boolean ignoresFrequency;
 
     @Option(names = "--verify", description = "Check every byte moved.")

@@ -1,9 +1,9 @@
 package io.verbs4j.cli.common;
 
-import picocli.CommandLine;
-import java.io.Writer;
 import com.google.gson.JsonObject;
 import java.io.PrintWriter;
+import java.io.Writer;
+import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -20,7 +20,8 @@ public final class Output {
     public static Output silent() {
         Output output = new Output();
         PrintWriter nowhere = new PrintWriter(Writer.nullWriter());
-        output.command = new CommandLine(output.command).setOut(nowhere).setErr(nowhere).getCommandSpec();
+        output.command =
+                new CommandLine(output.command).setOut(nowhere).setErr(nowhere).getCommandSpec();
         return output;
     }
 

@@ -1,31 +1,43 @@
 package io.verbs4j.cli.compare;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
 import com.google.gson.JsonObject;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.report.Values;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import io.verbs4j.cli.common.Output;
-import java.util.Set;
-import java.util.stream.Stream;
 import java.util.OptionalDouble;
-import io.verbs4j.cli.report.Values;
-import io.verbs4j.cli.common.Sizes;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Two saved runs, matched test by test and size by size. */
 final class Comparison {
     /** The fields that can be compared. Those in microseconds are better when lower. */
-    static final List<String> MEASURES = List.of("p50_us", "mean_us", "min_us", "p99_us", "p999_us", "max_us", "mib_per_s", "gbit_per_s", "mpps");
+    static final List<String> MEASURES =
+            List.of("p50_us", "mean_us", "min_us", "p99_us", "p999_us", "max_us", "mib_per_s", "gbit_per_s", "mpps");
 
     /** The settings that tell the tests of one file apart, where it holds several. */
-    private static final List<String> TESTS = List.of("op", "connection", "layer", "queue_pairs", "bidirectional", "ranks",
-            "events", "rdma_cm", "tx_depth", "post_list", "verified", "device");
+    private static final List<String> TESTS = List.of(
+            "op",
+            "connection",
+            "layer",
+            "queue_pairs",
+            "bidirectional",
+            "ranks",
+            "events",
+            "rdma_cm",
+            "tx_depth",
+            "post_list",
+            "verified",
+            "device");
 
-    private static final List<String> OTHER_SETTINGS = List.of("port", "gid_index", "mtu", "inline", "moderation", "rx_depth",
-            "warm_up_seconds", "peer_program", "host");
+    private static final List<String> OTHER_SETTINGS = List.of(
+            "port", "gid_index", "mtu", "inline", "moderation", "rx_depth", "warm_up_seconds", "peer_program", "host");
 
     /** Rows have these only when the user gave them. */
     private static final List<String> OPTIONAL_SETTINGS = List.of("sl", "tclass", "qp_timeout", "outs");
@@ -33,7 +45,8 @@ final class Comparison {
     private record Key(boolean latency, String test, long bytes) {
         @Override
         public String toString() {
-            return (latency ? "latency" : "bandwidth") + " at " + Sizes.format(bytes) + (test.isEmpty() ? "" : " (" + test + ")");
+            return (latency ? "latency" : "bandwidth") + " at " + Sizes.format(bytes)
+                    + (test.isEmpty() ? "" : " (" + test + ")");
         }
     }
 
@@ -56,7 +69,9 @@ final class Comparison {
     final Set<String> notes = new LinkedHashSet<>();
 
     Comparison(SavedRun older, SavedRun newer, List<String> measures) {
-        List<String> telling = TESTS.stream().filter(field -> varies(older, field) || varies(newer, field)).toList();
+        List<String> telling = TESTS.stream()
+                .filter(field -> varies(older, field) || varies(newer, field))
+                .toList();
         Map<Key, List<JsonObject>> before = group(older, telling);
         Map<Key, List<JsonObject>> after = group(newer, telling);
         before.forEach((key, oldRows) -> {
@@ -64,8 +79,9 @@ final class Comparison {
             if (newRows != null) {
                 noteSettings(oldRows.get(0), newRows.get(0));
                 for (String measure : measures) {
-                    median(oldRows, measure).ifPresent(from -> median(newRows, measure)
-                            .ifPresent(to -> changes.add(new Change(key.test, key.bytes, measure, from, to))));
+                    median(oldRows, measure)
+                            .ifPresent(from -> median(newRows, measure)
+                                    .ifPresent(to -> changes.add(new Change(key.test, key.bytes, measure, from, to))));
                 }
             }
         });
@@ -76,11 +92,16 @@ final class Comparison {
     /** Says whether a file has two values of a setting at one size. The ranks of a mesh are told apart by their numbers. */
     private static boolean varies(SavedRun run, String field) {
         return group(run, List.of()).values().stream()
-                .anyMatch(rows -> rows.stream().map(row -> Values.text(row.get(field))).distinct().count() > 1);
+                .anyMatch(rows -> rows.stream()
+                                .map(row -> Values.text(row.get(field)))
+                                .distinct()
+                                .count()
+                        > 1);
     }
 
     private static Map<Key, List<JsonObject>> group(SavedRun run, List<String> telling) {
-        return run.rows().stream().collect(Collectors.groupingBy(row -> key(row, telling), LinkedHashMap::new, Collectors.toList()));
+        return run.rows().stream()
+                .collect(Collectors.groupingBy(row -> key(row, telling), LinkedHashMap::new, Collectors.toList()));
     }
 
     private static Key key(JsonObject row, List<String> telling) {
@@ -88,11 +109,16 @@ final class Comparison {
                 .filter(row::has)
                 .map(field -> field + " " + Values.text(row.get(field)))
                 .collect(Collectors.joining(", "));
-        return new Key(!row.has("mib_per_s"), Output.printable(test), row.get("bytes").getAsLong());
+        return new Key(
+                !row.has("mib_per_s"), Output.printable(test), row.get("bytes").getAsLong());
     }
 
     private static OptionalDouble median(List<JsonObject> rows, String measure) {
-        double[] values = rows.stream().filter(row -> row.has(measure)).mapToDouble(row -> row.get(measure).getAsDouble()).sorted().toArray();
+        double[] values = rows.stream()
+                .filter(row -> row.has(measure))
+                .mapToDouble(row -> row.get(measure).getAsDouble())
+                .sorted()
+                .toArray();
         return values.length == 0
                 ? OptionalDouble.empty()
                 : OptionalDouble.of(values[(values.length - 1) / 2] / 2 + values[values.length / 2] / 2);
@@ -104,7 +130,8 @@ final class Comparison {
                 .flatMap(List::stream)
                 .filter(field -> (older.has(field) && newer.has(field)) || OPTIONAL_SETTINGS.contains(field))
                 .filter(field -> !Objects.equals(older.get(field), newer.get(field)))
-                .forEach(field -> notes.add("The settings differ: " + field + " was " + setting(older, field) + ", and is now " + setting(newer, field) + "."));
+                .forEach(field -> notes.add("The settings differ: " + field + " was " + setting(older, field)
+                        + ", and is now " + setting(newer, field) + "."));
     }
 
     private static String setting(JsonObject row, String field) {
@@ -112,7 +139,10 @@ final class Comparison {
     }
 
     private void noteGaps(SavedRun run, Map<Key, List<JsonObject>> own, Map<Key, List<JsonObject>> other) {
-        String alone = own.keySet().stream().filter(key -> !other.containsKey(key)).map(Key::toString).collect(Collectors.joining("; "));
+        String alone = own.keySet().stream()
+                .filter(key -> !other.containsKey(key))
+                .map(Key::toString)
+                .collect(Collectors.joining("; "));
         if (!alone.isEmpty()) {
             notes.add("Only " + run.file() + " has " + alone + ".");
         }

@@ -1,32 +1,32 @@
 package io.verbs4j.cli.compare;
 
-import java.nio.file.AccessDeniedException;
-import java.util.ArrayList;
-import io.verbs4j.cli.common.CommandFailure;
-import java.nio.file.Files;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
-import java.io.IOException;
-import java.io.InputStream;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
 import com.google.gson.JsonPrimitive;
+import com.google.gson.Strictness;
+import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.common.Sizes;
+import io.verbs4j.cli.report.Report;
+import io.verbs4j.cli.report.Values;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
-import java.nio.file.NoSuchFileException;
-import org.jspecify.annotations.Nullable;
-import io.verbs4j.cli.common.Output;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
-import io.verbs4j.cli.report.Report;
-import java.nio.charset.StandardCharsets;
 import java.util.stream.Stream;
-import com.google.gson.Strictness;
-import com.google.gson.JsonParseException;
-import io.verbs4j.cli.report.Values;
-import io.verbs4j.cli.common.Sizes;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The results in a file: the lines of {@code --json}, or an HTML report, of any release.
@@ -37,13 +37,15 @@ import io.verbs4j.cli.common.Sizes;
 record SavedRun(Path file, List<JsonObject> rows, @Nullable String failure) {
     private static final int LARGEST_FILE = 256 << 20;
     private static final int LONGEST_QUOTE = 60;
-    private static final Gson JSON = new GsonBuilder().setStrictness(Strictness.STRICT).create();
+    private static final Gson JSON =
+            new GsonBuilder().setStrictness(Strictness.STRICT).create();
     private static final Pattern REPORT = Pattern.compile("id=\"verbs4j-report\"[^>]*>([^<]*)</script>");
 
     /** How the lines start that any release, its launcher or the JVM print on stderr, and that {@code 2>&1} saves too. */
-    private static final Pattern NOTICE = Pattern.compile("verbs4j: |No active RDMA hardware|This host has no RDMA hardware"
-            + "|Listening on |Wrote |Served a |The run of |The ([0-9]+ )?ends |Mesh: |WARNING: |(NOTE: )?Picked up "
-            + "|(OpenJDK|Java HotSpot).* warning: |\\[[0-9.]+s]\\[warning|#");
+    private static final Pattern NOTICE =
+            Pattern.compile("verbs4j: |No active RDMA hardware|This host has no RDMA hardware"
+                    + "|Listening on |Wrote |Served a |The run of |The ([0-9]+ )?ends |Mesh: |WARNING: |(NOTE: )?Picked up "
+                    + "|(OpenJDK|Java HotSpot).* warning: |\\[[0-9.]+s]\\[warning|#");
 
     static SavedRun read(Path file) {
         String text = text(file);
@@ -90,12 +92,15 @@ record SavedRun(Path file, List<JsonObject> rows, @Nullable String failure) {
     private static SavedRun ofReport(Path file, String text) {
         Matcher data = REPORT.matcher(text);
         if (!data.find()) {
-            throw CommandFailure.usage(file + ", line " + text.lines().count() + ": the page ends without the data of a verbs4j report");
+            throw CommandFailure.usage(
+                    file + ", line " + text.lines().count() + ": the page ends without the data of a verbs4j report");
         }
-        String place = file + ", line " + text.substring(0, data.start(1)).lines().count();
+        String place =
+                file + ", line " + text.substring(0, data.start(1)).lines().count();
         JsonObject report = object(data.group(1), place);
         if (!new JsonPrimitive(Report.VERSION).equals(report.get("version"))) {
-            throw CommandFailure.usage(place + ": the report has version " + report.get("version") + ", and this release reads " + Report.VERSION);
+            throw CommandFailure.usage(place + ": the report has version " + report.get("version")
+                    + ", and this release reads " + Report.VERSION);
         }
         if (!(report.get("results") instanceof JsonArray results) || results.isEmpty()) {
             throw CommandFailure.usage(place + ": the page has no results of pingpong or bw");
@@ -120,7 +125,9 @@ record SavedRun(Path file, List<JsonObject> rows, @Nullable String failure) {
             // Gson's message speaks of its own settings; the one below speaks of the file.
         }
         String quote = text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text;
-        throw CommandFailure.usage(place + ": expected a whole JSON object on one line, as --json prints it, and found: " + Output.printable(quote));
+        throw CommandFailure.usage(
+                place + ": expected a whole JSON object on one line, as --json prints it, and found: "
+                        + Output.printable(quote));
     }
 
     /** Checks the figures, and fills in what rows of 0.1.0 leave unsaid. */
@@ -128,10 +135,13 @@ record SavedRun(Path file, List<JsonObject> rows, @Nullable String failure) {
         if (!row.has("bytes") || !(row.has("mean_us") || row.has("p50_us") || row.has("mib_per_s"))) {
             throw CommandFailure.usage(place + ": this is no result of pingpong or bw");
         }
-        for (String field : Stream.concat(Stream.of("bytes", "rank", "peer_rank"), Comparison.MEASURES.stream()).toList()) {
+        for (String field : Stream.concat(Stream.of("bytes", "rank", "peer_rank"), Comparison.MEASURES.stream())
+                .toList()) {
             JsonElement value = row.get(field);
-            if (value != null && !(Values.isNumber(value) && value.getAsDouble() >= 0 && Double.isFinite(value.getAsDouble()))) {
-                throw CommandFailure.usage(place + ": \"" + field + "\" must be a number that is not negative, not " + Output.printable(value.toString()));
+            if (value != null
+                    && !(Values.isNumber(value) && value.getAsDouble() >= 0 && Double.isFinite(value.getAsDouble()))) {
+                throw CommandFailure.usage(place + ": \"" + field + "\" must be a number that is not negative, not "
+                        + Output.printable(value.toString()));
             }
         }
         Map.of("op", "send", "connection", "RC", "layer", "verbs")

@@ -1,39 +1,41 @@
 package io.verbs4j.cli.live;
 
-import java.util.ArrayList;
-import javax.management.Attribute;
-import java.util.concurrent.Callable;
-import java.time.temporal.ChronoUnit;
-import io.verbs4j.cli.common.CommandFailure;
+import com.google.gson.JsonObject;
 import io.verbs4j.Device;
-import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.Rdma;
+import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceOptions;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.model.DeviceInfo;
+import io.verbs4j.model.PortInfo;
 import java.io.IOException;
 import java.time.Instant;
-import javax.management.JMException;
-import com.google.gson.JsonObject;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import javax.management.MBeanAttributeInfo;
 import java.util.Map;
-import java.util.regex.Matcher;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
-import javax.management.ObjectName;
 import java.util.Objects;
 import java.util.Optional;
-import io.verbs4j.cli.common.Output;
-import java.util.regex.Pattern;
-import io.verbs4j.model.PortInfo;
-import io.verbs4j.Rdma;
-import java.util.stream.Stream;
+import java.util.concurrent.Callable;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.management.Attribute;
+import javax.management.JMException;
+import javax.management.MBeanAttributeInfo;
+import javax.management.ObjectName;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code verbs4j counters}. */
-@Command(name = "counters", description = "Shows the counters of ports and drivers, and explains those that mean trouble.")
+@Command(
+        name = "counters",
+        description = "Shows the counters of ports and drivers, and explains those that mean trouble.")
 public final class CountersCommand implements Callable<Integer> {
     /** The name of an attribute of the library's bean of counters. */
     private static final Pattern ATTRIBUTE = Pattern.compile("(.+)\\.(port|qp|shared)([0-9]*)\\.([^.]+)");
@@ -41,21 +43,31 @@ public final class CountersCommand implements Callable<Integer> {
     /** One counter, of a port, a queue pair or a device's shared receive queues. */
     private record Key(String device, String kind, int number, String name) {
         String owner() {
-            return device + switch (kind) {
-                case "port" -> " port " + number;
-                case "qp" -> " queue pair " + number;
-                default -> " shared receive queues";
-            };
+            return device
+                    + switch (kind) {
+                        case "port" -> " port " + number;
+                        case "qp" -> " queue pair " + number;
+                        default -> " shared receive queues";
+                    };
         }
     }
 
-    @Option(names = {"-d", "--device", "--ib-dev"}, paramLabel = "NAME", description = "Only this device. Default: VERBS4J_DEVICE, else every NIC.")
+    @Option(
+            names = {"-d", "--device", "--ib-dev"},
+            paramLabel = "NAME",
+            description = "Only this device. Default: VERBS4J_DEVICE, else every NIC.")
     private @Nullable String name;
 
-    @Option(names = {"-i", "--ib-port"}, paramLabel = "N", description = "Only this port.")
+    @Option(
+            names = {"-i", "--ib-port"},
+            paramLabel = "N",
+            description = "Only this port.")
     private @Nullable Integer port;
 
-    @Option(names = "--pid", paramLabel = "PID", description = "Ask a running JVM, which adds its queue pairs, and its counts on the software device.")
+    @Option(
+            names = "--pid",
+            paramLabel = "PID",
+            description = "Ask a running JVM, which adds its queue pairs, and its counts on the software device.")
     private @Nullable Long pid;
 
     @Mixin
@@ -96,7 +108,10 @@ public final class CountersCommand implements Callable<Integer> {
         String named = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
         List<String> hardware = named != null && !named.isBlank()
                 ? List.of()
-                : Rdma.devices().stream().filter(info -> !info.isSoftware()).map(DeviceInfo::name).toList();
+                : Rdma.devices().stream()
+                        .filter(info -> !info.isSoftware())
+                        .map(DeviceInfo::name)
+                        .toList();
         return hardware.isEmpty() ? List.of(DeviceOptions.defaultName(output)) : hardware;
     }
 
@@ -105,7 +120,8 @@ public final class CountersCommand implements Callable<Integer> {
         for (Device device : devices) {
             for (PortInfo each : device.info().ports()) {
                 device.counters(each.number())
-                        .forEach(counter -> values.put(new Key(device.name(), "port", each.number(), counter.name()), counter.value()));
+                        .forEach(counter -> values.put(
+                                new Key(device.name(), "port", each.number(), counter.name()), counter.value()));
             }
         }
         return values;
@@ -118,7 +134,8 @@ public final class CountersCommand implements Callable<Integer> {
                 String[] names = Stream.of(target.server().getMBeanInfo(bean).getAttributes())
                         .map(MBeanAttributeInfo::getName)
                         .toArray(String[]::new);
-                for (Attribute attribute : target.server().getAttributes(bean, names).asList()) {
+                for (Attribute attribute :
+                        target.server().getAttributes(bean, names).asList()) {
                     Matcher parts = ATTRIBUTE.matcher(attribute.getName());
                     if (parts.matches() && attribute.getValue() instanceof Long value) {
                         int number = Integer.parseInt("0" + parts.group(3));
@@ -136,8 +153,9 @@ public final class CountersCommand implements Callable<Integer> {
         Map<Key, Long> earlier = chosen(source.get());
         long since = System.nanoTime();
         if (earlier.isEmpty()) {
-            throw new CommandFailure("there are no counters for " + Objects.requireNonNullElse(name, "this host's devices")
-                    + (port == null ? "" : " at port " + port) + "; Windows and some drivers keep none");
+            throw new CommandFailure(
+                    "there are no counters for " + Objects.requireNonNullElse(name, "this host's devices")
+                            + (port == null ? "" : " at port " + port) + "; Windows and some drivers keep none");
         }
         if (!watch.isOn()) {
             show(earlier, null, 0);
@@ -152,8 +170,9 @@ public final class CountersCommand implements Callable<Integer> {
     }
 
     private Map<Key, Long> chosen(Map<Key, Long> values) {
-        values.keySet().removeIf(key -> (name != null && !name.equals(key.device))
-                || (port != null && (!key.kind.equals("port") || key.number != port)));
+        values.keySet()
+                .removeIf(key -> (name != null && !name.equals(key.device))
+                        || (port != null && (!key.kind.equals("port") || key.number != port)));
         return values;
     }
 
@@ -188,8 +207,14 @@ public final class CountersCommand implements Callable<Integer> {
                     headed = key.owner();
                     output.text(Output.printable(headed) + (earlier == null ? "" : ", each second, at " + time));
                 }
-                String figure = earlier == null ? Long.toUnsignedString(value) : String.format(Locale.ROOT, "%.1f", rise / seconds);
-                output.text(Output.printable(String.format(Locale.ROOT, "  %-32s %16s%s", key.name, figure,
+                String figure = earlier == null
+                        ? Long.toUnsignedString(value)
+                        : String.format(Locale.ROOT, "%.1f", rise / seconds);
+                output.text(Output.printable(String.format(
+                        Locale.ROOT,
+                        "  %-32s %16s%s",
+                        key.name,
+                        figure,
                         trouble.map(meaning -> "  ! " + meaning).orElse(""))));
             }
         }

@@ -1,60 +1,80 @@
 package io.verbs4j.cli.live;
 
-import java.util.ArrayList;
-import java.util.concurrent.Callable;
 import com.google.gson.Gson;
-import java.io.IOException;
-import javax.management.JMException;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import io.verbs4j.PinnedMemoryMXBean;
+import io.verbs4j.PinnedMemoryMXBean.Holder;
+import io.verbs4j.cli.common.Output;
+import java.io.IOException;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
-import javax.management.ObjectName;
 import java.util.Optional;
-import io.verbs4j.cli.common.Output;
-import picocli.CommandLine.Parameters;
-import io.verbs4j.PinnedMemoryMXBean;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
-import io.verbs4j.PinnedMemoryMXBean.Holder;
+import java.util.concurrent.Callable;
+import javax.management.JMException;
 import javax.management.JMX;
-import java.lang.reflect.UndeclaredThrowableException;
+import javax.management.ObjectName;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 /** {@code verbs4j pins}. */
 @Command(name = "pins", description = "Shows who pinned what in a running JVM, beside the kernel's count.")
 public final class PinsCommand implements Callable<Integer> {
     private static final int FRAMES_SHOWN = 4;
 
-    private enum Switch { ON, OFF }
+    private enum Switch {
+        ON,
+        OFF
+    }
 
     /** The ledgers of a process at one moment. */
-    private record Look(long pinnedBytes, long regions, long lentBytes, long lentBuffers, boolean recording, List<Holder> holders) {
+    private record Look(
+            long pinnedBytes, long regions, long lentBytes, long lentBuffers, boolean recording, List<Holder> holders) {
         static Look at(List<PinnedMemoryMXBean> ledgers) {
             return new Look(
-                    ledgers.stream().mapToLong(PinnedMemoryMXBean::getPinnedBytes).sum(),
-                    ledgers.stream().mapToLong(PinnedMemoryMXBean::getRegionCount).sum(),
-                    ledgers.stream().mapToLong(PinnedMemoryMXBean::getPoolLentBytes).sum(),
-                    ledgers.stream().mapToLong(PinnedMemoryMXBean::getPoolLentBuffers).sum(),
+                    ledgers.stream()
+                            .mapToLong(PinnedMemoryMXBean::getPinnedBytes)
+                            .sum(),
+                    ledgers.stream()
+                            .mapToLong(PinnedMemoryMXBean::getRegionCount)
+                            .sum(),
+                    ledgers.stream()
+                            .mapToLong(PinnedMemoryMXBean::getPoolLentBytes)
+                            .sum(),
+                    ledgers.stream()
+                            .mapToLong(PinnedMemoryMXBean::getPoolLentBuffers)
+                            .sum(),
                     ledgers.stream().allMatch(PinnedMemoryMXBean::isRecordingSites),
-                    ledgers.stream().flatMap(ledger -> ledger.listHolders().stream()).toList());
+                    ledgers.stream()
+                            .flatMap(ledger -> ledger.listHolders().stream())
+                            .toList());
         }
 
         /** Returns how much more a site holds than it did in this look. */
         long growthOf(Holder later) {
-            return later.bytes() - holders.stream()
-                    .filter(holder -> holder.pooled() == later.pooled() && holder.site().equals(later.site())
-                            && (!holder.pooled() || holder.names().equals(later.names())))
-                    .mapToLong(Holder::bytes)
-                    .sum();
+            return later.bytes()
+                    - holders.stream()
+                            .filter(holder -> holder.pooled() == later.pooled()
+                                    && holder.site().equals(later.site())
+                                    && (!holder.pooled() || holder.names().equals(later.names())))
+                            .mapToLong(Holder::bytes)
+                            .sum();
         }
     }
 
     @Parameters(paramLabel = "PID", description = "A process of this user that has a device open.")
     private long pid;
 
-    @Option(names = "--record-sites", paramLabel = "on|off", description = "Have every pool record who takes its buffers, until it is switched off. That slows allocation.")
+    @Option(
+            names = "--record-sites",
+            paramLabel = "on|off",
+            description =
+                    "Have every pool record who takes its buffers, until it is switched off. That slows allocation.")
     private @Nullable Switch recording;
 
     @Mixin
@@ -91,20 +111,28 @@ public final class PinsCommand implements Callable<Integer> {
     private void show(Look look, @Nullable Look first, Optional<Long> kernel) {
         output.json(json(look, first, kernel));
         output.text("Process " + pid + ": " + look.pinnedBytes + " bytes pinned in " + look.regions + " regions"
-                + (first == null ? "" : signed(" (%+d bytes since the first look)", look.pinnedBytes - first.pinnedBytes))
+                + (first == null
+                        ? ""
+                        : signed(" (%+d bytes since the first look)", look.pinnedBytes - first.pinnedBytes))
                 + kernel.map(bytes -> "; the kernel's VmPin is " + bytes).orElse(""));
         if (first == null && kernel.isPresent() && kernel.get() != look.pinnedBytes) {
-            output.text(kernel.get() < look.pinnedBytes
-                    ? "The kernel does not count the software device's regions."
-                    : "The kernel also counts a driver's queues, and what other libraries have pinned.");
+            output.text(
+                    kernel.get() < look.pinnedBytes
+                            ? "The kernel does not count the software device's regions."
+                            : "The kernel also counts a driver's queues, and what other libraries have pinned.");
         }
         showSites(look, first, false);
         if (look.lentBuffers > 0) {
             output.text("Pools have lent " + look.lentBytes + " of those bytes, in " + look.lentBuffers + " buffers");
             showSites(look, first, true);
-            long unknown = look.lentBuffers - look.holders.stream().filter(Holder::pooled).mapToLong(Holder::count).sum();
+            long unknown = look.lentBuffers
+                    - look.holders.stream()
+                            .filter(Holder::pooled)
+                            .mapToLong(Holder::count)
+                            .sum();
             if (first == null && unknown > 0) {
-                output.text("  " + unknown + " were taken while no site was recorded" + (look.recording ? "" : "; add --record-sites on"));
+                output.text("  " + unknown + " were taken while no site was recorded"
+                        + (look.recording ? "" : "; add --record-sites on"));
             }
         }
     }

@@ -1,22 +1,22 @@
 package io.verbs4j.cli.live;
 
-import java.nio.file.AccessDeniedException;
+import com.sun.tools.attach.AttachNotSupportedException;
+import com.sun.tools.attach.VirtualMachine;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.internal.base.Deadline;
-import java.time.Duration;
-import java.nio.file.Files;
 import java.io.IOException;
-import javax.management.JMException;
-import java.util.List;
-import java.nio.file.NoSuchFileException;
-import javax.management.ObjectName;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
 import java.nio.charset.StandardCharsets;
-import com.sun.tools.attach.VirtualMachine;
-import com.sun.tools.attach.AttachNotSupportedException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import javax.management.JMException;
 import javax.management.MBeanServerConnection;
+import javax.management.ObjectName;
 import javax.management.remote.JMXConnector;
 import javax.management.remote.JMXConnectorFactory;
 import javax.management.remote.JMXServiceURL;
@@ -80,7 +80,8 @@ final class TargetJvm implements AutoCloseable {
             throw new CommandFailure("there is no process " + pid + "; it may have ended", e);
         } catch (AccessDeniedException e) {
             String owner = Files.getOwner(Path.of("/proc/" + pid)).getName();
-            throw new CommandFailure("process " + pid + " belongs to another user, " + owner + "; run the command as that user", e);
+            throw new CommandFailure(
+                    "process " + pid + " belongs to another user, " + owner + "; run the command as that user", e);
         }
         if (!maps.contains("libjvm.so")) {
             throw new CommandFailure("process " + pid + " is not a JVM, so it has no verbs4j");
@@ -117,14 +118,20 @@ final class TargetJvm implements AutoCloseable {
     /** Returns the library's beans of a type: one for each copy of the library in the process. */
     List<ObjectName> beans(String type) throws IOException, JMException, InterruptedException {
         for (long deadline = Deadline.after(PUBLISHING); Deadline.nanosLeft(deadline) > 0; Thread.sleep(100)) {
-            if (!server().queryNames(new ObjectName("io.verbs4j:type=PinnedMemory,*"), null).isEmpty()) {
-                if (server().queryNames(new ObjectName("io.verbs4j:type=Counters,*"), null).isEmpty()) {
-                    throw new CommandFailure("process " + pid + " has a verbs4j older than 0.2.0; jconsole shows its ledger");
+            if (!server().queryNames(new ObjectName("io.verbs4j:type=PinnedMemory,*"), null)
+                    .isEmpty()) {
+                if (server().queryNames(new ObjectName("io.verbs4j:type=Counters,*"), null)
+                        .isEmpty()) {
+                    throw new CommandFailure(
+                            "process " + pid + " has a verbs4j older than 0.2.0; jconsole shows its ledger");
                 }
-                return server().queryNames(new ObjectName("io.verbs4j:type=" + type + ",*"), null).stream().sorted().toList();
+                return server().queryNames(new ObjectName("io.verbs4j:type=" + type + ",*"), null).stream()
+                        .sorted()
+                        .toList();
             }
         }
-        throw new CommandFailure("process " + pid + " has no device open through verbs4j, or runs with -Dverbs4j.monitor=false");
+        throw new CommandFailure(
+                "process " + pid + " has no device open through verbs4j, or runs with -Dverbs4j.monitor=false");
     }
 
     /** Words the failure of a call to the process. */

@@ -1,15 +1,18 @@
 package io.verbs4j.cli.live;
 
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Seconds;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
-import io.verbs4j.cli.common.Seconds;
-import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** The options that repeat a look, as a mixin. */
 final class WatchOptions {
-    @Option(names = "--watch", paramLabel = "SECONDS", converter = Seconds.class, description = "Look again and again, and show what has changed.")
+    @Option(
+            names = "--watch",
+            paramLabel = "SECONDS",
+            converter = Seconds.class,
+            description = "Look again and again, and show what has changed.")
     private @Nullable Duration interval;
 
     @Option(names = "--count", paramLabel = "N", description = "With --watch: stop after N intervals. Default: never.")

@@ -1,14 +1,14 @@
 package io.verbs4j.cli.measure;
 
-import java.net.SocketTimeoutException;
-import java.io.InterruptedIOException;
 import io.verbs4j.cli.common.CommandFailure;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;

@@ -2,12 +2,12 @@ package io.verbs4j.cli.measure;
 
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
-import org.HdrHistogram.Histogram;
-import java.util.List;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
-import io.verbs4j.SendQueue;
+import java.util.List;
+import org.HdrHistogram.Histogram;
 
 /**
  * Posts one read or fetch-and-add at a time, as {@code ib_read_lat} and {@code ib_atomic_lat} do. The follower only lends

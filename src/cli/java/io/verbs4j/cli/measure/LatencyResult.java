@@ -15,7 +15,10 @@ import org.HdrHistogram.Histogram;
  * @param roundTrips whole round trips of all pairs, in nanoseconds
  */
 public record LatencyResult(
-        ChosenPort chosenPort, Traffic traffic, int bytes, long iterations,
+        ChosenPort chosenPort,
+        Traffic traffic,
+        int bytes,
+        long iterations,
         int ranks,
         double mean,
         double fastestPair,
@@ -29,7 +32,8 @@ public record LatencyResult(
     }
 
     /** Sums up one timing for each pair. */
-    public static LatencyResult of(ChosenPort chosenPort, Traffic traffic, int bytes, List<Timing> pairs, Compared compared) {
+    public static LatencyResult of(
+            ChosenPort chosenPort, Traffic traffic, int bytes, List<Timing> pairs, Compared compared) {
         Histogram all = Timing.newHistogram();
         DoubleSummaryStatistics means = new DoubleSummaryStatistics();
         for (Timing pair : pairs) {
@@ -37,7 +41,10 @@ public record LatencyResult(
             means.accept(pair.nanos() / scale(traffic) / pair.messages());
         }
         return new LatencyResult(
-                chosenPort, traffic, bytes, pairs.get(0).messages(),
+                chosenPort,
+                traffic,
+                bytes,
+                pairs.get(0).messages(),
                 2 * pairs.size(),
                 means.getAverage(),
                 means.getMin(),

@@ -27,8 +27,9 @@ public enum Layer {
                 || settings.postList() > 1
                 || !settings.transport().equals(Transport.DEFAULT);
         if (this != VERBS && (!sends || tuned || settings.queuePairs() > 1 || settings.bidirectional())) {
-            throw new IllegalArgumentException("--layer " + this
-                    + " sends one way on one connection, and tunes itself; leave out --op, -q, -b, -l, -Q, -I, -m, -c, -S, -u, -o and --tclass");
+            throw new IllegalArgumentException(
+                    "--layer " + this
+                            + " sends one way on one connection, and tunes itself; leave out --op, -q, -b, -l, -Q, -I, -m, -c, -S, -u, -o and --tclass");
         }
     }
 

@@ -1,7 +1,8 @@
 package io.verbs4j.cli.measure;
 
-import java.util.List;
 import io.verbs4j.model.RemoteBuffer;
+import java.util.List;
+
 /**
  * Moves one end's traffic, a round at a time, on one thread. Both ends prepare a round, meet, run it, and meet again
  * before they check it.

@@ -1,10 +1,10 @@
 package io.verbs4j.cli.measure;
 
-import io.verbs4j.model.Operation;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Operation;
 import io.verbs4j.model.RequestFailure;
 
 /**

@@ -77,7 +77,8 @@ final class Payload {
     void checkSum(long offset, long sum) {
         long found = memory.getLong((int) offset);
         if (found != sum) {
-            throw new CommandFailure("verification failed: the target of the atomics holds " + found + ", and should hold " + sum);
+            throw new CommandFailure(
+                    "verification failed: the target of the atomics holds " + found + ", and should hold " + sum);
         }
     }
 

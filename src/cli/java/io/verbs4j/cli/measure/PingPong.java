@@ -1,7 +1,6 @@
 package io.verbs4j.cli.measure;
 
 import io.verbs4j.AddressHandle;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.ReceiveQueue;
@@ -9,6 +8,7 @@ import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.SendQueue;
 import io.verbs4j.model.RequestFailure;
 import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends a message to and fro, as {@code ibv_rc_pingpong} does: one buffer, and the next send once the last send and a

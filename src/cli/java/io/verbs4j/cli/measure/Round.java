@@ -16,7 +16,8 @@ public record Round(int size, long iterations, Duration duration, long seed) {
     /** Throws {@link IllegalArgumentException} if a peer asks for a round that the test cannot have. */
     public void checkAgainst(Settings settings) {
         Settings.within("a round's iterations", iterations, 1, Settings.MAX_ITERATIONS);
-        Duration longest = settings.duration().isZero() || settings.traffic().isLatency() ? Duration.ZERO : Settings.MAX_DURATION;
+        Duration longest =
+                settings.duration().isZero() || settings.traffic().isLatency() ? Duration.ZERO : Settings.MAX_DURATION;
         if (duration == null || duration.isNegative() || duration.compareTo(longest) > 0) {
             throw new IllegalArgumentException("the test has no round of duration " + duration);
         }

@@ -98,8 +98,6 @@ public record Settings(
         return (int) size;
     }
 
-    
-
     Layout layout() {
         return Layout.of(traffic, largestSize(), queuePairs, bidirectional, verify);
     }
@@ -110,7 +108,9 @@ public record Settings(
 
     /** Returns a copy with other sizes, that sleeps on events and connects by address as given. */
     public Settings with(List<Integer> otherSizes, boolean sleeps, boolean byAddress) {
-        return new Settings(traffic, otherSizes,
+        return new Settings(
+                traffic,
+                otherSizes,
                 iterations,
                 duration,
                 queuePairs,
@@ -122,7 +122,9 @@ public record Settings(
                 mtu,
                 bidirectional,
                 sleeps,
-                byAddress, verify, transport);
+                byAddress,
+                verify,
+                transport);
     }
 
     /** Says whether the follower polls for completions too, as it does not when it is only written to or read from. */

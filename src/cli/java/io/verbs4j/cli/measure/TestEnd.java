@@ -1,14 +1,7 @@
 package io.verbs4j.cli.measure;
 
 import io.verbs4j.AddressHandle;
-import io.verbs4j.model.Capability;
 import io.verbs4j.Completion;
-import io.verbs4j.model.Endpoint;
-import java.util.HashMap;
-import java.util.Map;
-import io.verbs4j.model.QueuePairType;
-import io.verbs4j.SendQueue;
-import io.verbs4j.SendRequest;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Device;
@@ -17,18 +10,25 @@ import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
+import io.verbs4j.SendRequest;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.Limit;
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -114,7 +114,9 @@ public final class TestEnd {
         completions = device.newCompletionQueue(capacity);
         markers = new Markers(
                 this, domain.allocate("markers", 1, Access.LOCAL_WRITE).buffer());
-        QueuePairBuilder builder = settings.transport().tune(choice.applyTo(domain.queuePair(completions))).type(settings.transport().type())
+        QueuePairBuilder builder = settings.transport()
+                .tune(choice.applyTo(domain.queuePair(completions)))
+                .type(settings.transport().type())
                 .sendDepth(sendDepth)
                 .receiveDepth(receiveDepth);
         if (settings.mtu() != Settings.AUTOMATIC) {
@@ -126,7 +128,8 @@ public final class TestEnd {
         }
         creditPair = creditDepth == 0
                 ? null
-                : builder.type(QueuePairType.RC).maxInline(0)
+                : builder.type(QueuePairType.RC)
+                        .maxInline(0)
                         .sendDepth(creditDepth)
                         .receiveDepth(creditDepth)
                         .build();
@@ -209,7 +212,8 @@ public final class TestEnd {
                         || !(received.senderGid().equals(Gid.NONE)
                                 ? received.senderLid() == expected.peer.lid()
                                 : received.senderGid().equals(expected.peer.gid())))) {
-            throw alarm.raise(new CommandFailure("a datagram came from another queue pair than the one that the peer named"));
+            throw alarm.raise(
+                    new CommandFailure("a datagram came from another queue pair than the one that the peer named"));
         }
     }
 
@@ -229,11 +233,12 @@ public final class TestEnd {
         if (!isTarget()) {
             return new Access[] {own};
         }
-        Access remote = switch (settings.traffic().operation()) {
-            case WRITE -> Access.REMOTE_WRITE;
-            case ATOMIC -> Access.REMOTE_ATOMIC;
-            default -> Access.REMOTE_READ;
-        };
+        Access remote =
+                switch (settings.traffic().operation()) {
+                    case WRITE -> Access.REMOTE_WRITE;
+                    case ATOMIC -> Access.REMOTE_ATOMIC;
+                    default -> Access.REMOTE_READ;
+                };
         return new Access[] {own, remote};
     }
 

@@ -1,9 +1,10 @@
 package io.verbs4j.cli.measure;
 
-import java.util.Objects;
+import static io.verbs4j.cli.measure.Settings.AUTOMATIC;
+
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.model.QueuePairType;
-import static io.verbs4j.cli.measure.Settings.AUTOMATIC;
+import java.util.Objects;
 
 /**
  * The type of a test's queue pairs, and their settings. Each number may be {@link Settings#AUTOMATIC}.
@@ -44,6 +45,8 @@ public record Transport(QueuePairType type, int serviceLevel, int trafficClass, 
         if (ackTimeout != AUTOMATIC) {
             builder.ackTimeout(ackTimeout);
         }
-        return readDepth == AUTOMATIC ? builder : builder.initiatorDepth(readDepth).responderDepth(readDepth);
+        return readDepth == AUTOMATIC
+                ? builder
+                : builder.initiatorDepth(readDepth).responderDepth(readDepth);
     }
 }

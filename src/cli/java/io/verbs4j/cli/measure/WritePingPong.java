@@ -1,14 +1,14 @@
 package io.verbs4j.cli.measure;
 
-import java.nio.ByteBuffer;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
-import org.HdrHistogram.Histogram;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.SendQueue;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
-import io.verbs4j.SendQueue;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import org.HdrHistogram.Histogram;
 
 /**
  * Writes a message to and fro, as {@code ib_write_lat} does. A write makes no completion at its target, so each end
@@ -63,7 +63,8 @@ final class WritePingPong implements Loop, CompletionHandler {
         sent = 0;
         received = 0;
         roundTrips.reset();
-        // perftest has no barrier between sizes, and may have written already. Its sizes grow, so their flags are unused.
+        // perftest has no barrier between sizes, and may have written already. Its sizes grow, so their flags are
+        // unused.
         if (!end.stockPeer) {
             memory.put(inbox + flag, (byte) 0);
         }

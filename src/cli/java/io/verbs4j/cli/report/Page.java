@@ -1,8 +1,7 @@
 package io.verbs4j.cli.report;
 
-import com.google.gson.JsonArray;
-import java.util.Set;
 import com.google.gson.Gson;
+import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.io.IOException;
@@ -15,6 +14,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -32,7 +32,11 @@ final class Page {
     private record Column(String field, String heading) {}
 
     private static final List<Column> COLUMNS = List.of(
-            new Column("rank", "Rank"), new Column("host", "Host"), new Column("peer_rank", "Peer rank"), new Column("peer", "Peer"), new Column("bytes", "Bytes"),
+            new Column("rank", "Rank"),
+            new Column("host", "Host"),
+            new Column("peer_rank", "Peer rank"),
+            new Column("peer", "Peer"),
+            new Column("bytes", "Bytes"),
             new Column("iterations", "Iterations"),
             new Column("mean_us", "Mean, µs"),
             new Column("p50_us", "p50, µs"),
@@ -42,14 +46,20 @@ final class Page {
             new Column("mib_per_s", "MiB/s"),
             new Column("gbit_per_s", "Gbit/s"),
             new Column("mpps", "Million messages/s"),
-            new Column("cpu_util_percent", "CPU, %"), new Column("verified", "Verified"));
+            new Column("cpu_util_percent", "CPU, %"),
+            new Column("verified", "Verified"));
 
     /** Outside a mesh these are the same in every row, and stand among the facts. */
     private static final Set<String> MESH_ONLY = Set.of("host", "peer");
 
-    private static final List<Column> COMPARISON_COLUMNS = List.of(new Column("test", "Test"), new Column("bytes", "Bytes"),
-            new Column("measure", "Measure"), new Column("old", "Old"), new Column("new", "New"),
-            new Column("change_percent", "Change, %"), new Column("verdict", "Verdict"));
+    private static final List<Column> COMPARISON_COLUMNS = List.of(
+            new Column("test", "Test"),
+            new Column("bytes", "Bytes"),
+            new Column("measure", "Measure"),
+            new Column("old", "Old"),
+            new Column("new", "New"),
+            new Column("change_percent", "Change, %"),
+            new Column("verdict", "Verdict"));
 
     private Page() {}
 
@@ -103,11 +113,12 @@ final class Page {
     }
 
     private static String table(JsonArray results, List<Column> known) {
-        List<JsonObject> rows = results.asList().stream()
-                .map(JsonElement::getAsJsonObject)
-                .toList();
+        List<JsonObject> rows =
+                results.asList().stream().map(JsonElement::getAsJsonObject).toList();
         List<Column> columns = known.stream()
-                .filter(column -> rows.stream().anyMatch(row -> row.has(column.field) && (row.has("rank") || !MESH_ONLY.contains(column.field))))
+                .filter(column -> rows.stream()
+                        .anyMatch(
+                                row -> row.has(column.field) && (row.has("rank") || !MESH_ONLY.contains(column.field))))
                 .toList();
         return tag("thead", tag("tr", each(columns.stream(), column -> tag("th", column.heading))))
                 + tag(

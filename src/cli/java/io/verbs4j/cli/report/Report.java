@@ -66,7 +66,8 @@ public final class Report {
         report.addProperty("format", "verbs4j-report");
         report.addProperty("version", VERSION);
         report.addProperty("command", command);
-        report.addProperty("created", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
+        report.addProperty(
+                "created", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
         return report;
     }
 

@@ -1,15 +1,15 @@
 package io.verbs4j.cli.run;
 
-import java.net.ServerSocket;
-import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Watchdog;
 import java.io.IOException;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Map;
 import java.util.function.Function;

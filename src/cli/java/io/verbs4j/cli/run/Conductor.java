@@ -22,7 +22,9 @@ public final class Conductor {
     record Timings(List<Timing> leaders, Timing follower, Compared compared) {
         Timings plus(Timings other) {
             return new Timings(
-                    IntStream.range(0, leaders.size()).mapToObj(pair -> leaders.get(pair).plus(other.leaders.get(pair))).toList(),
+                    IntStream.range(0, leaders.size())
+                            .mapToObj(pair -> leaders.get(pair).plus(other.leaders.get(pair)))
+                            .toList(),
                     follower.plus(other.follower),
                     compared.plus(other.compared));
         }

@@ -1,8 +1,8 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.common.CommandFailure;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
+import io.verbs4j.cli.common.CommandFailure;
 import java.util.Arrays;
 import java.util.BitSet;
 

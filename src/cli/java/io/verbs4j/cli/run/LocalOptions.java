@@ -15,7 +15,12 @@ import org.jspecify.annotations.Nullable;
  * @param cpu the core that the user named, if any
  * @param besideCpu true for a self-started peer, which leaves that core to its parent
  */
-public record LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout, @Nullable Integer cpu, boolean besideCpu) {
+public record LocalOptions(
+        DeviceChoice device,
+        @Nullable String bind,
+        Duration timeout,
+        @Nullable Integer cpu,
+        boolean besideCpu) {
     public LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout) {
         this(device, bind, timeout, null, false);
     }

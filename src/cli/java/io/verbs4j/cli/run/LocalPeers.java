@@ -1,6 +1,5 @@
 package io.verbs4j.cli.run;
 
-import static io.verbs4j.support.MessageRig.next;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Output;
@@ -60,8 +59,12 @@ public final class LocalPeers implements Peers, AutoCloseable {
         Subprocess.adoptProperties();
         System.getProperties().putIfAbsent("verbs4j.monitor", "false");
         DeviceChoice device = new DeviceChoice(arguments[2], number(arguments[3]), number(arguments[4]));
-        LocalOptions local =
-                new LocalOptions(device, arguments[5].equals("-") ? null : arguments[5], Duration.parse(arguments[1]), number(arguments[6]), true);
+        LocalOptions local = new LocalOptions(
+                device,
+                arguments[5].equals("-") ? null : arguments[5],
+                Duration.parse(arguments[1]),
+                number(arguments[6]),
+                true);
         byte[] secret = HexFormat.of().parseHex(System.getenv(SECRET_VARIABLE));
         System.exit(serve(Integer.parseInt(arguments[0]), secret, local) ? 0 : CommandFailure.FAILED);
     }
@@ -89,8 +92,9 @@ public final class LocalPeers implements Peers, AutoCloseable {
                         device.name(),
                         device.port(),
                         device.gidIndex(),
-                        local.bind(), local.cpu())
-.map(value -> Objects.toString(value, "-"))
+                        local.bind(),
+                        local.cpu())
+                .map(value -> Objects.toString(value, "-"))
                 .toList();
         // Where ranks share cores, a quick start and a small footprint matter more than the last nanosecond.
         List<String> options = count < Runtime.getRuntime().availableProcessors() || count == 1

@@ -1,27 +1,27 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Alarm;
-import java.util.ArrayList;
 import io.verbs4j.cli.common.CommandFailure;
-import io.verbs4j.cli.measure.ControlAddress;
-import io.verbs4j.internal.base.Deadline;
-import java.time.Duration;
-import java.util.function.Function;
 import io.verbs4j.cli.common.Host;
+import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.measure.Alarm;
+import io.verbs4j.cli.measure.ControlAddress;
+import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.measure.Settings;
+import io.verbs4j.internal.base.Deadline;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.verbs4j.cli.measure.Observer;
-import io.verbs4j.cli.common.Seconds;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
-import io.verbs4j.cli.measure.Settings;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One rank of a mesh. It joins rank 0, and is then client or server for one pair after another. Rank 0 has one too. */
 public final class MeshMember {
@@ -98,8 +98,10 @@ public final class MeshMember {
                     throw e;
                 }
                 if (Deadline.nanosLeft(deadline) < 0) {
-                    throw new CommandFailure("rank 0 did not listen at " + root.host() + ", port " + root.port() + ", within "
-                            + Seconds.format(patience) + "; --root must name its host", e);
+                    throw new CommandFailure(
+                            "rank 0 did not listen at " + root.host() + ", port " + root.port() + ", within "
+                                    + Seconds.format(patience) + "; --root must name its host",
+                            e);
                 }
             }
         }
@@ -118,7 +120,10 @@ public final class MeshMember {
     private Outcome lead(Lead lead) throws InterruptedException {
         List<String> rows = new ArrayList<>();
         try {
-            ends.lead(new ControlAddress(lead.server.getAddress().getHostAddress(), null, lead.server.getPort(), timeout), lead.warm, rows);
+            ends.lead(
+                    new ControlAddress(lead.server.getAddress().getHostAddress(), null, lead.server.getPort(), timeout),
+                    lead.warm,
+                    rows);
             return new Outcome(rows, null);
         } catch (IOException | RuntimeException e) {
             return new Outcome(rows, CommandFailure.describe(e));

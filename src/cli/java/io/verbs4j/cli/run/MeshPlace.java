@@ -1,9 +1,9 @@
 package io.verbs4j.cli.run;
 
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.measure.Settings;
 import java.util.List;
 import java.util.Map;
-import io.verbs4j.cli.measure.Settings;
 
 /** A process's place among those that a launcher has started. */
 public record MeshPlace(int rank, int ranks) {
@@ -26,11 +26,14 @@ public record MeshPlace(int rank, int ranks) {
                 .findFirst()
                 .orElseThrow(() -> CommandFailure.usage("--mesh needs a launcher, such as `mpirun -n 8` or `srun`:"
                         + " none of OMPI_COMM_WORLD_RANK, PMI_RANK and SLURM_PROCID is set, with its size"));
-        List<String> values = names.stream().map(name -> environment.getOrDefault(name, "").strip()).toList();
+        List<String> values = names.stream()
+                .map(name -> environment.getOrDefault(name, "").strip())
+                .toList();
         try {
             return new MeshPlace(Integer.parseInt(values.get(0)), Integer.parseInt(values.get(1)));
         } catch (IllegalArgumentException e) {
-            throw CommandFailure.usage("the launcher's " + names + " are " + values + "; a mesh has from 2 to " + Plan.MAX_RANKS + " ranks, numbered from 0");
+            throw CommandFailure.usage("the launcher's " + names + " are " + values + "; a mesh has from 2 to "
+                    + Plan.MAX_RANKS + " ranks, numbered from 0");
         }
     }
 }

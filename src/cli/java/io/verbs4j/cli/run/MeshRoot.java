@@ -1,31 +1,31 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Alarm;
-import java.util.ArrayList;
-import java.util.Collections;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Output;
+import io.verbs4j.cli.common.Seconds;
+import io.verbs4j.cli.measure.Alarm;
+import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.internal.base.Deadline;
-import java.time.Duration;
-import java.util.HashSet;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.stream.IntStream;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonPrimitive;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.verbs4j.cli.measure.Observer;
-import io.verbs4j.cli.common.Output;
-import io.verbs4j.cli.common.Seconds;
 import java.net.ServerSocket;
-import java.util.Set;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rank 0's direction of a mesh: it gathers the ranks, and has every pair of them run the test. Pairs run at once only on
@@ -93,7 +93,8 @@ public final class MeshRoot implements AutoCloseable {
         }
         IntStream.range(0, ranks)
                 .filter(rank -> !members.containsKey(rank))
-                .forEach(rank -> listener.problem("rank " + rank + " never came, within " + Seconds.format(timeout) + " of the last that did"));
+                .forEach(rank -> listener.problem(
+                        "rank " + rank + " never came, within " + Seconds.format(timeout) + " of the last that did"));
     }
 
     private void admit(Socket socket) throws IOException, InterruptedException {
@@ -102,7 +103,8 @@ public final class MeshRoot implements AutoCloseable {
             MeshMember.Join join = channel.takePromptly(Signal.JOIN, MeshMember.Join.class);
             MeshPlace place = join.place();
             if (place.ranks() != ranks || members.containsKey(place.rank())) {
-                throw new CommandFailure("rank " + place.rank() + " of " + place.ranks() + " belongs to another mesh; give each its own --port");
+                throw new CommandFailure("rank " + place.rank() + " of " + place.ranks()
+                        + " belongs to another mesh; give each its own --port");
             }
             members.put(place.rank(), new Member(join, socket.getInetAddress(), channel));
         } catch (CommandFailure e) {
@@ -116,7 +118,9 @@ public final class MeshRoot implements AutoCloseable {
     public void measure() throws InterruptedException {
         List<Pair> waiting = new ArrayList<>();
         for (Member leader : members.values()) {
-            members.values().stream().filter(other -> other.rank > leader.rank).forEach(follower -> waiting.add(new Pair(leader, follower)));
+            members.values().stream()
+                    .filter(other -> other.rank > leader.rank)
+                    .forEach(follower -> waiting.add(new Pair(leader, follower)));
         }
         while (!waiting.isEmpty()) {
             Set<String> busyHosts = new HashSet<>();
@@ -161,7 +165,8 @@ public final class MeshRoot implements AutoCloseable {
             pair.leader.warm = true;
             pair.follower.warm = true;
         } else if (served != null) {
-            listener.problem(Output.printable(pair.leader + " and " + pair.follower + " failed. Rank " + pair.leader.rank + ": " + led.failure()
+            listener.problem(Output.printable(pair.leader + " and " + pair.follower + " failed. Rank "
+                    + pair.leader.rank + ": " + led.failure()
                     + (served.failure() == null ? "" : ". Rank " + pair.follower.rank + ": " + served.failure())));
         }
     }

@@ -6,11 +6,8 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.LayerLoop;
 import io.verbs4j.cli.measure.Loop;
-import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Streaming;
 import io.verbs4j.cli.measure.TestEnd;
-import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.ConnectOptions;
 import java.net.InetSocketAddress;
@@ -103,9 +100,7 @@ final class Rank implements AutoCloseable {
     Loop start(Wire.Targets partner) {
         requireFit(partner.buffers().size() == (end.needsTargets() ? settings.queuePairs() : 0)
                 && partner.buffers().stream().allMatch(target -> target.length() == end.span()));
-        Loop loop = messages != null
-                ? messages
-                : Loop.of(end, partner.buffers());
+        Loop loop = messages != null ? messages : Loop.of(end, partner.buffers());
         moveToCores();
         return loop;
     }

@@ -1,23 +1,21 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Result;
 import io.verbs4j.cli.common.Sizes;
 import io.verbs4j.cli.measure.BandwidthResult;
 import io.verbs4j.cli.measure.ChosenPort;
 import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.cli.measure.Result;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.TestEnd;
 import io.verbs4j.cli.measure.Timing;
-import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.measure.Watchdog;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.List;
 import java.util.SplittableRandom;
 
 /** Decides the rounds of a test: the warm-up, and for each size a short round and then the one that is measured. */
@@ -133,7 +131,8 @@ final class Schedule {
         }
         long deadline = System.nanoTime() + duration.toNanos();
         long left = duration.isZero() ? iterations : Long.MAX_VALUE;
-        Conductor.Timings total = new Conductor.Timings(Collections.nCopies(plan.ranks() / 2, Timing.NONE), Timing.NONE, Compared.NOTHING);
+        Conductor.Timings total = new Conductor.Timings(
+                Collections.nCopies(plan.ranks() / 2, Timing.NONE), Timing.NONE, Compared.NOTHING);
         do {
             long part = latency ? iterations : Math.min(left, end.slots(size));
             total = total.plus(conductor.play(new Round(size, part, Duration.ZERO, seeds.nextLong())));

@@ -1,7 +1,5 @@
 package io.verbs4j.cli.stock;
 
-import io.verbs4j.cli.measure.Timing;
-import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Sizes;
@@ -9,12 +7,13 @@ import io.verbs4j.cli.measure.BandwidthResult;
 import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.ControlAddress;
 import io.verbs4j.cli.measure.ForeignPeer;
+import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
-import io.verbs4j.cli.measure.Streaming;
 import io.verbs4j.cli.measure.TestEnd;
+import io.verbs4j.cli.measure.Timing;
 import io.verbs4j.cli.measure.Traffic;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.PortInfo;
@@ -35,7 +34,8 @@ public final class Perftest implements ForeignPeer {
             TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), true, watchdog);
             boolean withGid = choice.gidIndex() != null
                     || device.port(end.chosenPort().port()).linkLayer() == PortInfo.LinkLayer.ETHERNET;
-            String tool = "ib_" + settings.traffic().operation() + (settings.traffic().isLatency() ? "_lat" : "_bw");
+            String tool =
+                    "ib_" + settings.traffic().operation() + (settings.traffic().isLatency() ? "_lat" : "_bw");
             try (Exchange exchange = settings.rdmaCm()
                     ? new RdmaExchange(device, control, tool, observer, watchdog.alarm)
                     : new SocketExchange(control, tool, observer, watchdog.alarm)) {

@@ -112,7 +112,11 @@ final class PerftestHandshake {
             Matcher fields = tradeKeys(index);
             String gid = fields.group(7);
             QueuePair queuePair = end.queuePairs().get(index);
-            end.connect(queuePair, Endpoint.builder(HexFormat.fromHexDigits(fields.group(3))).type(queuePair.type()).queueKey(QUEUE_KEY)
+            end.connect(
+                    queuePair,
+                    Endpoint.builder(HexFormat.fromHexDigits(fields.group(3)))
+                            .type(queuePair.type())
+                            .queueKey(QUEUE_KEY)
                             .lid(HexFormat.fromHexDigits(fields.group(1)))
                             .responderDepth(Math.min(255, HexFormat.fromHexDigits(fields.group(2))))
                             .sequenceNumber(HexFormat.fromHexDigits(fields.group(4)))

@@ -1,6 +1,7 @@
 package io.verbs4j.cli.stock;
 
 import static io.verbs4j.support.OtherHost.ADDRESS;
+
 import io.verbs4j.Device;
 import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
@@ -55,7 +56,8 @@ public final class RcPingPong implements ForeignPeer {
             loop.prepare(round);
             observer.measuring();
             Timing all = loop.run(round).scaledTo(round.iterations());
-            observer.result(LatencyResult.of(end.chosenPort(), settings.traffic(), round.size(), List.of(all), Compared.NOTHING));
+            observer.result(LatencyResult.of(
+                    end.chosenPort(), settings.traffic(), round.size(), List.of(all), Compared.NOTHING));
             Thread.sleep(LINGER_MILLIS);
         }
     }

@@ -1,7 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import java.util.List;
-import io.verbs4j.model.PortCounter;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
@@ -28,11 +26,13 @@ import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.PortInfo;
 import java.io.File;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 

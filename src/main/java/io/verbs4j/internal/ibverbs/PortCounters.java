@@ -1,13 +1,13 @@
 package io.verbs4j.internal.ibverbs;
 
-import java.nio.file.Files;
-import java.util.function.Function;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
-import io.verbs4j.model.PortCounter;
-import java.util.stream.Stream;
 import com.sun.jna.Pointer;
+import io.verbs4j.model.PortCounter;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Reads a port's counters: from sysfs, or from the software device. */
 final class PortCounters {

@@ -68,7 +68,8 @@ public final class Arenas {
     public static ByteBuffer checkSegment(Object segment) {
         checkSegmentType(segment.getClass());
         if (!(Boolean) call(SEGMENT, "isNative", segment)) {
-            throw new IllegalArgumentException("a heap segment moves and cannot be registered; allocate it from an Arena");
+            throw new IllegalArgumentException(
+                    "a heap segment moves and cannot be registered; allocate it from an Arena");
         }
         ByteBuffer start = buffer(segment, 0, 0);
         checkAlive(start);

@@ -1,8 +1,8 @@
 package io.verbs4j.internal.os;
 
-import java.io.IOException;
 import com.sun.jna.WString;
 import java.io.File;
+import java.io.IOException;
 import java.io.UncheckedIOException;
 
 /** Shared mappings of files, of any size. A mapping outlives the descriptor or handle that it was made through. */

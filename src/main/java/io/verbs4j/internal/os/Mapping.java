@@ -1,8 +1,8 @@
 package io.verbs4j.internal.os;
 
-import java.io.File;
 import io.verbs4j.internal.base.Reclaimer;
 import io.verbs4j.model.RdmaException;
+import java.io.File;
 import java.lang.ref.Cleaner;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,15 +1,15 @@
 package io.verbs4j.internal.os;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.List;
-import java.io.UncheckedIOException;
-import java.io.File;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,7 +80,8 @@ public final class Memory {
     private static Memory over(Mapping mapping, long skipped, long size, boolean writable) {
         try {
             Pointer first = new Pointer(mapping.address() + skipped);
-            // A read-only buffer and its slices keep the buffer that they were made from reachable, so that one is watched.
+            // A read-only buffer and its slices keep the buffer that they were made from reachable, so that one is
+            // watched.
             List<ByteBuffer> roots = new ArrayList<>();
             Slicer slicer = (start, length) -> {
                 ByteBuffer root = first.getByteBuffer(start, length);
@@ -130,7 +131,11 @@ public final class Memory {
     /** Covers the remaining bytes of a direct buffer, and keeps it reachable. */
     public static Memory of(ByteBuffer buffer) {
         ByteBuffer slice = buffer.slice();
-        return new Memory(Pointer.nativeValue(Native.getDirectBufferPointer(slice)), slice.capacity(), (start, length) -> slice.slice((int) start, length), null);
+        return new Memory(
+                Pointer.nativeValue(Native.getDirectBufferPointer(slice)),
+                slice.capacity(),
+                (start, length) -> slice.slice((int) start, length),
+                null);
     }
 
     /** Covers memory that the caller vouches for. */

@@ -1,12 +1,12 @@
 package io.verbs4j.internal.spi;
 
-import java.util.List;
-import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.DeviceInfo;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.PortInfo;
 import java.net.InetSocketAddress;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An open device. */

@@ -5,7 +5,6 @@ import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.internal.base.CallbackThreads;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
@@ -35,16 +34,8 @@ public final class Link {
     private final Handler handler = new Handler();
     private final Sleepers sleepers;
     private final Liveness liveness;
-    private final Runnable onEvent = this::onEvent;
+    private final Attendant attendant = new Attendant(this);
 
-    private volatile Runnable owner = this::driveSoon;
-    private volatile boolean watched;
-    private volatile boolean tickDue;
-
-    /** The tick until which the {@link Ticker} leaves it alone, or 0. */
-    volatile long restsUntil;
-
-    private boolean polled;
     private int peerMaxMessage;
 
     /** An accepting end stays silent until the first frame has come, as iWARP demands. */
@@ -89,7 +80,7 @@ public final class Link {
             peerMaxMessage = peer.maxMessage();
             liveness.start(peer, connecting);
             maySend = connecting;
-            Ticker.add(this);
+            Ticker.add(attendant);
             service();
             watch();
         } finally {
@@ -99,74 +90,31 @@ public final class Link {
 
     /** Sets what to call when the link should be polled, or has changed. It is called on any thread, and must only hand over. */
     public void setOwner(Runnable callback) {
-        owner = callback;
+        attendant.setOwner(callback);
     }
 
     /** Has the owner called once, when a poll may find something. */
     public void watch() {
-        if (!watched && !ended) {
-            watched = true;
-            completions.whenReady(onEvent);
+        if (!ended) {
+            attendant.watch();
         }
     }
 
-    private void onEvent() {
-        watched = false;
-        if (restsUntil == 0 || !takeHeartbeat()) {
-            owner.run();
-        }
-    }
-
-    /** Polls a resting link on the watcher's thread, and says whether it found nothing that the owner needs to know. */
-    private boolean takeHeartbeat() {
-        if (!lock.tryLock()) {
+    /** Polls, and says whether it found nothing that the owner needs to know. */
+    boolean pollHeartbeat() {
+        long completed = outbound.completed;
+        int count = ended ? 0 : completions.poll(handler, Sleepers.POLL_LIMIT);
+        if (count < 0 || credits.hasNews || firstError != null || ended || outbound.completed != completed) {
+            afterPoll(count);
             return false;
         }
-        try {
-            if (ended) {
-                return false;
-            }
-            long completed = outbound.completed;
-            int count = completions.poll(handler, Sleepers.POLL_LIMIT);
-            if (count < 0 || credits.hasNews || firstError != null || ended || outbound.completed != completed) {
-                noteUse();
-                afterPoll(count);
-                return false;
-            }
-            service();
-            watch();
-            return true;
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    private void noteUse() {
-        polled = true;
-        if (restsUntil != 0) {
-            Ticker.endRest(this);
-        }
-    }
-
-    /** Stands in for the owner before there is one, and after its close. */
-    private void driveSoon() {
-        CallbackThreads.execute(() -> {
-            lock.lock();
-            try {
-                if (poll() && !closed) {
-                    owner.run();
-                }
-                absorb();
-                watch();
-            } finally {
-                lock.unlock();
-            }
-        });
+        service();
+        return !ended;
     }
 
     /** Takes completions and answers them. Says whether anything has changed. */
     public boolean poll() {
-        noteUse();
+        attendant.notePoll();
         if (ended) {
             return false;
         }
@@ -174,9 +122,7 @@ public final class Link {
         if (count != 0) {
             afterPoll(count);
         }
-        if (tickDue) {
-            tickLocked();
-        }
+        attendant.catchUp();
         return count != 0 || ended;
     }
 
@@ -194,7 +140,7 @@ public final class Link {
         try {
             count = sleepers.await(nanos, ended);
         } finally {
-            noteUse();
+            attendant.notePoll();
         }
         if (count != 0) {
             afterPoll(count);
@@ -203,7 +149,7 @@ public final class Link {
 
     /** Gives up the lock, and polls up to that many times, until the link may have changed. Says whether it took any. */
     public boolean spin(int turns) {
-        noteUse();
+        attendant.notePoll();
         int count = ended ? 0 : sleepers.spin(turns);
         if (count != 0) {
             afterPoll(count);
@@ -321,6 +267,7 @@ public final class Link {
                 outbound.flush();
                 // After the send, where it adds nothing to the latency. The next frame grants these.
                 inbound.replenish();
+                attendant.endRest();
             } catch (RdmaException | IllegalStateException e) {
                 broke(String.valueOf(e.getMessage()));
             }
@@ -382,7 +329,7 @@ public final class Link {
         closed = true;
         closedFirst = !credits.peerClosed;
         flagsWanted |= Frame.END | Frame.CLOSE;
-        owner = this::driveSoon;
+        attendant.forgetOwner();
         resources.ownerDone();
         inbound.discard();
         service();
@@ -407,42 +354,30 @@ public final class Link {
         }
         ended = true;
         failure = cause;
-        Ticker.remove(this);
+        Ticker.remove(attendant);
         try {
             outbound.end();
             inbound.end();
         } finally {
             resources.releaseSoon();
             sleepers.wake();
-            owner.run();
+            attendant.callOwner();
         }
     }
 
-    /** Called by the {@link Ticker}, without the lock. A busy link takes the tick in its next poll. */
-    void tick() {
-        if (!lock.tryLock()) {
-            tickDue = true;
-            return;
-        }
-        try {
-            boolean attended = watched || sleepers.any();
-            boolean neglected = !polled && !attended;
-            tickLocked();
-            polled = false;
-            if (neglected) {
-                owner.run();
-            }
-            if (attended && !credits.hasNews && !outbound.hasGrown() && !inbound.hasGrown()) {
-                Ticker.rest(this, liveness.nextDeadline());
-            }
-            credits.hasNews = false;
-        } finally {
-            lock.unlock();
-        }
+    boolean isClosed() {
+        return closed;
     }
 
-    private void tickLocked() {
-        tickDue = false;
+    /** Returns the tick until which the link has nothing to do, or 0 if it has been busy since the last call. */
+    long takeIdleUntil() {
+        boolean busy = credits.hasNews || outbound.hasGrown() || inbound.hasGrown();
+        credits.hasNews = false;
+        return busy ? 0 : liveness.nextDeadline();
+    }
+
+    /** Does what is due at a tick. */
+    void keepTime() {
         if (ended) {
             return;
         }
@@ -457,7 +392,7 @@ public final class Link {
         if (due) {
             // An owner that is held up must not look dead to the peer, nor take the peer for dead.
             if (poll()) {
-                owner.run();
+                attendant.callOwner();
             }
             service();
             String verdict = liveness.verdict();

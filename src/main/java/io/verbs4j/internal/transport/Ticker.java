@@ -16,10 +16,10 @@ final class Ticker {
     static final int MILLIS = 100;
 
     private static final String FAILED = "cannot look after a connection";
-    private static final Set<Link> BUSY = ConcurrentHashMap.newKeySet();
+    private static final Set<Attendant> BUSY = ConcurrentHashMap.newKeySet();
 
-    /** By the tick at which they are due. The class's monitor guards it, and each change of {@link Link#restsUntil}. */
-    private static final Map<Long, Set<Link>> RESTING = new HashMap<>();
+    /** By the tick at which they are due. The class's monitor guards it, and each change of {@link Attendant#restsUntil}. */
+    private static final Map<Long, Set<Attendant>> RESTING = new HashMap<>();
 
     private static boolean running;
 
@@ -32,7 +32,7 @@ final class Ticker {
         return now;
     }
 
-    static synchronized void add(Link link) {
+    static synchronized void add(Attendant link) {
         if (!running) {
             Threads.daemon(Ticker::run, "verbs4j-heartbeat").start();
             running = true;
@@ -40,13 +40,13 @@ final class Ticker {
         BUSY.add(link);
     }
 
-    static synchronized void remove(Link link) {
+    static synchronized void remove(Attendant link) {
         endRest(link);
         BUSY.remove(link);
     }
 
     /** Leaves a busy link alone until a tick, or until {@link #endRest}. */
-    static synchronized void rest(Link link, long until) {
+    static synchronized void rest(Attendant link, long until) {
         if (until > now + 1 && BUSY.contains(link)) {
             RESTING.computeIfAbsent(until, tick -> new HashSet<>()).add(link);
             link.restsUntil = until;
@@ -54,8 +54,8 @@ final class Ticker {
         }
     }
 
-    static synchronized void endRest(Link link) {
-        Set<Link> due = RESTING.get(link.restsUntil);
+    static synchronized void endRest(Attendant link) {
+        Set<Attendant> due = RESTING.get(link.restsUntil);
         if (due != null) {
             BUSY.add(link);
             if (due.remove(link) && due.isEmpty()) {
@@ -88,7 +88,7 @@ final class Ticker {
         }
     }
 
-    private static void tick(Link link) {
+    private static void tick(Attendant link) {
         try {
             link.tick();
         } catch (RuntimeException | Error e) {

@@ -1,6 +1,5 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Transport;
 import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,6 +11,7 @@ import io.verbs4j.cli.measure.Compared;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
+import io.verbs4j.cli.measure.Transport;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.support.ChildJvm;
@@ -44,7 +44,22 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Our handshake and the two foreign ones, against peers that send what they should not. */
 final class HandshakeTest {
     private static final Settings SETTINGS = new Settings(
-            Traffic.WRITE, List.of(8, 64), 10, Duration.ZERO, 1, 8, 8, 1, -1, -1, -1, false, false, false, false, Transport.DEFAULT);
+            Traffic.WRITE,
+            List.of(8, 64),
+            10,
+            Duration.ZERO,
+            1,
+            8,
+            8,
+            1,
+            -1,
+            -1,
+            -1,
+            false,
+            false,
+            false,
+            false,
+            Transport.DEFAULT);
     private static final ConnectInfo CONNECT_INFO =
             new ConnectInfo(List.of(Endpoint.builder(5).build()), null);
     private static final String GID = "00:00:00:00:00:00:00:00:00:00:ff:ff:7f:00:00:01:";

@@ -1,23 +1,24 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Alarm;
-import java.util.ArrayList;
-import io.verbs4j.support.ChildJvm;
-import io.verbs4j.support.Cli;
-import java.time.Duration;
-import java.io.IOException;
-import java.net.InetAddress;
-import com.google.gson.JsonObject;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
-import java.net.ServerSocket;
-import java.net.Socket;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.gson.JsonObject;
+import io.verbs4j.cli.measure.Alarm;
 import io.verbs4j.cli.measure.Observer;
+import io.verbs4j.support.ChildJvm;
+import io.verbs4j.support.Cli;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Rank 0 is a process with a launcher's variables. The other ranks are processes too, or scripts in this JVM. */
 final class MeshTest {
@@ -25,9 +26,11 @@ final class MeshTest {
 
     @Test
     void anMpirunInsideASlurmJobDecidesTheRank() {
-        assertThat(MeshPlace.of(Map.of("SLURM_PROCID", "0", "SLURM_NTASKS", "2", "PMI_RANK", "3", "PMI_SIZE", "8"))).isEqualTo(new MeshPlace(3, 8));
+        assertThat(MeshPlace.of(Map.of("SLURM_PROCID", "0", "SLURM_NTASKS", "2", "PMI_RANK", "3", "PMI_SIZE", "8")))
+                .isEqualTo(new MeshPlace(3, 8));
         assertThatThrownBy(() -> MeshPlace.of(Map.of())).hasMessageContaining("needs a launcher");
-        assertThatThrownBy(() -> MeshPlace.of(Map.of("PMI_RANK", "2", "PMI_SIZE", "2"))).hasMessageContaining("PMI_RANK");
+        assertThatThrownBy(() -> MeshPlace.of(Map.of("PMI_RANK", "2", "PMI_SIZE", "2")))
+                .hasMessageContaining("PMI_RANK");
     }
 
     @Test
@@ -72,7 +75,8 @@ final class MeshTest {
     }
 
     private static ControlChannel join(int port, MeshPlace place) throws IOException {
-        ControlChannel channel = ControlChannel.open(new Socket(LOOPBACK, port), "rank 0", Duration.ofMinutes(1), new Alarm());
+        ControlChannel channel =
+                ControlChannel.open(new Socket(LOOPBACK, port), "rank 0", Duration.ofMinutes(1), new Alarm());
         channel.send(Signal.JOIN, new MeshMember.Join(place, "elsewhere"));
         return channel;
     }

@@ -1,6 +1,5 @@
 package io.verbs4j.cli.run;
 
-import io.verbs4j.cli.measure.Transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,6 +21,7 @@ import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
+import io.verbs4j.cli.measure.Transport;
 import io.verbs4j.cli.measure.Watchdog;
 import io.verbs4j.model.Access;
 import io.verbs4j.support.ChildJvm;
@@ -166,7 +166,9 @@ final class ScriptedPeerTest {
                 -1,
                 true,
                 true,
-                byAddress, false, Transport.DEFAULT);
+                byAddress,
+                false,
+                Transport.DEFAULT);
     }
 
     @Test
