@@ -43,7 +43,7 @@ public final class Agent {
                 Socket client = control.accept(server, observer);
                 String address = client.getInetAddress().getHostAddress();
                 try {
-                    observer.notice(served(serveClient(client, local, observer)));
+                    observer.notice(serveClient(client, local, observer).servedNotice());
                 } catch (IOException | RuntimeException e) {
                     observer.notice("The run of " + address + " failed: " + CommandFailure.describe(e));
                 }
@@ -51,10 +51,7 @@ public final class Agent {
         }
     }
 
-    /** Returns a server's notice of a run. */
-    public static String served(Settings settings) {
-        return "Served a " + settings.traffic() + " test; the client has the results.";
-    }
+    
 
     /** Serves the process that started this rank, in any role. */
     static void serveParent(Socket socket, LocalOptions local) throws IOException, InterruptedException {

@@ -91,7 +91,7 @@ public final class Perftest implements ForeignPeer {
         /** The tools differ in where they meet. Only the client of a read or an atomic has figures. */
         private void measureLatency(Loop loop, boolean isServer) throws InterruptedException {
             Traffic traffic = settings.traffic();
-            if (traffic.fetches()) {
+            if (traffic != Traffic.PINGPONG) {
                 handshake.meet();
             }
             for (int size : isServer && traffic.fetches() ? List.<Integer>of() : settings.sizes()) {
@@ -111,7 +111,7 @@ public final class Perftest implements ForeignPeer {
                 handshake.meet();
             }
             if (isServer && traffic.fetches()) {
-                observer.notice("Served a " + traffic + " test; the client has the results.");
+                observer.notice(settings.servedNotice());
             }
         }
 
