@@ -210,7 +210,8 @@ abstract class TestCommand implements Callable<Integer> {
         } else if (peer.forever) {
             Agent.serveForever(control, local, observer);
         } else if (peer.listen) {
-            observer.notice(Agent.serveClient(control.open(observer), local, observer).servedNotice());
+            observer.notice(
+                    Agent.serveClient(control.open(observer), local, observer).servedNotice());
         } else if (peer.host != null) {
             Conductor.run(plan, local, Peers.server(control, observer), observer);
         } else {

@@ -42,9 +42,10 @@ record SavedRun(Path file, List<JsonObject> rows, @Nullable String failure) {
     private static final Pattern REPORT = Pattern.compile("id=\"verbs4j-report\"[^>]*>([^<]*)</script>");
 
     /** How the lines start that any release, its launcher or the JVM print on stderr, and that {@code 2>&1} saves too. */
-    private static final Pattern NOTICE = Pattern.compile("verbs4j: |No active RDMA hardware|This host has no RDMA hardware"
-            + "|Listening on |Wrote |Served an? |The run of |The ([0-9]+ )?ends |Mesh: |WARNING: |(NOTE: )?Picked up "
-            + "|(OpenJDK|Java HotSpot).* warning: |\\[[0-9.]+s]\\[warning|#");
+    private static final Pattern NOTICE =
+            Pattern.compile("verbs4j: |No active RDMA hardware|This host has no RDMA hardware"
+                    + "|Listening on |Wrote |Served an? |The run of |The ([0-9]+ )?ends |Mesh: |WARNING: |(NOTE: )?Picked up "
+                    + "|(OpenJDK|Java HotSpot).* warning: |\\[[0-9.]+s]\\[warning|#");
 
     static SavedRun read(Path file) {
         String text = text(file);

@@ -98,11 +98,10 @@ public record Settings(
         return (int) size;
     }
 
-    
-
     /** Returns what a server says once it has run this test. */
     public String servedNotice() {
-        return "Served " + (traffic.operation() == Traffic.ATOMIC ? "an " : "a ") + traffic + " test; the client has the results.";
+        return "Served " + (traffic.operation() == Traffic.ATOMIC ? "an " : "a ") + traffic
+                + " test; the client has the results.";
     }
 
     Layout layout() {

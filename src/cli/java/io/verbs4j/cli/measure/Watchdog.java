@@ -61,7 +61,7 @@ public final class Watchdog implements AutoCloseable {
         }
         alarm.raise(new CommandFailure("no message got through for " + Seconds.format(timeout)
                 + "; check that the peer is running the same test and that the two GIDs reach each other."
- + " On UC and UD, one lost packet also ends a test"));
+                + " On UC and UD, one lost packet also ends a test"));
     }
 
     private void show(Task current, long step) {

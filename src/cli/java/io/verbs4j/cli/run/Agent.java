@@ -51,8 +51,6 @@ public final class Agent {
         }
     }
 
-    
-
     /** Serves the process that started this rank, in any role. */
     static void serveParent(Socket socket, LocalOptions local) throws IOException, InterruptedException {
         serve(socket, local, Observer.NONE, true);

@@ -1,6 +1,5 @@
 package io.verbs4j.cli.stock;
 
-import static io.verbs4j.support.OtherHost.ADDRESS;
 
 import io.verbs4j.Device;
 import io.verbs4j.QueuePair;
