@@ -11,13 +11,17 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Runs verbs4j and its rival in turn, with equal settings, and prints the medians and their ratio. Each run gives its mean. */
+/** Runs verbs4j and its rival in turn, with equal settings, and prints the medians and their ratio. Each run gives its mean,
+ * or against perftest's latency tools its median. */
 @Command(name = "versus-c", description = "Compares with ibv_rc_pingpong, perftest, bare Java and loopback TCP.")
 final class VersusC implements Callable<Integer> {
     /** The columns of perftest: bytes, iterations, peak, average, message rate. */
     private static final String BANDWIDTH = "^ \\d+ +\\d+ +[\\d.]+ +([\\d.]+)";
 
     private static final String RATE = "^ \\d+ +\\d+ +[\\d.]+ +[\\d.]+\\s+([\\d.]+)";
+
+    /** The columns of its latency tools: bytes, iterations, least, most, median. */
+    private static final String MEDIAN = "^ \\d+ +\\d+ +[\\d.]+ +[\\d.]+ +([\\d.]+)";
 
     /** One row. A latency is better when the ratio is low, and a rate when it is high. */
     record Contest(
@@ -64,6 +68,19 @@ final class VersusC implements Callable<Integer> {
     @Nullable
     Path chart;
 
+    /** perftest sends nothing inline on a device that it does not know, so neither side does. */
+    private static Contest medianLatency(Tools tools, String operation) {
+        String options = " -s 8 -n 1000000" + (operation.equals("read") ? "" : " -I 0");
+        String tool = "ib_" + operation + "_lat";
+        return new Contest(
+                operation + "_latency",
+                "8 B " + operation + " median, us",
+                tool,
+                () -> tools.java("pingpong", "--op " + operation + options, "p50_us"),
+                () -> tools.stock(tool + " -F" + options, "-x", MEDIAN),
+                null);
+    }
+
     private static List<Contest> contests(Tools tools) {
         String pingPong = " -s 8 -n 2000000 -r 500 -m 1024";
         String large = " -s 65536 -n 100000 -t 128";
@@ -99,6 +116,9 @@ final class VersusC implements Callable<Integer> {
                         () -> tools.java("bw", small, "mpps"),
                         () -> tools.stock("ib_write_bw -F" + small, "-x", RATE),
                         () -> 1000 / tools.bare("write", 8, 1_000_000)),
+                medianLatency(tools, "send"),
+                medianLatency(tools, "write"),
+                medianLatency(tools, "read"),
                 new Contest("tcp_latency", "8 B latency, us", "Java on TCP", latency, LoopbackTcp::latency, null));
     }
 

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import java.util.function.Predicate;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.ControlAddress;
@@ -32,7 +33,7 @@ public final class Agent {
     /** Serves one test to a stranger over a socket, which it closes, and returns the test's settings. It only ever follows. */
     public static Settings serveClient(Socket socket, LocalOptions local, Observer observer)
             throws IOException, InterruptedException {
-        return serve(socket, local, observer, false);
+        return serve(socket, local, observer, role -> role.rank() == 1 && role.spreadRanks() == 0);
     }
 
     /** Serves one client after another, until the thread is interrupted. A run that fails ends only itself. */
@@ -53,15 +54,20 @@ public final class Agent {
 
     /** Serves the process that started this rank, in any role. */
     static void serveParent(Socket socket, LocalOptions local) throws IOException, InterruptedException {
-        serve(socket, local, Observer.NONE, true);
+        serve(socket, local, Observer.NONE, role -> true);
     }
 
-    private static Settings serve(Socket socket, LocalOptions local, Observer observer, boolean trusted)
+    /** Serves another rank of a mesh, which may divide the cores with this one if they share a host. */
+    static void servePartner(Socket socket, LocalOptions local) throws IOException, InterruptedException {
+        serve(socket, local, Observer.NONE, role -> role.rank() == 1 && role.spreadRanks() <= 2);
+    }
+
+    private static Settings serve(Socket socket, LocalOptions local, Observer observer, Predicate<Wire.Role> allowed)
             throws IOException, InterruptedException {
         try (Watchdog watchdog = new Watchdog(local.timeout(), observer);
                 ControlChannel channel = ControlChannel.open(socket, "the client", local.timeout(), watchdog.alarm)) {
             try {
-                return new Agent(channel, local, watchdog).serve(trusted);
+                return new Agent(channel, local, watchdog).serve(allowed);
             } catch (RuntimeException e) {
                 RuntimeException first = watchdog.alarm.raise(e);
                 channel.report(first);
@@ -70,9 +76,9 @@ public final class Agent {
         }
     }
 
-    private Settings serve(boolean trusted) throws InterruptedException {
+    private Settings serve(Predicate<Wire.Role> allowed) throws InterruptedException {
         Wire.Role role = channel.takePromptly(Signal.SET_UP, Wire.Role.class);
-        if (!trusted && (role.rank() != 1 || role.spreadRanks() != 0)) {
+        if (!allowed.test(role)) {
             throw new CommandFailure(
                     "the client asked this server to lead or to change cores, and a server only follows");
         }

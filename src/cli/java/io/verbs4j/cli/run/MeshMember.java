@@ -36,7 +36,7 @@ public final class MeshMember {
         LocalOptions local();
 
         /** Runs the test as a client, and adds each row of JSON as it comes. */
-        void lead(ControlAddress server, boolean warm, List<String> rows) throws IOException, InterruptedException;
+        void lead(ControlAddress server, boolean warm, boolean sameHost, List<String> rows) throws IOException, InterruptedException;
     }
 
     record Join(MeshPlace place, String host) {
@@ -52,8 +52,8 @@ public final class MeshMember {
         }
     }
 
-    /** Where the partner listens, and whether both have already had a warm-up. */
-    record Lead(InetSocketAddress server, boolean warm) {
+    /** Where the partner listens, whether both have already had a warm-up, and whether they share a host. */
+    record Lead(InetSocketAddress server, boolean warm, boolean sameHost) {
         Lead {
             Objects.requireNonNull(server, "the address is missing");
         }
@@ -122,7 +122,7 @@ public final class MeshMember {
         try {
             ends.lead(
                     new ControlAddress(lead.server.getAddress().getHostAddress(), null, lead.server.getPort(), timeout),
-                    lead.warm,
+                    lead.warm, lead.sameHost,
                     rows);
             return new Outcome(rows, null);
         } catch (IOException | RuntimeException e) {
@@ -136,7 +136,7 @@ public final class MeshMember {
             server.setSoTimeout((int) timeout.toMillis());
             try {
                 LocalOptions local = ends.local();
-                Agent.serveClient(server.accept(), local, Observer.NONE);
+                Agent.servePartner(server.accept(), local);
                 return new Outcome(List.of(), null);
             } catch (SocketTimeoutException e) {
                 return new Outcome(List.of(), "its partner did not connect");
