@@ -3,6 +3,7 @@ package io.verbs4j.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.PinnedMemory;
+import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.examples.blocks.BlockDemo;
 import io.verbs4j.testing.LeakCheck;
 import java.io.ByteArrayOutputStream;
@@ -59,6 +60,11 @@ final class ExamplesTest {
     @Test
     void netty() throws Exception {
         assertThat(run(() -> NettyMessage.main(new String[0]))).contains("no copy was made");
+    }
+
+    @Test
+    void arrow() throws Exception {
+        assertThat(run(() -> ArrowColumn.main(new String[0]))).contains("add up to 500500");
     }
 
     @Test
