@@ -1,0 +1,122 @@
+package io.verbs4j.internal.transport;
+
+import io.verbs4j.internal.base.CallbackThreads;
+
+/**
+ * Sees to it that somebody polls a link. It calls the owner on an event, and when the owner has stayed away for a tick. It
+ * stands in while there is no owner, and lets a link rest that nobody uses.
+ */
+final class Attendant {
+    private final Link link;
+    private final Runnable onEvent = this::onEvent;
+
+    private volatile Runnable owner = this::standIn;
+    private volatile boolean watched;
+
+    /** Set by a tick that found the lock taken. */
+    private volatile boolean tickDue;
+
+    /** The tick until which the {@link Ticker} leaves the link alone, or 0. */
+    volatile long restsUntil;
+
+    /** Since the last tick. Guarded by the link's lock. */
+    private boolean polled;
+
+    Attendant(Link link) {
+        this.link = link;
+    }
+
+    void setOwner(Runnable callback) {
+        owner = callback;
+    }
+
+    void forgetOwner() {
+        owner = this::standIn;
+    }
+
+    void callOwner() {
+        owner.run();
+    }
+
+    void watch() {
+        if (!watched) {
+            watched = true;
+            link.resources().completions.whenReady(onEvent);
+        }
+    }
+
+    /** A resting link's event is most likely a heartbeat, for which no other thread need wake. */
+    private void onEvent() {
+        watched = false;
+        if (restsUntil != 0 && link.lock.tryLock()) {
+            try {
+                if (link.pollHeartbeat()) {
+                    watch();
+                    return;
+                }
+                notePoll();
+            } finally {
+                link.lock.unlock();
+            }
+        }
+        owner.run();
+    }
+
+    private void standIn() {
+        CallbackThreads.execute(() -> {
+            link.lock.lock();
+            try {
+                if (link.poll() && !link.isClosed()) {
+                    owner.run();
+                }
+                link.absorb();
+                link.watch();
+            } finally {
+                link.lock.unlock();
+            }
+        });
+    }
+
+    void notePoll() {
+        polled = true;
+        endRest();
+    }
+
+    void endRest() {
+        if (restsUntil != 0) {
+            Ticker.endRest(this);
+        }
+    }
+
+    /** Has the link take a tick that it missed. */
+    void catchUp() {
+        if (tickDue) {
+            tickDue = false;
+            link.keepTime();
+        }
+    }
+
+    /** Called by the {@link Ticker}, without the lock. */
+    void tick() {
+        if (!link.lock.tryLock()) {
+            tickDue = true;
+            return;
+        }
+        try {
+            boolean attended = watched || link.hasSleepers();
+            boolean neglected = !polled && !attended;
+            tickDue = false;
+            link.keepTime();
+            polled = false;
+            if (neglected) {
+                owner.run();
+            }
+            long idleUntil = link.takeIdleUntil();
+            if (attended) {
+                Ticker.rest(this, idleUntil);
+            }
+        } finally {
+            link.lock.unlock();
+        }
+    }
+}
