@@ -150,7 +150,7 @@ static HRESULT OpenAdapter(void *self, REFIID iid, UINT64 id, void **out) {
   METHOD(object, provider, PROVIDER);
   FALLIBLE("Provider.OpenAdapter", ND_NO_MEMORY);
   if (id - FIRST_ID >= ADAPTERS) return ND_INVALID_PARAMETER;
-  HRESULT result = object_new(&class, NULL, iid, NULL, out);
+  HRESULT result = instance_new(&class, NULL, iid, NULL, out);
   if (result == ND_SUCCESS) ((struct adapter *)*out)->index = (int)(id - FIRST_ID);
   return result;
 }
@@ -176,7 +176,7 @@ EXPORT HRESULT WINAPI DllGetClassObject(REFGUID provider_id, REFIID iid, void **
   LOCKED;
   start();
   FALLIBLE("DllGetClassObject", ND_NO_MEMORY);
-  return object_new(&class, NULL, iid, NULL, out);
+  return instance_new(&class, NULL, iid, NULL, out);
 }
 
 EXPORT HRESULT WINAPI DllCanUnloadNow(void) {
@@ -200,7 +200,7 @@ EXPORT void NdStandInFailDevice(INT64 index) {
   EACH (adapter, adapter, ADAPTER) adapter->removed |= adapter->index == index;
   for (enum kind kind = CQ; kind < KINDS; kind++) {
     for (struct object *object = live[kind]; object; object = object->next) {
-      if (!object->adapter->removed || (mx && kind == CQ)) continue;
+      if (!adapter_of(object)->removed || (mx && kind == CQ)) continue;
       for (struct request *request; (request = request_find(object, ANY_WAIT));) {
         listener_cancel(request);
         request_finish(request, ND_DEVICE_REMOVED);

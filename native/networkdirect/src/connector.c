@@ -77,8 +77,8 @@ static HRESULT Bind(void *self, const SOCKADDR *address, ULONG bytes) {
   VERB("Connector.Bind", connector);
   if (connector->state != FRESH) return ND_ADDRESS_ALREADY_ASSOCIATED;
   if (!read_address(address, bytes, &connector->local)) return ND_INVALID_ADDRESS;
-  if (!mx) resolve_wildcard(connector->base.adapter, &connector->local);
-  if (adapter_with(&connector->local) != connector->base.adapter->index) return ND_INVALID_ADDRESS;
+  if (!mx) resolve_wildcard(adapter_of(connector), &connector->local);
+  if (adapter_with(&connector->local) != adapter_of(connector)->index) return ND_INVALID_ADDRESS;
   if (!(connector->port = port_claim(&connector->local))) return ND_SHARING_VIOLATION;
   connector->state = BOUND;
   return ND_SUCCESS;
@@ -87,7 +87,7 @@ static HRESULT Bind(void *self, const SOCKADDR *address, ULONG bytes) {
 static HRESULT check_offer(const struct connector *connector, const struct qp *qp,
                            const char *call) {
   if (qp->connected) violation(call, "a queue pair cannot be connected twice");
-  if (qp->base.adapter != connector->base.adapter) return INVALID_ARGUMENT(1);
+  if (adapter_of(qp) != adapter_of(connector)) return INVALID_ARGUMENT(1);
   return qp->connector ? ND_CONNECTION_ACTIVE : qp->failed ? ND_INVALID_DEVICE_STATE : ND_SUCCESS;
 }
 
@@ -295,7 +295,7 @@ HRESULT CreateConnector(void *self, REFIID iid, HANDLE file, void **out) {
       CONNECTOR, sizeof(struct connector), &methods, &IID_IND2Connector, true, destroy};
   METHOD(adapter, adapter, ADAPTER);
   VERB("Adapter.CreateConnector", adapter);
-  return object_new(&class, adapter, iid, file, out);
+  return instance_new(&class, adapter, iid, file, out);
 }
 
 EXPORT void NdStandInTimeOutNextConnect(void) {

@@ -122,7 +122,7 @@ HRESULT CreateCompletionQueue(void *self, REFIID iid, HANDLE file, ULONG depth, 
   METHOD(adapter, adapter, ADAPTER);
   VERB("Adapter.CreateCompletionQueue", adapter);
   if (!depth || depth > MAX_CQ_DEPTH) return INVALID_ARGUMENT(3);
-  HRESULT result = object_new(&class, adapter, iid, file, out);
+  HRESULT result = instance_new(&class, adapter, iid, file, out);
   if (result != ND_SUCCESS) return result;
   struct cq *cq = *out;
   cq->size = size_for(depth);

@@ -34,7 +34,7 @@ static void hand_over(struct listener *listener, struct connector *connector) {
 static void arrive(struct listener *listener, struct link *link) {
   struct request *request = request_find(listener, CONNECT_REQUEST);
   bool full = !mx && listener->backlog && listener->waiting_count >= listener->backlog;
-  if (!listener->listening || listener->base.adapter->removed || (!request && full)) {
+  if (!listener->listening || adapter_of(listener)->removed || (!request && full)) {
     link_close(link);
     return;
   }
@@ -67,8 +67,8 @@ static HRESULT Bind(void *self, const SOCKADDR *address, ULONG bytes) {
   VERB("Listener.Bind", listener);
   if (listener->bound) return ND_ADDRESS_ALREADY_ASSOCIATED;
   if (!read_address(address, bytes, &listener->address)) return ND_INVALID_ADDRESS;
-  if (!mx) resolve_wildcard(listener->base.adapter, &listener->address);
-  if (adapter_with(&listener->address) != listener->base.adapter->index) return ND_INVALID_ADDRESS;
+  if (!mx) resolve_wildcard(adapter_of(listener), &listener->address);
+  if (adapter_with(&listener->address) != adapter_of(listener)->index) return ND_INVALID_ADDRESS;
   listener->port = port_claim(&listener->address);
   listener->bound = listener->port || mx; /* which finds a taken port only at Listen */
   return listener->bound ? ND_SUCCESS : ND_SHARING_VIOLATION;
@@ -97,7 +97,7 @@ static HRESULT GetConnectionRequest(void *self, void *pointer, OVERLAPPED *overl
   struct connector *connector = object_of(pointer, CONNECTOR, __func__);
   check_overlapped(overlapped, __func__);
   VERB("Listener.GetConnectionRequest", listener);
-  if (connector->base.adapter != listener->base.adapter) return INVALID_ARGUMENT(1);
+  if (adapter_of(connector) != adapter_of(listener)) return INVALID_ARGUMENT(1);
   if (!listener->listening || connector->state != FRESH) return ND_INVALID_DEVICE_STATE;
   if (listener->waiting) {
     hand_over(listener, connector);
@@ -127,5 +127,5 @@ HRESULT CreateListener(void *self, REFIID iid, HANDLE file, void **out) {
       LISTENER, sizeof(struct listener), &methods, &IID_IND2Listener, true, destroy};
   METHOD(adapter, adapter, ADAPTER);
   VERB("Adapter.CreateListener", adapter);
-  return object_new(&class, adapter, iid, file, out);
+  return instance_new(&class, adapter, iid, file, out);
 }

@@ -47,7 +47,7 @@ static void revoke(void *self) {
 static const struct memory *find(const struct qp *qp, UINT32 token, UINT64 address, UINT64 length,
                                  ULONG flags) {
   const struct memory *memory = slots[(token >> 8) % SLOTS];
-  return memory && memory->token == token && memory->base.adapter == qp->base.adapter &&
+  return memory && memory->token == token && adapter_of(memory) == adapter_of(qp) &&
                  (memory->flags & flags) == flags && address >= memory->start &&
                  length <= memory->length && address - memory->start <= memory->length - length
              ? memory
@@ -116,7 +116,7 @@ HRESULT CreateMemoryRegion(void *self, REFIID iid, HANDLE file, void **out) {
                                      true,   destroy_region};
   METHOD(adapter, adapter, ADAPTER);
   VERB("Adapter.CreateMemoryRegion", adapter);
-  return object_new(&class, adapter, iid, file, out);
+  return instance_new(&class, adapter, iid, file, out);
 }
 
 HRESULT CreateMemoryWindow(void *self, REFIID iid, void **out) {
@@ -125,7 +125,7 @@ HRESULT CreateMemoryWindow(void *self, REFIID iid, void **out) {
       WINDOW, sizeof(struct memory), &methods, &IID_IND2MemoryWindow, false, revoke};
   METHOD(adapter, adapter, ADAPTER);
   VERB("Adapter.CreateMemoryWindow", adapter);
-  return object_new(&class, adapter, iid, NULL, out);
+  return instance_new(&class, adapter, iid, NULL, out);
 }
 
 HRESULT window_bind(struct qp *qp, void *window_pointer, void *region_pointer, UINT64 start,
@@ -136,7 +136,7 @@ HRESULT window_bind(struct qp *qp, void *window_pointer, void *region_pointer, U
   ULONG rights = (write ? ND_MR_FLAG_ALLOW_REMOTE_WRITE : 0) |
                  (flags & ND_OP_FLAG_ALLOW_READ ? ND_MR_FLAG_ALLOW_REMOTE_READ : 0);
   if (qp->failed) return ND_SUCCESS; /* the request is flushed */
-  if (!rights || window->base.adapter != qp->base.adapter) return ND_INVALID_PARAMETER;
+  if (!rights || adapter_of(window) != adapter_of(qp)) return ND_INVALID_PARAMETER;
   if (window->token) return ND_INVALID_DEVICE_REQUEST;
   if (!find(qp, region->token, start, length, write ? ND_MR_FLAG_ALLOW_LOCAL_WRITE : 0))
     return ND_ACCESS_VIOLATION;

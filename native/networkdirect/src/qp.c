@@ -122,7 +122,7 @@ static void destroy(void *self) {
 }
 
 static bool is_of(struct adapter *adapter, void *pointer, enum kind kind) {
-  return ((struct object *)object_of(pointer, kind, "CreateQueuePair"))->adapter == adapter;
+  return adapter_of(object_of(pointer, kind, "CreateQueuePair")) == adapter;
 }
 
 /* `wanted` holds the arguments. */
@@ -137,7 +137,7 @@ static HRESULT create(struct adapter *adapter, REFIID iid, struct qp wanted, voi
   if (wanted.depth > MAX_DEPTH) return INVALID_ARGUMENT(6);
   if (wanted.max_sge > MAX_INITIATOR_SGE) return INVALID_ARGUMENT(wanted.srq ? 7 : 8);
   if (wanted.max_inline > MAX_INLINE) return INVALID_ARGUMENT(wanted.srq ? 8 : 9);
-  HRESULT result = object_new(&class, adapter, iid, NULL, out);
+  HRESULT result = instance_new(&class, adapter, iid, NULL, out);
   if (result != ND_SUCCESS) return result;
   struct qp *qp = *out;
   wanted.base = qp->base;

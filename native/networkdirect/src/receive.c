@@ -96,7 +96,7 @@ HRESULT CreateSharedReceiveQueue(void *self, REFIID iid, HANDLE file, ULONG dept
   if (!depth || depth > MAX_DEPTH) return INVALID_ARGUMENT(3);
   if (sges > MAX_RECEIVE_SGE) return INVALID_ARGUMENT(4);
   if (threshold > depth) return INVALID_ARGUMENT(5);
-  HRESULT result = object_new(&class, adapter, iid, file, out);
+  HRESULT result = instance_new(&class, adapter, iid, file, out);
   if (result != ND_SUCCESS) return result;
   struct srq *srq = *out;
   receive_queue_init(&srq->queue, depth, sges);

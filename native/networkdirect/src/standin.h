@@ -27,16 +27,7 @@ extern bool late;
 
 enum kind { PROVIDER, ADAPTER, CQ, SRQ, REGION, WINDOW, QP, CONNECTOR, LISTENER, KINDS };
 
-struct object {
-  const void *methods;
-  enum kind kind;
-  const GUID *iid;
-  ULONG references;
-  struct adapter *adapter; /* the one that made it, or itself */
-  HANDLE file;             /* a duplicate of the overlapped file, or NULL */
-  struct object *next;     /* among the live objects of its kind */
-  void (*destroy)(void *self);
-};
+#include "references.h"
 
 struct adapter {
   struct object base;
@@ -118,20 +109,14 @@ struct connector {
 };
 
 /* object.c */
-extern struct object *live[KINDS];
-/* Starts a method: takes the lock, and names the object behind `self`. */
-#define METHOD(type, name, kind) \
-  LOCKED;                        \
-  __attribute__((unused)) struct type *name = object_of(self, kind, __func__)
-#define EACH(type, name, kind) \
-  for (struct type *name = (void *)live[kind]; name; name = (void *)name->base.next)
+/* Returns the adapter that made an object, or is it. */
+struct adapter *adapter_of(const void *object);
 /* For a method that needs a working adapter. */
-#define VERB(call, object)                                         \
-  do {                                                             \
-    if ((object)->base.adapter->removed) return ND_DEVICE_REMOVED; \
-    FALLIBLE(call, ND_INSUFFICIENT_RESOURCES);                     \
+#define VERB(call, object)                                     \
+  do {                                                         \
+    if (adapter_of(object)->removed) return ND_DEVICE_REMOVED; \
+    FALLIBLE(call, ND_INSUFFICIENT_RESOURCES);                 \
   } while (0)
-#define UNKNOWN_METHODS .QueryInterface = QueryInterface, .AddRef = AddRef, .Release = Release
 #define OVERLAPPED_METHODS                                               \
   UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, \
                    .GetOverlappedResult = OverlappedResult
@@ -144,14 +129,8 @@ struct class {
   bool has_file;
   void (*destroy)(void *self);
 };
-HRESULT object_new(const struct class *class, struct adapter *adapter, REFIID iid, HANDLE file,
-                   void **out);
-void *object_of(void *pointer, enum kind kind, const char *call);
-void *hold(void *object);
-void drop(void *object);
-HRESULT QueryInterface(void *self, REFIID iid, void **out);
-ULONG AddRef(void *self);
-ULONG Release(void *self);
+HRESULT instance_new(const struct class *class, struct adapter *adapter, REFIID iid, HANDLE file,
+                     void **out);
 HRESULT GetNotifyAffinity(void *self, USHORT *group, KAFFINITY *affinity);
 /* Answers a method that has a size in and out. */
 HRESULT copy_out(void *out, ULONG *bytes, const void *value, ULONG size);

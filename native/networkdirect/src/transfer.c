@@ -50,7 +50,7 @@ void qp_fail(struct qp *qp) {
     link_signal(qp->connector->link);
   }
   qp->failed = true;
-  if (qp->base.adapter->removed) return; /* nothing is left to write results */
+  if (adapter_of(qp)->removed) return; /* nothing is left to write results */
   while (qp->completed < qp->posted) complete_work(qp, ND_CANCELED);
   while (qp->is_filling || (!qp->srq && receive_take(qp, &qp->filling)))
     complete_receive(qp, ND_CANCELED, MEANINGLESS_LENGTH, false);
@@ -201,7 +201,7 @@ static void transmit(struct qp *qp, struct link *link, bool *moved) {
 
 void qp_run(struct qp *qp) {
   if (qp->failed) qp_fail(qp);
-  if (qp->failed || !qp->connected || !qp->connector || qp->base.adapter->removed) return;
+  if (qp->failed || !qp->connected || !qp->connector || adapter_of(qp)->removed) return;
   struct link *link = qp->connector->link;
   bool moved = false;
   collect(qp, link, &moved);

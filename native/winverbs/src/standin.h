@@ -46,21 +46,7 @@ enum kind {
   KINDS
 };
 
-/* What an interface pointer addresses. */
-struct face {
-  const void *methods;
-  struct object *object;
-};
-
-struct object {
-  struct face face;
-  enum kind kind;
-  const GUID *iid;
-  ULONG references;
-  struct object *parent;
-  struct object *next; /* among the live objects of its kind */
-  void (*destroy)(void *self);
-};
+#include "references.h"
 
 struct adapter {
   NET64 guid;
@@ -152,28 +138,10 @@ struct cq {
 };
 
 /* object.c */
-extern struct object *live[KINDS];
-/* Starts a method: takes the lock, and names the object behind `self`. */
-#define METHOD(type, name, kind) \
-  LOCKED;                        \
-  __attribute__((unused)) struct type *name = object_of(self, kind, __func__)
-#define EACH(type, name, kind) \
-  for (struct type *name = (void *)live[kind]; name; name = (void *)name->base.next)
-#define UNKNOWN_METHODS .QueryInterface = QueryInterface, .AddRef = AddRef, .Release = Release
 #define OVERLAPPED_METHODS                                               \
   UNKNOWN_METHODS, .CancelOverlappedRequests = CancelOverlappedRequests, \
                    .GetOverlappedResult = OverlappedResult
-void *object_new(SIZE_T size, enum kind kind, const void *methods, const GUID *iid, void *parent,
-                 void (*destroy)(void *));
-void *object_of(void *pointer, enum kind kind, const char *call);
-/* Returns the object itself or its ancestor of a kind, or NULL. */
-void *ancestor(void *object, enum kind kind);
 bool is_removed(void *object);
-void *hold(void *object);
-void drop(void *object);
-HRESULT QueryInterface(void *self, REFIID iid, void **out);
-ULONG AddRef(void *self);
-ULONG Release(void *self);
 
 /* request.c */
 enum wait {
