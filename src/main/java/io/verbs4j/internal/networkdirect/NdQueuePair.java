@@ -1,6 +1,7 @@
 package io.verbs4j.internal.networkdirect;
 
 import io.verbs4j.internal.com.Com;
+import io.verbs4j.internal.com.ComReceiveChain;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.QueuePairShape;
@@ -26,7 +27,7 @@ final class NdQueuePair implements NativeQueuePair {
     private final QueuePairShape shape;
     private final long tag = TAGS.incrementAndGet();
     private final NdSendChain sends;
-    private final @Nullable NdReceiveChain receives;
+    private final @Nullable ComReceiveChain receives;
     private Com pair;
 
     /** Whether the native queue pair has been given to a connector. */
@@ -45,7 +46,7 @@ final class NdQueuePair implements NativeQueuePair {
         this.shape = shape;
         sends = new NdSendChain(shape.sendDepth(), shape.sendSegments());
         receives = shape.sharedQueue() == null
-                ? NdReceiveChain.holding(shape.receiveDepth(), shape.receiveSegments())
+                ? ComReceiveChain.holding(shape.receiveDepth(), shape.receiveSegments(), NdStatus::receiveFailure)
                 : null;
         pair = create();
     }

@@ -2,6 +2,7 @@ package io.verbs4j.internal.networkdirect;
 
 import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.com.ComDevice;
+import io.verbs4j.internal.com.ComReceiveChain;
 import io.verbs4j.internal.com.Overlapped;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.NativeSharedQueue;
@@ -57,9 +58,8 @@ final class NdSharedQueue implements NativeSharedQueue, ComDevice.Source {
 
     @Override
     public ReceiveChain newReceiveChain(int depth) {
-        NdReceiveChain chain = new NdReceiveChain(depth, segments);
-        chain.postTo(queue.address(Method.SHARED_RECEIVE), queue.pointer());
-        return chain;
+        return new ComReceiveChain(
+                queue.address(Method.SHARED_RECEIVE), queue.pointer(), depth, segments, NdStatus::receiveFailure);
     }
 
     @Override

@@ -75,6 +75,10 @@ enum NdStatus implements Dialect {
                 Locale.ROOT, "%s failed for %s with 0x%08X: %s", call, subject, code, meaning(code, call).text);
     }
 
+    static String receiveFailure(int code) {
+        return message(code, "Receive", "the batch");
+    }
+
     private static Meaning meaning(int code, String call) {
         if (code >= INVALID_PARAMETER_1 && code <= INVALID_PARAMETER_10) {
             return new Meaning(

@@ -1,6 +1,7 @@
 package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.com.Com;
+import io.verbs4j.internal.com.ComReceiveChain;
 import io.verbs4j.internal.spi.NativeQueuePair;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.QueuePairShape;
@@ -49,7 +50,7 @@ final class WvQueuePair implements NativeQueuePair {
 
     private boolean isReset = true;
     private @Nullable WvSendChain sends;
-    private @Nullable WvReceiveChain receives;
+    private @Nullable ComReceiveChain receives;
 
     /** A query always gives 0 for it. */
     private @Nullable Integer rnrTimer;
@@ -130,8 +131,12 @@ final class WvQueuePair implements NativeQueuePair {
 
     @Override
     public ReceiveChain newReceiveChain() {
-        receives = new WvReceiveChain(
-                pair.address(Method.POST_RECEIVE), pair.pointer(), shape.receiveDepth(), shape.receiveSegments());
+        receives = new ComReceiveChain(
+                pair.address(Method.POST_RECEIVE),
+                pair.pointer(),
+                shape.receiveDepth(),
+                shape.receiveSegments(),
+                WvStatus::receiveFailure);
         return receives;
     }
 
@@ -151,7 +156,7 @@ final class WvQueuePair implements NativeQueuePair {
     private void checkPossible(QueuePairState target, QueuePairAttributes change) {
         if (target == QueuePairState.INIT
                 && isReset
-                && ((sends != null && sends.used) || (receives != null && receives.used))) {
+                && ((sends != null && sends.used) || (receives != null && receives.wasUsed()))) {
             // A reset does not rewind the library's rings, so the adapter would carry out old requests.
             throw unsupported("use it again after RESET, since it has had requests. " + device.name + " lacks "
                     + Capability.QUEUE_PAIR_REUSE + "; build a new one");

@@ -1,6 +1,7 @@
 package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.com.Com;
+import io.verbs4j.internal.com.ComReceiveChain;
 import io.verbs4j.internal.spi.NativeSharedQueue;
 import io.verbs4j.internal.spi.ReceiveChain;
 
@@ -13,7 +14,8 @@ record WvSharedQueue(Com queue, int segments) implements NativeSharedQueue {
 
     @Override
     public ReceiveChain newReceiveChain(int depth) {
-        return new WvReceiveChain(queue.address(Method.POST_SHARED_RECEIVE), queue.pointer(), depth, segments);
+        return new ComReceiveChain(
+                queue.address(Method.POST_SHARED_RECEIVE), queue.pointer(), depth, segments, WvStatus::receiveFailure);
     }
 
     @Override

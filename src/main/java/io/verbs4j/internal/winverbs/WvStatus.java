@@ -45,6 +45,10 @@ enum WvStatus implements Dialect {
                 Locale.ROOT, "%s failed for %s with 0x%08X: %s", call, subject, code, meaning(code, call).text);
     }
 
+    static String receiveFailure(int code) {
+        return message(code, "PostReceive", "the batch");
+    }
+
     private static Meaning meaning(int code, String call) {
         Meaning removed = new Meaning(Reason.DEVICE_REMOVED, Status.DEVICE_REMOVED.description());
         Meaning unreachable = new Meaning(Reason.UNREACHABLE, "no RDMA adapter has that address, or a route to it");
