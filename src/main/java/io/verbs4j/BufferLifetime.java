@@ -82,9 +82,13 @@ abstract class BufferLifetime extends HoldCount {
     /** Checks a range for an access by the CPU, and returns where it starts in the region. */
     final long at(long offset, long count) {
         if (deviceOnly) {
-            throw new IllegalStateException("only the device can reach " + this + "; use it in requests");
+            throw outOfReach();
         }
         return start + Objects.checkFromIndexSize(offset, count, length);
+    }
+
+    private IllegalStateException outOfReach() {
+        return new IllegalStateException("only the device can reach " + this + "; use it in requests");
     }
 
     final ByteBuffer window(long at) {

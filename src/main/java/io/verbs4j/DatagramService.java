@@ -83,7 +83,9 @@ public final class DatagramService extends Resource {
                 Thread.sleep(1);
             }
         }
-        return from.domain().newAddressHandle(answer.path(), answer.queuePairNumber(), answer.queueKey());
+        NativeLookup.Answer found = answer;
+        return limit.control(
+                from, () -> from.domain().newAddressHandle(found.path(), found.queuePairNumber(), found.queueKey()));
     }
 
     private static void check(QueuePair queuePair, InetSocketAddress address) {
