@@ -110,8 +110,8 @@ public class Posting {
         @Setup
         public void load() throws ClassNotFoundException {
             Rdma.devices();
-            for (String name : new String[] {"WvSendChain", "WvReceiveChain", "WvCompletions"}) {
-                Class.forName("io.verbs4j.internal.winverbs." + name);
+            for (String name : new String[] {"winverbs.WvSendChain", "com.ComReceiveChain", "winverbs.WvCompletions"}) {
+                Class.forName("io.verbs4j.internal." + name);
             }
         }
     }
