@@ -25,12 +25,16 @@ _Static_assert(EFD_NONBLOCK == O_NONBLOCK && EFD_CLOEXEC == O_CLOEXEC, "eventfd 
 #endif
 
 // The distance of a field of verbs_context before the ibv_context.
-#define BEFORE_CONTEXT(field) (offsetof(struct verbs_context, context) - offsetof(struct verbs_context, field))
+#define BEFORE_CONTEXT(field) \
+  (offsetof(struct verbs_context, context) - offsetof(struct verbs_context, field))
 
 // The binding fills and reads the start of an extended struct as it does the plain one.
-#define SAME(field) (offsetof(struct ibv_qp_init_attr_ex, field) == offsetof(struct ibv_qp_init_attr, field))
-_Static_assert(SAME(send_cq) && SAME(recv_cq) && SAME(srq) && SAME(cap) && SAME(qp_type), "the starts differ");
-_Static_assert(offsetof(struct ibv_device_attr_ex, orig_attr) == 0, "the plain attributes are not first");
+#define SAME(field) \
+  (offsetof(struct ibv_qp_init_attr_ex, field) == offsetof(struct ibv_qp_init_attr, field))
+_Static_assert(SAME(send_cq) && SAME(recv_cq) && SAME(srq) && SAME(cap) && SAME(qp_type),
+               "the starts differ");
+_Static_assert(offsetof(struct ibv_device_attr_ex, orig_attr) == 0,
+               "the plain attributes are not first");
 
 // DatagramService.QUEUE_KEY is outside the back end.
 _Static_assert(RDMA_UDP_QKEY == 0x01234567, "the UDP port space has another Q_Key");
