@@ -25,7 +25,7 @@
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
-      <artifactId>netty-buffer</artifactId>
+      <artifactId>netty-transport</artifactId>
       <version>4.2.17.Final</version>
     </dependency>
     <dependency>

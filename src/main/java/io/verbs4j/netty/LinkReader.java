@@ -39,7 +39,8 @@ final class LinkReader {
     /** Says whether {@link #read} has something to do. The caller holds the link's lock. */
     boolean isReady(Link link) {
         look(link);
-        return pending && !endReported && (available > 0 || shutDown || link.hasPeerEnded() || link.hasEnded());
+        // As with epoll, an end that has no bytes before it is reported unasked.
+        return !endReported && (available > 0 || shutDown ? pending : link.hasPeerEnded() || link.hasEnded());
     }
 
     private void look(Link link) {

@@ -30,11 +30,19 @@ public final class RdmaIoHandler implements IoHandler {
     /** After so long without work, the loop offers its core between polls: the thread that it waits for may need it. */
     private static final long YIELD_NANOS = 5_000;
 
+    /** Two yields of this length, with fewer than so many short ones between them, start a pause of this length. */
+    private static final long LONG_YIELD_NANOS = 1_000_000;
+
+    private static final int SUSPICIOUS_YIELDS = 8;
+    private static final long PAUSE_NANOS = 50_000_000;
+
     private final ThreadAwareExecutor executor;
     private final long spinNanos;
     private final Set<PolledRegistration> registered = ConcurrentHashMap.newKeySet();
     private final List<PolledRegistration> busy = new ArrayList<>();
     private final Runnable closeAll = this::prepareToDestroy;
+    private int suspicion;
+    private long resumeSpinningAt = System.nanoTime();
     private volatile boolean woken;
     private volatile @Nullable Thread sleeper;
 
@@ -75,7 +83,6 @@ public final class RdmaIoHandler implements IoHandler {
     }
 
     @Override
-    @SuppressWarnings("ThreadPriorityCheck") // the yield only spares a shared core; nothing depends on it
     public int run(IoHandlerContext context) {
         long start = System.nanoTime();
         long now = start;
@@ -87,10 +94,7 @@ public final class RdmaIoHandler implements IoHandler {
                     sleep(limit - (now - start));
                     break;
                 }
-                if (now - start > YIELD_NANOS) {
-                    Thread.yield();
-                }
-                now = System.nanoTime();
+                now = now - start > YIELD_NANOS ? offerCore(now) : System.nanoTime();
                 handled = pollBusy(now);
             }
         }
@@ -104,6 +108,23 @@ public final class RdmaIoHandler implements IoHandler {
         return handled;
     }
 
+    /**
+     * Yields, and returns the time. If other work keeps taking the core for long, spinning pauses: the system wakes a thread that
+     * has slept ahead of such work, but not one that has yielded.
+     */
+    @SuppressWarnings("ThreadPriorityCheck") // nothing but speed depends on the yield
+    private long offerCore(long before) {
+        Thread.yield();
+        long now = System.nanoTime();
+        if (now - before < LONG_YIELD_NANOS) {
+            suspicion = Math.max(0, suspicion - 1);
+        } else {
+            resumeSpinningAt = suspicion > 0 ? now + PAUSE_NANOS : resumeSpinningAt;
+            suspicion = SUSPICIOUS_YIELDS;
+        }
+        return now;
+    }
+
     /** Polls each busy channel once, and returns how many had work. Their handlers may add to the list meanwhile. */
     private int pollBusy(long now) {
         int handled = 0;
@@ -114,7 +135,7 @@ public final class RdmaIoHandler implements IoHandler {
                 each.moved = false;
                 each.movedAt = now;
             }
-            if (gone || now - each.movedAt >= spinNanos) {
+            if (gone || now - each.movedAt >= spinNanos || now - resumeSpinningAt < 0) {
                 busy.set(at, busy.get(busy.size() - 1));
                 busy.remove(busy.size() - 1);
                 each.polled = false;

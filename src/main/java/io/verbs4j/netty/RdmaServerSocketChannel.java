@@ -16,7 +16,9 @@ import java.net.SocketAddress;
 import java.nio.channels.AlreadyBoundException;
 import java.nio.channels.ClosedChannelException;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +30,10 @@ public final class RdmaServerSocketChannel extends RdmaChannel implements Server
     private final RdmaServerConfig config = new RdmaServerConfig(this, () -> this.readPending = false);
     private volatile @Nullable Acceptor acceptor;
     private volatile @Nullable CompletableFuture<Link> next;
+
+    /** Links that cannot send yet. They are held back, so that a new channel can write at once, as a socket can. */
+    private final Queue<Link> arriving = new ConcurrentLinkedQueue<>();
+
     private volatile boolean open = true;
     private volatile boolean readPending;
 
@@ -103,17 +109,44 @@ public final class RdmaServerSocketChannel extends RdmaChannel implements Server
             return;
         }
         CompletableFuture<Link> coming = next;
+        if (coming != null && coming.isCompletedExceptionally()) {
+            closeNow();
+            return;
+        }
+        if (coming != null && coming.isDone()) {
+            Link link = coming.join();
+            link.setOwner(this::schedule);
+            arriving.add(link);
+            coming = null;
+        }
         if (coming == null) {
             coming = bound.next();
             next = coming;
             coming.whenComplete((link, failure) -> schedule());
-        } else if (coming.isCompletedExceptionally()) {
-            closeNow();
-        } else if (coming.isDone()) {
-            next = null;
-            readPending = false;
-            pipeline().fireChannelRead(new RdmaSocketChannel(this, coming.join()));
-            pipeline().fireChannelReadComplete();
+        }
+        for (Link link : arriving) {
+            if (isGreeted(link)) {
+                arriving.remove(link);
+                readPending = false;
+                pipeline().fireChannelRead(new RdmaSocketChannel(this, link));
+                pipeline().fireChannelReadComplete();
+                return;
+            }
+        }
+    }
+
+    /** A link that has ended counts too, so that its channel reports why. */
+    private static boolean isGreeted(Link link) {
+        link.lock.lock();
+        try {
+            link.poll();
+            if (link.isGreeted() || link.hasEnded()) {
+                return true;
+            }
+            link.watch();
+            return false;
+        } finally {
+            link.lock.unlock();
         }
     }
 
@@ -126,6 +159,8 @@ public final class RdmaServerSocketChannel extends RdmaChannel implements Server
         }
         CompletableFuture<Link> coming = next;
         next = null;
+        arriving.forEach(Connector::close);
+        arriving.clear();
         if (coming != null && !coming.cancel(false) && !coming.isCompletedExceptionally()) {
             Connector.close(coming.join());
         }

@@ -57,7 +57,9 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
     /** Whether flushed messages wait for the link. */
     private boolean writeWaiting;
 
-    private boolean moreToRead;
+    /** Whether there is work that a poll would not show. */
+    private boolean turnDue;
+
     private boolean processing;
 
     /** Creates a channel, which opens no device until it connects. */
@@ -105,7 +107,7 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
         boolean readable;
         current.lock.lock();
         try {
-            if (!(current.poll() && !current.hasEnded()) && !always && !moreToRead) {
+            if (!(current.poll() && !current.hasEnded()) && !always && !turnDue) {
                 return false;
             }
             readable = reader.isReady(current);
@@ -149,14 +151,14 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
             } else if (!reader.pending) {
                 current.absorb();
             }
-            moreToRead = reader.isReady(current);
-            if (!polled && !moreToRead) {
+            turnDue = reader.isReady(current);
+            if (!polled && !turnDue) {
                 current.watch();
             }
         } finally {
             current.lock.unlock();
         }
-        if (moreToRead && !polled) {
+        if (turnDue && !polled) {
             schedule();
         }
     }
@@ -182,12 +184,21 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
     protected void doWrite(ChannelOutboundBuffer messages) throws Exception {
         Link current = Objects.requireNonNull(link);
         keepPolling();
+        if (!processing) {
+            // The loop may not have looked for long, and a write to a peer that has gone must fail.
+            current.lock.lock();
+            try {
+                turnDue |= current.poll();
+            } finally {
+                current.lock.unlock();
+            }
+        }
         writeWaiting = !Objects.requireNonNull(writer).write(messages);
         if (writeWaiting) {
             current.lock.lock();
             try {
                 // A failed write closes the channel, so what the peer sent before its close is read first.
-                if (current.hasEnded() && !(reader.isReady(current) && current.inbound.head() != null)) {
+                if (current.hasEnded() && !(config.isAutoClose() && reader.pending && current.inbound.head() != null)) {
                     throw current.whyNotWritable();
                 }
             } finally {

@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -39,6 +40,8 @@ public final class OtherHost {
         SHELL,
         /** The words of the command line, run in host B's JVM. */
         CLI,
+        /** A class and its arguments, run in host B's JVM. */
+        MAIN,
         /** A port: accepts one connection there, and lets it write to the buffer that the private data describes. */
         TARGET,
         /** A port: plays the server of each {@link Conversation} there. */
@@ -126,10 +129,21 @@ public final class OtherHost {
         return switch (kind) {
             case SHELL -> execute(List.of("sh", "-ec", argument));
             case CLI -> Cli.run(argument);
+            case MAIN -> {
+                runMain(argument);
+                yield new ChildJvm.Result(0, "", "");
+            }
             case TARGET -> beTarget(Integer.parseInt(argument));
             case CONVERSATIONS -> converse(Integer.parseInt(argument));
             case MULTICAST -> sendTo(Gid.of(InetAddress.getByName(argument)));
         };
+    }
+
+    /** Runs a program on this host, in this JVM. It need not be on the class path that the tests are compiled with. */
+    public static void runMain(String command) throws ReflectiveOperationException {
+        String[] words = command.split(" ", -1);
+        Class.forName(words[0]).getMethod("main", String[].class).invoke(null, (Object)
+                Arrays.copyOfRange(words, 1, words.length));
     }
 
     private static ChildJvm.Result execute(List<String> command) throws Exception {

@@ -287,6 +287,11 @@ public final class Link {
         return peerMaxMessage;
     }
 
+    /** Says whether the handshake is over, which for an accepting end takes the peer's first frame. */
+    public boolean isGreeted() {
+        return maySend;
+    }
+
     public boolean isWritable() {
         return flagsWanted == 0 && !ended;
     }
