@@ -240,6 +240,15 @@
         <netty.version>4.1.130.Final</netty.version>
         <grpc.version>1.79.0</grpc.version>
       </properties>
+      <dependencies>
+        <!-- For the certificates of Netty's tests. -->
+        <dependency>
+          <groupId>org.bouncycastle</groupId>
+          <artifactId>bcpkix-jdk18on</artifactId>
+          <version>1.84</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
     </profile>
 
     <profile>
