@@ -107,13 +107,18 @@ final class MeshRun implements MeshMember.Ends {
     }
 
     @Override
-    public void lead(ControlAddress server, boolean warm, boolean sameHost, List<String> rows) throws IOException, InterruptedException {
+    public void lead(ControlAddress server, boolean warm, boolean sameHost, List<String> rows)
+            throws IOException, InterruptedException {
         LocalOptions local = local();
         Plan fitted = command.fit(asked, describe(local.device()));
         Presenter presenter = command.presenter(fitted, silent, "");
         // Two ends that spin on one core would look like a slow link.
-        boolean spread = sameHost && local.cpu() == null && fitted.settings().bothEndsPoll() && !fitted.settings().events();
-        Plan plan = new Plan(fitted.settings(), 2, warm ? Duration.ZERO : fitted.warmUp(), spread, fitted.layer(), false);
+        boolean spread = sameHost
+                && local.cpu() == null
+                && fitted.settings().bothEndsPoll()
+                && !fitted.settings().events();
+        Plan plan =
+                new Plan(fitted.settings(), 2, warm ? Duration.ZERO : fitted.warmUp(), spread, fitted.layer(), false);
         try {
             Conductor.run(plan, local, Peers.server(server, presenter), presenter);
         } finally {

@@ -37,6 +37,7 @@ final class TargetJvm implements AutoCloseable {
         this.connector = connector;
     }
 
+    @SuppressWarnings("BanJNDI") // the address is that of a process of this user, which could run any code as this user
     static TargetJvm attach(long pid) throws IOException {
         if (pid < 1) {
             throw CommandFailure.usage("PID must be a process's number, not " + pid);
@@ -73,15 +74,19 @@ final class TargetJvm implements AutoCloseable {
 
     /** Attaching sends SIGQUIT, which ends a process that is no JVM. So nothing is sent unless this finds one with verbs4j. */
     private static void checkOnLinux(long pid) throws IOException {
+        // Root could attach, but would then deserialize what a less trusted process sends.
+        Optional<String> user = status(pid, "Uid");
+        if (user.isPresent() && !user.equals(status(ProcessHandle.current().pid(), "Uid"))) {
+            String owner = Files.getOwner(Path.of("/proc/" + pid)).getName();
+            throw new CommandFailure("process " + pid + " belongs to another user, " + owner + "; run the command as that user");
+        }
         String maps;
         try {
             maps = Files.readString(Path.of("/proc/" + pid + "/maps"), StandardCharsets.ISO_8859_1);
         } catch (NoSuchFileException e) {
             throw new CommandFailure("there is no process " + pid + "; it may have ended", e);
         } catch (AccessDeniedException e) {
-            String owner = Files.getOwner(Path.of("/proc/" + pid)).getName();
-            throw new CommandFailure(
-                    "process " + pid + " belongs to another user, " + owner + "; run the command as that user", e);
+            throw new CommandFailure("process " + pid + " does not let its own user look into it; it may have capabilities", e);
         }
         if (!maps.contains("libjvm.so")) {
             throw new CommandFailure("process " + pid + " is not a JVM, so it has no verbs4j");

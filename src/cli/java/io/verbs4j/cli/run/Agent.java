@@ -1,6 +1,5 @@
 package io.verbs4j.cli.run;
 
-import java.util.function.Predicate;
 import io.verbs4j.Device;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.measure.ControlAddress;
@@ -14,6 +13,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** A rank that does what a conductor asks: a server, or a peer that a test has started on its own host. */
 public final class Agent {

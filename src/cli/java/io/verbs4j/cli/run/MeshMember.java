@@ -36,7 +36,8 @@ public final class MeshMember {
         LocalOptions local();
 
         /** Runs the test as a client, and adds each row of JSON as it comes. */
-        void lead(ControlAddress server, boolean warm, boolean sameHost, List<String> rows) throws IOException, InterruptedException;
+        void lead(ControlAddress server, boolean warm, boolean sameHost, List<String> rows)
+                throws IOException, InterruptedException;
     }
 
     record Join(MeshPlace place, String host) {
@@ -122,7 +123,8 @@ public final class MeshMember {
         try {
             ends.lead(
                     new ControlAddress(lead.server.getAddress().getHostAddress(), null, lead.server.getPort(), timeout),
-                    lead.warm, lead.sameHost,
+                    lead.warm,
+                    lead.sameHost,
                     rows);
             return new Outcome(rows, null);
         } catch (IOException | RuntimeException e) {

@@ -149,7 +149,12 @@ public final class MeshRoot implements AutoCloseable {
         MeshMember.Listening listening = take(pair.follower, Signal.LISTENING, MeshMember.Listening.class);
         if (listening != null) {
             InetSocketAddress server = new InetSocketAddress(pair.follower.address, listening.port());
-            pair.leader.channel.send(Signal.LEAD, new MeshMember.Lead(server, pair.leader.warm && pair.follower.warm, pair.leader.host.equals(pair.follower.host)));
+            pair.leader.channel.send(
+                    Signal.LEAD,
+                    new MeshMember.Lead(
+                            server,
+                            pair.leader.warm && pair.follower.warm,
+                            pair.leader.host.equals(pair.follower.host)));
         }
         return listening != null;
     }

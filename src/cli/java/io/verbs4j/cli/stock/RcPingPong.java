@@ -1,6 +1,5 @@
 package io.verbs4j.cli.stock;
 
-
 import io.verbs4j.Device;
 import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
