@@ -78,7 +78,8 @@ final class TargetJvm implements AutoCloseable {
         Optional<String> user = status(pid, "Uid");
         if (user.isPresent() && !user.equals(status(ProcessHandle.current().pid(), "Uid"))) {
             String owner = Files.getOwner(Path.of("/proc/" + pid)).getName();
-            throw new CommandFailure("process " + pid + " belongs to another user, " + owner + "; run the command as that user");
+            throw new CommandFailure(
+                    "process " + pid + " belongs to another user, " + owner + "; run the command as that user");
         }
         String maps;
         try {
@@ -86,7 +87,8 @@ final class TargetJvm implements AutoCloseable {
         } catch (NoSuchFileException e) {
             throw new CommandFailure("there is no process " + pid + "; it may have ended", e);
         } catch (AccessDeniedException e) {
-            throw new CommandFailure("process " + pid + " does not let its own user look into it; it may have capabilities", e);
+            throw new CommandFailure(
+                    "process " + pid + " does not let its own user look into it; it may have capabilities", e);
         }
         if (!maps.contains("libjvm.so")) {
             throw new CommandFailure("process " + pid + " is not a JVM, so it has no verbs4j");
