@@ -1,6 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
 import com.sun.jna.Platform;
+import io.verbs4j.internal.os.CName;
 
 /** The structs of the extended verbs, named and checked as those of {@link Layouts} are. */
 final class ExtendedLayouts {

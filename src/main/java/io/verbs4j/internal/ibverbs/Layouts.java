@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import io.verbs4j.internal.os.CName;
+
 /**
  * Sizes and field offsets of the C structs on 64-bit Linux. A field has its C name in capitals, with two underscores for
  * a dot; the layout probe checks each against the distribution's headers by that name.

@@ -1,4 +1,4 @@
-package io.verbs4j.internal.ibverbs;
+package io.verbs4j.internal.os;
 
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
@@ -8,6 +8,6 @@ import java.lang.annotation.Target;
 /** The C struct that a class of offsets describes, so that the layout probe can check it. */
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.TYPE)
-@interface CName {
+public @interface CName {
     String value();
 }
