@@ -2,6 +2,10 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iba/ib_types.h>
+#include <infiniband/sa.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sa.h>
 #include <linux/membarrier.h>
 #include <poll.h>
 #include <rdma/rdma_cma.h>

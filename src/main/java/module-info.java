@@ -15,6 +15,7 @@ module io.verbs4j {
     requires static io.netty.transport;
 
     exports io.verbs4j;
+    exports io.verbs4j.fabric;
     exports io.verbs4j.message;
     exports io.verbs4j.model;
     exports io.verbs4j.netty;

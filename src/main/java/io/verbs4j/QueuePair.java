@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.internal.base.Promise;
+import io.verbs4j.internal.rules.PathSettings;
 import io.verbs4j.internal.rules.QueuePairSettings;
 import io.verbs4j.internal.rules.Transitions;
 import io.verbs4j.internal.spi.NativeQueuePair;
@@ -10,6 +11,7 @@ import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.Endpoint;
 import io.verbs4j.model.Gid;
 import io.verbs4j.model.GidEntry;
+import io.verbs4j.model.PathRecord;
 import io.verbs4j.model.PortInfo;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
@@ -172,16 +174,37 @@ public final class QueuePair extends Resource {
      * does the same with ours. Send only once it has: an RC request is retried for about half a second.
      */
     public void connect(Endpoint peer) {
-        context.require(Capability.CONNECT_BY_ENDPOINT);
-        if (type() == QueuePairType.UD || peer.type() != type()) {
-            throw new IllegalArgumentException("cannot connect " + this + " to a " + peer
-                    + ": both must be RC or both UC; UD takes address handles instead");
-        }
+        checkPeer(peer);
         run(() -> {
             prepareToConnect();
             apply(settings.toReadyToReceive(peer));
             apply(settings.toReadyToSend(peer.responderDepth()));
         });
+    }
+
+    /**
+     * Connects to an endpoint along a path from InfiniBand's subnet administrator. The path sets the service level, the rate,
+     * the partition and the route, and can lower the MTU and lengthen the default ACK timeout.
+     *
+     * @throws IllegalArgumentException if the path does not join this port to the peer's, or contradicts a chosen setting
+     */
+    public void connect(Endpoint peer, PathRecord path) {
+        checkPeer(peer);
+        context.require(Capability.PARTITION_KEYS);
+        run(() -> {
+            prepareToConnect();
+            PathSettings along = new PathSettings(settings, peer, path);
+            apply(along.toReadyToReceive(index -> context.device.queryPartitionKey(port(), index)));
+            apply(along.toReadyToSend());
+        });
+    }
+
+    private void checkPeer(Endpoint peer) {
+        context.require(Capability.CONNECT_BY_ENDPOINT);
+        if (type() == QueuePairType.UD || peer.type() != type()) {
+            throw new IllegalArgumentException("cannot connect " + this + " to a " + peer
+                    + ": both must be RC or both UC; UD takes address handles instead");
+        }
     }
 
     /** Connects an RC queue pair to a {@link Listener} with the default options. */

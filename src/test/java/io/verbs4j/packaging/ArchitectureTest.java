@@ -26,7 +26,12 @@ import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
     private static final String[] EXPORTED = {
-        "io.verbs4j", "io.verbs4j.message", "io.verbs4j.model", "io.verbs4j.netty", "io.verbs4j.testing"
+        "io.verbs4j",
+        "io.verbs4j.fabric",
+        "io.verbs4j.message",
+        "io.verbs4j.model",
+        "io.verbs4j.netty",
+        "io.verbs4j.testing"
     };
     private static final JavaClasses LIBRARY = new ClassFileImporter().importPath(Installation.library());
 
@@ -45,6 +50,7 @@ class ArchitectureTest {
             internal.ibverbs         internal.spi internal.os
             internal.winverbs        internal.spi internal.os internal.com
             internal.networkdirect   internal.spi internal.os internal.com
+            internal.umad            internal.os
             internal.rules           internal.spi
             internal.concurrent      internal.spi internal.os
             internal.ledger          internal.os
@@ -52,6 +58,7 @@ class ArchitectureTest {
             internal.process         internal.ledger
             .                        internal.os internal.spi internal.ibverbs internal.winverbs internal.rules \
                                      internal.networkdirect internal.concurrent internal.ledger internal.pool internal.process
+            fabric                   . internal.umad
             internal.transport       .
             message                  . internal.transport
             netty                    . internal.transport

@@ -27,7 +27,7 @@ final class DocsTest {
     /** What the docs say that a sample which is no whole program starts from. */
     private static final String FRAME = """
             import io.netty.buffer.*; import io.verbs4j.*; import io.verbs4j.model.*; import io.verbs4j.netty.*;
-            import io.verbs4j.message.*; import io.verbs4j.testing.*;
+            import io.verbs4j.fabric.*; import io.verbs4j.message.*; import io.verbs4j.testing.*;
             import java.net.*; import java.nio.*; import java.time.*; import java.util.concurrent.*;
             public class Hello {
                 public static void main(String[] arguments) throws Exception {
