@@ -37,7 +37,7 @@ record PortCheck(String device, PortInfo port, Optional<String> networkInterface
             return Finding.problem(
                     "port_state",
                     subject(),
-                    "it has a link, but no subnet manager has activated it",
+                    "it has a link, and is waiting for a subnet manager to activate it",
                     "Start one, on a switch or on one host of the fabric:",
                     PROMPT + "sudo systemctl start opensm");
         }
