@@ -3,6 +3,7 @@ package io.verbs4j.cli;
 import io.verbs4j.cli.command.BandwidthCommand;
 import io.verbs4j.cli.command.DevicesCommand;
 import io.verbs4j.cli.command.DoctorCommand;
+import io.verbs4j.cli.command.FabricCommand;
 import io.verbs4j.cli.command.PerftestFlags;
 import io.verbs4j.cli.command.PingPongCommand;
 import io.verbs4j.cli.command.WithSoftCommand;
@@ -46,6 +47,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             LeakCommand.class,
             SelfTestCommand.class,
             DoctorCommand.class,
+            FabricCommand.class,
             WithSoftCommand.class,
             AutoComplete.GenerateCompletion.class,
             CommandLine.HelpCommand.class
