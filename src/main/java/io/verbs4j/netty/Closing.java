@@ -7,6 +7,7 @@ import io.verbs4j.internal.transport.Link;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -24,13 +25,15 @@ final class Closing {
 
     private final Link link;
     private final ByteBuffer last;
-    private final long deadline;
+
+    /** Completes when the link has been closed, and fails if the peer has not taken the last bytes in time. */
+    private final CompletableFuture<Void> sent = new CompletableFuture<>();
+
     private boolean closed;
 
-    private Closing(Link link, ByteBuffer last, Duration timeout) {
+    private Closing(Link link, ByteBuffer last) {
         this.link = link;
         this.last = last;
-        deadline = Deadline.after(timeout);
     }
 
     /** Takes over a link. If {@code last} is null, the connection is reset. */
@@ -38,7 +41,7 @@ final class Closing {
     static void start(Link link, @Nullable ByteBuffer last, Duration timeout) {
         begun();
         link.resources().finished().thenRun(Closing::finished);
-        Closing closing = new Closing(link, last == null ? ByteBuffer.allocate(0) : last, timeout);
+        Closing closing = new Closing(link, last == null ? ByteBuffer.allocate(0) : last);
         link.lock.lock();
         try {
             link.setOwner(() -> CallbackThreads.execute(closing::advance));
@@ -49,6 +52,10 @@ final class Closing {
         } finally {
             link.lock.unlock();
         }
+        closing.sent.orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS).exceptionally(late -> {
+            CallbackThreads.execute(closing::advance);
+            return null;
+        });
     }
 
     /** Sends what the link has room for, and ends the stream behind the last byte. Says whether nothing is left to do. */
@@ -66,7 +73,6 @@ final class Closing {
         }
     }
 
-    /** The peer's heartbeats bring the calls that notice the deadline. */
     private void advance() {
         link.lock.lock();
         try {
@@ -76,12 +82,13 @@ final class Closing {
             link.poll();
             link.discardInput();
             LinkWriter.copy(link, last);
-            if (last.hasRemaining() && Deadline.nanosLeft(deadline) <= 0) {
+            if (last.hasRemaining() && sent.isCompletedExceptionally()) {
                 link.fail(new SocketException(link.resources() + " was closed, and its peer did not read the rest"));
             }
             closed = !last.hasRemaining() || !link.isWritable();
             if (closed) {
                 link.close();
+                sent.complete(null);
             } else {
                 link.watch();
             }

@@ -40,7 +40,7 @@ final class LinkReader {
     boolean isReady(Link link) {
         look(link);
         // As with epoll, an end that has no bytes before it is reported unasked.
-        return !endReported && (available > 0 || shutDown ? pending : link.hasPeerEnded() || link.hasEnded());
+        return !endReported && ((available > 0 || shutDown) ? pending : (link.hasPeerEnded() || link.hasEnded()));
     }
 
     private void look(Link link) {

@@ -22,6 +22,8 @@ import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
 import io.verbs4j.BufferPool;
 import io.verbs4j.Listener;
+import io.verbs4j.PinnedMemory;
+import io.verbs4j.netty.RdmaChannelOption;
 import io.verbs4j.netty.RdmaIoHandler;
 import io.verbs4j.netty.RegisteredByteBufAllocator;
 import io.verbs4j.support.Cli;
@@ -35,6 +37,7 @@ import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -202,6 +205,26 @@ final class NettyChannelTest {
             });
             collector.assertGets(Arrays.copyOf(BYTES, 500_000));
             assertThat(last.get().await().isSuccess()).isTrue();
+        }
+    }
+
+    @Test
+    void aCloseGivesUpOnAPeerThatDoesNotRead() throws Exception {
+        try (NettyRig rig = new NettyRig(false)) {
+            Channel server = rig.server(new Echo())
+                    .childOption(ChannelOption.AUTO_READ, false)
+                    .bind()
+                    .sync()
+                    .channel();
+            long pinnedBefore = PinnedMemory.pinnedBytes();
+            Channel channel = rig.client(collector)
+                    .option(RdmaChannelOption.PEER_TIMEOUT, Duration.ofSeconds(1))
+                    .connect(server.localAddress())
+                    .sync()
+                    .channel();
+            channel.writeAndFlush(Unpooled.wrappedBuffer(BYTES, 0, 1 << 20));
+            channel.close().sync();
+            Eventually.holds("both ends to be released", () -> PinnedMemory.pinnedBytes() <= pinnedBefore);
         }
     }
 

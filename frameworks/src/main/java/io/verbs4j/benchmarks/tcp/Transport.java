@@ -20,6 +20,7 @@ import io.verbs4j.netty.RdmaSocketChannel;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +35,10 @@ final class Transport implements AutoCloseable {
 
     /** Null for TCP. */
     final @Nullable ProtectionDomain domain;
+
+    /** For the channels that are made from now on. Null leaves the default. */
+    @Nullable
+    Duration peerTimeout;
 
     private Transport(IoHandlerFactory loops, @Nullable ProtectionDomain domain) {
         this.domain = domain;
@@ -60,6 +65,7 @@ final class Transport implements AutoCloseable {
         return new ServerBootstrap()
                 .group(servers)
                 .channel(serverType)
+                .option(RdmaChannelOption.PEER_TIMEOUT, peerTimeout)
                 .option(RdmaChannelOption.DOMAIN, domain)
                 .childOption(ChannelOption.TCP_NODELAY, true)
                 .childHandler(new ChannelInitializer<>() {
@@ -77,6 +83,7 @@ final class Transport implements AutoCloseable {
         return new Bootstrap()
                 .group(clients)
                 .channel(clientType)
+                .option(RdmaChannelOption.PEER_TIMEOUT, peerTimeout)
                 .option(RdmaChannelOption.DOMAIN, domain)
                 .option(ChannelOption.TCP_NODELAY, true)
                 .handler(handler)

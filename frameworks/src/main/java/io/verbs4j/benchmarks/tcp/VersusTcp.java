@@ -30,8 +30,8 @@ import java.util.stream.Collectors;
 public final class VersusTcp {
     private static final int IDLE_CONNECTIONS = 1000;
 
-    /** Every connection sends one heartbeat each way in this time. */
-    private static final Duration HEARTBEAT = Duration.ofSeconds(15);
+    /** Every connection sends two heartbeats each way in this time. */
+    private static final Duration IDLE_TIME = Duration.ofSeconds(45);
 
     private final Map<String, Double> figures = new LinkedHashMap<>();
     private final boolean quick;
@@ -125,34 +125,53 @@ public final class VersusTcp {
         return values.stream().sorted().toList().get(values.size() / 2);
     }
 
-    /** Each connection carries one round trip, and then nothing. Both ends are in this JVM, and both count. */
+    /** Both ends of each connection are in this JVM, and both count. */
     private void idle(Transport transport) throws InterruptedException {
+        if (!quick) {
+            // Quick heartbeats get their code compiled, which would otherwise go on for minutes and count as idling.
+            transport.peerTimeout = Duration.ofSeconds(3);
+            List<Channel> hasty = connectAll(transport);
+            Thread.sleep(15_000);
+            hasty.forEach(channel -> channel.close().syncUninterruptibly());
+            transport.peerTimeout = null;
+        }
         for (int wait = 0; PinnedMemory.pinnedBytes() > 0 && wait < 1000; wait++) {
             Thread.sleep(10);
         }
         long pinnedBefore = PinnedMemory.pinnedBytes();
-        Channel server = transport.listen(Trials.Bouncer::new);
-        CountDownLatch answers = new CountDownLatch(IDLE_CONNECTIONS);
-        for (int made = 0; made < IDLE_CONNECTIONS; made++) {
-            Trials.Bouncer.send(transport.connect(server.localAddress(), new SimpleChannelInboundHandler<ByteBuf>() {
-                @Override
-                protected void channelRead0(ChannelHandlerContext context, ByteBuf answer) {
-                    answers.countDown();
-                }
-            }));
-        }
-        if (!answers.await(60, TimeUnit.SECONDS)) {
-            throw new IllegalStateException(answers.getCount() + " connections got no answer");
-        }
-        // The first heartbeats keep the compiler busy.
-        Thread.sleep(quick ? 2000 : HEARTBEAT.toMillis() + 3000);
+        List<Channel> channels = connectAll(transport);
+        Thread.sleep(3000);
         OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
         long start = System.nanoTime();
         long cpu = system.getProcessCpuTime();
-        Thread.sleep(quick ? 2000 : 2 * HEARTBEAT.toMillis());
+        Thread.sleep(quick ? 2000 : IDLE_TIME.toMillis());
         figures.put("idle_cpu_percent", 100.0 * (system.getProcessCpuTime() - cpu) / (System.nanoTime() - start));
         figures.put(
                 "pinned_bytes_per_idle_connection",
                 (double) (PinnedMemory.pinnedBytes() - pinnedBefore) / IDLE_CONNECTIONS);
+        if (!channels.stream().allMatch(Channel::isActive)) {
+            throw new IllegalStateException("an idle connection has ended");
+        }
+    }
+
+    /** Returns a server and its clients, each of which has made one round trip. */
+    private static List<Channel> connectAll(Transport transport) throws InterruptedException {
+        Channel server = transport.listen(Trials.Bouncer::new);
+        List<Channel> channels = new ArrayList<>(List.of(server));
+        CountDownLatch answers = new CountDownLatch(IDLE_CONNECTIONS);
+        for (int made = 0; made < IDLE_CONNECTIONS; made++) {
+            Channel client = transport.connect(server.localAddress(), new SimpleChannelInboundHandler<ByteBuf>() {
+                @Override
+                protected void channelRead0(ChannelHandlerContext context, ByteBuf answer) {
+                    answers.countDown();
+                }
+            });
+            channels.add(client);
+            Trials.Bouncer.send(client);
+        }
+        if (!answers.await(60, TimeUnit.SECONDS)) {
+            throw new IllegalStateException(answers.getCount() + " connections got no answer");
+        }
+        return channels;
     }
 }
