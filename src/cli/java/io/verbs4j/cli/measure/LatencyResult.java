@@ -76,7 +76,6 @@ public record LatencyResult(
     @Override
     public JsonObject toJson() {
         JsonObject json = chosenPort.toJson();
-        json.addProperty("op", traffic.operation().toString());
         json.addProperty("bytes", bytes);
         json.addProperty("iterations", iterations);
         json.addProperty("ranks", ranks);
@@ -90,6 +89,7 @@ public record LatencyResult(
         json.addProperty("slowest_pair_us", Figures.round(slowestPair));
         json.addProperty("mb_per_s", Figures.round(megabytesPerSecond()));
         json.addProperty("verified", verified());
+        json.addProperty("op", traffic.operation().toString());
         return json;
     }
 }
