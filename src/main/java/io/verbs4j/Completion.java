@@ -142,7 +142,7 @@ public final class Completion {
         if (!hasTimestamp()) {
             throw new IllegalStateException(
                     poller.batch.hasTimestamps()
-                            ? this + " has no timestamp: it failed, or was not signaled"
+                            ? this + " has no timestamp, as only a signaled success has one; ask hasTimestamp() first"
                             : "only a queue from newTimestampedCompletionQueue has timestamps");
         }
         return poller.batch.timestamp(poller.index);

@@ -12,16 +12,20 @@ final class RequestRuns {
 
     /** Each field of the request is read once, so that another thread that changes it cannot get past a check. */
     static int stage(SendQueue queue, long token, SendRequest request, int count, long stride, long remoteStride) {
+        request.used = true;
         Operation operation = request.operation;
         RemoteBuffer remote = request.remote;
         long remoteOffset = request.remoteOffset;
         boolean oneSided = operation == Operation.WRITE || operation == Operation.READ;
-        if ((!oneSided && operation != Operation.SEND)
-                || request.segments.count() != 1
-                || request.flags != 0
-                || request.signaled
-                || request.destination != null) {
-            throw new IllegalArgumentException("a run repeats a send, write or read of one segment, without options");
+        if (!oneSided && operation != Operation.SEND) {
+            throw new IllegalArgumentException("a run repeats a send, a write or a read, not " + operation);
+        }
+        if (request.segments.count() != 1) {
+            throw new IllegalArgumentException(
+                    "a run needs one segment that is not empty, and this request has " + request.segments.count());
+        }
+        if (request.flags != 0 || request.signaled || request.destination != null) {
+            throw new IllegalArgumentException("a run repeats a request without options; stage these one by one");
         }
         if (count < 1 || stride < 0 || remoteStride < 0) {
             throw new IllegalArgumentException("a run needs a positive count and strides that are not negative, not "
@@ -30,14 +34,14 @@ final class RequestRuns {
         RegisteredBuffer buffer = request.segments.buffer(0);
         long offset = request.segments.offset(0);
         long length = request.segments.length(0);
-        checkFits(offset, length, count, stride, buffer.length);
+        checkFits(offset, length, count, stride, buffer.length, buffer);
         if (oneSided) {
             checkFits(
                     remoteOffset,
                     length,
                     count,
                     remoteStride,
-                    Objects.requireNonNull(remote).length());
+                    Objects.requireNonNull(remote).length(), "the peer's buffer");
         }
         int done = 0;
         while (done < count
@@ -73,12 +77,12 @@ final class RequestRuns {
         return done;
     }
 
-    private static void checkFits(long offset, long length, int count, long stride, long size) {
+    private static void checkFits(long offset, long length, int count, long stride, long size, Object what) {
         Objects.checkFromIndexSize(offset, length, size);
         long steps = count - 1L;
         if (Math.multiplyHigh(steps, stride) != 0 || Long.compareUnsigned(steps * stride, size - length - offset) > 0) {
             throw new IndexOutOfBoundsException(count + " ranges of " + length + " bytes, " + stride
-                    + " apart from offset " + offset + " on, do not fit in " + size + " bytes");
+                    + " apart from offset " + offset + " on, do not fit in the " + size + " bytes of " + what);
         }
     }
 

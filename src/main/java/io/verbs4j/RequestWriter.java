@@ -26,6 +26,7 @@ final class RequestWriter {
 
     /** Each field of the request is read once, so that another thread that changes it cannot get past a check. */
     boolean stage(long token, SendRequest request) {
+        request.used = true;
         Operation operation = request.operation;
         int flags = request.flags;
         int count = request.segments.count();

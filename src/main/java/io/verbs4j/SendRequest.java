@@ -17,6 +17,9 @@ public final class SendRequest {
     int extra;
     boolean signaled;
 
+    /** Whether it has been given an operation, or staged. */
+    boolean used;
+
     @Nullable
     RemoteBuffer remote;
 
@@ -31,6 +34,11 @@ public final class SendRequest {
     public SendRequest() {}
 
     private SendRequest start(Operation kind, @Nullable RemoteBuffer target, long offset) {
+        if (!used && segments.count() > 0) {
+            throw new IllegalStateException(
+                    "naming an operation clears a request's segments, so name it first and add them after it");
+        }
+        used = true;
         segments.clear();
         operation = kind;
         remote = target;

@@ -96,6 +96,11 @@ final class RunTest {
     }
 
     @Test
+    void segmentsThatComeBeforeTheOperationAreNotDroppedInSilence() {
+        assertThatThrownBy(() -> request.add(shared, 0, 8).read(remote, 0)).hasMessageContaining("name it first");
+    }
+
+    @Test
     void aRunThatLeavesEitherBufferStagesNothing() {
         request.write(remote, 0).add(rig.random(SIZE), 0, 200);
         for (long stride : new long[] {(SIZE - 200) / 4 + 1, Long.MAX_VALUE, 1L << 62, 1L << 61}) {
