@@ -19,7 +19,7 @@ public final class RdmaChannelOption {
     public static final ChannelOption<Integer> MAX_CONNECTIONS =
             ChannelOption.valueOf(RdmaChannelOption.class, "MAX_CONNECTIONS");
 
-    /** The most bytes that busy connections pin between them, beyond their own 72 KiB; 256 MiB by default. */
+    /** The most bytes that busy connections pin between them, beyond their own 72 KiB; 512 MiB by default. */
     public static final ChannelOption<Long> POOL_BYTES = ChannelOption.valueOf(RdmaChannelOption.class, "POOL_BYTES");
 
     private RdmaChannelOption() {}
