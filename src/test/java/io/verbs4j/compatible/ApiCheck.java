@@ -59,6 +59,10 @@ final class ApiCheck {
 
         Set<String> unlisted = new TreeSet<>();
         for (Element type : types) {
+            // No earlier program can use a new type, whatever japicmp says of the interfaces that it implements.
+            if (type.getAttribute("changeStatus").equals("NEW")) {
+                continue;
+            }
             String name = type.getAttribute("fullyQualifiedName")
                     .replaceFirst(".*\\.", "")
                     .replace('$', '.');
