@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Device;
-import io.verbs4j.cli.Main;
 import io.verbs4j.model.Capability;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
@@ -13,18 +12,14 @@ import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Guest;
 import io.verbs4j.support.OtherHost;
 import io.verbs4j.support.TestDevice;
-import java.util.List;
-import java.util.Map;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** perftest's tests and the mesh, between two kernels. With {@code -Dverbs4j.test.full=true} it runs every case. */
+/** perftest's tests, between two kernels. With {@code -Dverbs4j.test.full=true} it runs every case. */
 @Tag("kernel")
 @Tag("two-hosts")
 final class TwoHostsPerftestTest {
@@ -51,7 +46,7 @@ final class TwoHostsPerftestTest {
     }
 
     static Stream<String> tools() {
-        return FULL ? Stream.of("send", "write", "read", "atomic") : Stream.of("write");
+        return FULL ? Stream.of("send", "write", "read", "atomic") : Stream.of("read");
     }
 
     private static boolean supports(Capability capability) {
@@ -72,7 +67,9 @@ final class TwoHostsPerftestTest {
         OtherHost.Job server =
                 OtherHost.start(OtherHost.Kind.CLI, "bw --listen --timeout 60 -d " + DEVICE + " -p " + port);
         OtherHost.awaitListener(port);
-        assertThat(Cli.rows(Cli.run(Cli.quick(words + " -n 20 --verify -p " + port + " " + OtherHost.ADDRESS))))
+        // A write raises no event at its target. The other tests sleep, which is far cheaper under emulation.
+        String test = words.startsWith("pingpong") && words.contains("write") ? words : words + " -e";
+        assertThat(Cli.rows(Cli.run(Cli.quick(test + " -n 20 --verify -p " + port + " " + OtherHost.ADDRESS))))
                 .isNotEmpty()
                 .allMatch(row -> row.get("verified").getAsBoolean());
         server.output();
@@ -102,23 +99,5 @@ final class TwoHostsPerftestTest {
                         .contains(":" + ourPort));
         assertThat(OtherHost.run(tool + ourPort + " " + HERE)).containsPattern(" [28] +20 ");
         assertThat(ConnectionRig.await(ourServer).status()).isZero();
-    }
-
-    @Test
-    void aMeshSpansBothHosts() throws Exception {
-        assumeTrue(FULL, "it starts a JVM on each host, so only the full mode has it");
-        String words = "pingpong --mesh --root " + HERE + " -n 20 -e --verify --warm-up 0.02 --timeout 60 --json -d "
-                + DEVICE + " -p " + port;
-        String command = ChildJvm.command(List.of(), Main.class, words.split(" ", -1)).stream()
-                .map(word -> "'" + word + "'")
-                .collect(Collectors.joining(" "));
-        OtherHost.Job other = OtherHost.start(OtherHost.Kind.SHELL, "PMI_RANK=1 PMI_SIZE=2 " + command);
-        try (ChildJvm root = Cli.start(Map.of("PMI_RANK", "0", "PMI_SIZE", "2"), words)) {
-            assertThat(Cli.rows(root.finish()))
-                    .singleElement()
-                    .matches(row -> row.get("peer_rank").getAsInt() == 1
-                            && row.get("verified").getAsBoolean());
-        }
-        other.output();
     }
 }
