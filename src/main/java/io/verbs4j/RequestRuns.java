@@ -41,7 +41,8 @@ final class RequestRuns {
                     length,
                     count,
                     remoteStride,
-                    Objects.requireNonNull(remote).length(), "the peer's buffer");
+                    Objects.requireNonNull(remote).length(),
+                    "the peer's buffer");
         }
         int done = 0;
         while (done < count

@@ -1,16 +1,17 @@
 package io.verbs4j.kernel;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbs4j.cli.Main;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
-import java.util.stream.Collectors;
-import java.util.List;
-import io.verbs4j.cli.Main;
-import java.util.Map;
 import io.verbs4j.support.OtherHost;
+import io.verbs4j.support.TestDevice;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import io.verbs4j.support.TestDevice;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A mesh between two kernels. It starts a JVM on each, so {@code .ci/two-hosts} runs it only when it is named. */
 @Tag("kernel")
