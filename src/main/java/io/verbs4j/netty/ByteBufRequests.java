@@ -24,6 +24,7 @@ import java.util.Objects;
 public final class ByteBufRequests {
     private final SegmentFinder finder = new SegmentFinder();
     private final SendRequest request = new SendRequest();
+    private final Segments targets = new Segments();
 
     /** Creates an instance. */
     public ByteBufRequests() {}
@@ -83,7 +84,7 @@ public final class ByteBufRequests {
             long offset = offset(target, root, target.writerIndex(), length);
             return queue.receive(token, root.asTarget(), offset, length);
         }
-        return queue.receive(token, addWritable(request.segments().clear(), target));
+        return queue.receive(token, addWritable(targets.clear(), target));
     }
 
     /**

@@ -10,6 +10,7 @@ import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCalls;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.verbs4j.netty.RdmaServerSocketChannel;
@@ -76,13 +77,15 @@ public final class GrpcEcho {
         ManagedChannel channel = NettyChannelBuilder.forAddress(server)
                 .channelType(RdmaSocketChannel.class)
                 .eventLoopGroup(group)
+                // The first connect opens the device, which is slow on an emulated host.
+                .withOption(ChannelOption.CONNECT_TIMEOUT_MILLIS, 120_000)
                 .usePlaintext()
                 .build();
         try {
             for (int size : SIZES) {
                 byte[] request = new byte[size];
                 new Random(size).nextBytes(request);
-                CallOptions options = CallOptions.DEFAULT.withDeadlineAfter(2, TimeUnit.MINUTES);
+                CallOptions options = CallOptions.DEFAULT.withDeadlineAfter(3, TimeUnit.MINUTES);
                 if (!Arrays.equals(request, ClientCalls.blockingUnaryCall(channel, ECHO, options, request))) {
                     throw new IllegalStateException("the echo of " + size + " bytes differs");
                 }
