@@ -33,6 +33,13 @@
       <artifactId>arrow-memory-unsafe</artifactId>
       <version>19.0.0</version>
     </dependency>
+    <!-- Arrow's classes carry these annotations, and javac warns if it cannot find them. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.53.0</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>

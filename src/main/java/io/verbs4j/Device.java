@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.ledger.Ledger;
 import io.verbs4j.internal.spi.NativeDevice;
 import io.verbs4j.internal.spi.Provider;
@@ -32,6 +33,7 @@ public final class Device extends Resource {
     }
 
     static Device open(Provider provider, String name) {
+        Headroom.requireDeepStack();
         NativeDevice opened = provider.open(name);
         Device device;
         try {

@@ -48,7 +48,16 @@ public final class Headroom {
 
     /** Requires 24 KiB of stack, which takes a microsecond or two: enough for a control call. */
     public static void requireDeepStack() {
-        if (descend(DEEP_FRAMES, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1) == 0) {
+        require(DEEP_FRAMES);
+    }
+
+    /** Requires 8 KiB of stack: enough for native code that calls back into Java. A control call's own room covers it. */
+    public static void requireUpcallStack() {
+        require(DEEP_FRAMES / 3);
+    }
+
+    private static void require(int frames) {
+        if (descend(frames, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1) == 0) {
             throw new AssertionError();
         }
     }

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.os;
 
+import io.verbs4j.internal.base.Headroom;
 import com.kenai.jffi.Library;
 import com.sun.jna.Function;
 import com.sun.jna.Native;
@@ -102,6 +103,14 @@ public final class SharedLibrary {
     }
 
     private static long invoke(Function function, Object[] arguments) {
+        // JNA calls back into Java for an array's type. If that overflows the stack, it passes the array's JNI handle
+        // in place of its bytes, and the function then writes over the JVM's own memory.
+        for (Object argument : arguments) {
+            if (!(argument instanceof Number)) {
+                Headroom.requireUpcallStack();
+                break;
+            }
+        }
         // Not every failure sets errno, and a value left by an earlier call would name the wrong cause.
         Native.setLastError(0);
         return function.invokeLong(arguments);
