@@ -99,7 +99,11 @@ final class TimestampTest {
 
         pair[0].sends().write(0, buffer, 0, 8, RemoteBuffer.of(8, 8, 0x7fffff00), 0);
         pair[0].sends().submit();
-        await(sends, 1, completion -> assertThatThrownBy(completion::timestamp).hasMessageContaining("only a signaled success"));
+        await(
+                sends,
+                1,
+                completion ->
+                        assertThatThrownBy(completion::timestamp).hasMessageContaining("only a signaled success"));
     }
 
     @Test

@@ -1,10 +1,10 @@
 package io.verbs4j.internal.os;
 
-import io.verbs4j.internal.base.Headroom;
 import com.kenai.jffi.Library;
 import com.sun.jna.Function;
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
+import io.verbs4j.internal.base.Headroom;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.FileReader;
