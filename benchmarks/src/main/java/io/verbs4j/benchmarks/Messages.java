@@ -144,7 +144,8 @@ final class Messages implements Callable<Integer> {
             throws IOException, InterruptedException {
         long pinnedBefore = PinnedMemory.pinnedBytes();
         List<MessageChannel> ends = connectAll(server, options);
-        Thread.sleep(3000);
+        // The first heartbeats still give the JIT work.
+        Thread.sleep(IDLE_TIME.toMillis() / 2 + 3000);
         var system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         long before = system.getProcessCpuTime();
         Thread.sleep(IDLE_TIME.toMillis());

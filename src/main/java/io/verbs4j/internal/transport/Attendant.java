@@ -19,6 +19,9 @@ final class Attendant {
     /** The tick until which the {@link Ticker} leaves the link alone, or 0. */
     volatile long restsUntil;
 
+    /** Whether nobody has used the link since it began to rest. It stays so through the ticks that are due meanwhile. */
+    private volatile boolean idle;
+
     /** Since the last tick. Guarded by the link's lock. */
     private boolean polled;
 
@@ -45,10 +48,10 @@ final class Attendant {
         }
     }
 
-    /** A resting link's event is most likely a heartbeat, for which no other thread need wake. */
+    /** An idle link's event is most likely a heartbeat, for which no other thread need wake. */
     private void onEvent() {
         watched = false;
-        if (restsUntil != 0 && link.lock.tryLock()) {
+        if (idle && link.lock.tryLock()) {
             try {
                 if (link.pollHeartbeat()) {
                     watch();
@@ -83,8 +86,17 @@ final class Attendant {
     }
 
     void endRest() {
-        if (restsUntil != 0) {
+        if (idle) {
+            idle = false;
             Ticker.endRest(this);
+        }
+    }
+
+    /** Polls in the owner's place, and calls it if there is anything for it. */
+    void pollForOwner() {
+        if (idle ? !link.pollHeartbeat() : link.poll()) {
+            notePoll();
+            owner.run();
         }
     }
 
@@ -112,7 +124,8 @@ final class Attendant {
                 owner.run();
             }
             long idleUntil = link.takeIdleUntil();
-            if (attended) {
+            idle = attended && idleUntil > 0;
+            if (idle) {
                 Ticker.rest(this, idleUntil);
             }
         } finally {

@@ -396,9 +396,7 @@ public final class Link {
         }
         if (due) {
             // An owner that is held up must not look dead to the peer, nor take the peer for dead.
-            if (poll()) {
-                attendant.callOwner();
-            }
+            attendant.pollForOwner();
             service();
             String verdict = liveness.verdict();
             if (verdict != null) {
