@@ -140,7 +140,8 @@ public final class VersusTcp {
         }
         long pinnedBefore = PinnedMemory.pinnedBytes();
         List<Channel> channels = connectAll(transport);
-        Thread.sleep(3000);
+        // The first heartbeats still give the JIT work.
+        Thread.sleep(quick ? 3000 : IDLE_TIME.toMillis() / 2 + 3000);
         OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
         long start = System.nanoTime();
         long cpu = system.getProcessCpuTime();
