@@ -3,7 +3,6 @@ package io.verbs4j.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.PinnedMemory;
-import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.examples.blocks.BlockDemo;
 import io.verbs4j.testing.LeakCheck;
 import java.io.ByteArrayOutputStream;
