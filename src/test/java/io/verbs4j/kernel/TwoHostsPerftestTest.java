@@ -26,7 +26,7 @@ final class TwoHostsPerftestTest {
     private static final String HERE = "192.0.2.1";
     private static final String DEVICE = TestDevice.NAME;
     private static final boolean FULL = Boolean.getBoolean("verbs4j.test.full");
-    private static final AtomicInteger PORTS = new AtomicInteger(19_500);
+    private static final AtomicInteger PORTS = new AtomicInteger(19_600);
 
     private final int port = PORTS.incrementAndGet();
 
