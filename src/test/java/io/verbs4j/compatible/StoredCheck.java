@@ -55,8 +55,7 @@ final class StoredCheck {
                     .isNotEmpty()
                     .containsAll(Build.find("<(?:td|dd)>(.*?)</", stored));
 
-            // It replaces only a file that it knows as a report, and a reader of the old fields finds them all in the
-            // new one.
+            // --report replaces only a file that it knows as a report. The new one must have all the old fields.
             assertThat(Build.CURRENT.run(words).status()).isZero();
             assertThat(CommandLineCheck.shape(data(Files.readString(page))))
                     .containsAll(CommandLineCheck.shape(data(stored)));

@@ -36,8 +36,7 @@ final class OperationsTest {
                             .status())
                     .isEqualTo(Status.RNR_RETRY_EXCEEDED);
         }
-        // Connections of earlier tests may still be saying goodbye, so the two looks are repeated until the port is
-        // quiet.
+        // Connections of earlier tests may still be closing, so both readings are repeated until the port is quiet.
         Eventually.holds("equal counters", () -> {
             JsonObject theirs = JsonParser.parseString(Guest.run("rdma", "-j", "statistic", "show", "link", "rxe0/1"))
                     .getAsJsonArray()

@@ -121,8 +121,7 @@ final class CmConnection implements NativeConnection {
         if (typeOfService != 0) {
             call("rdma_set_option", id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, new byte[] {(byte) typeOfService}, 1L);
         }
-        Object from = source == null ? (Object) 0L : CmEventChannel.encode(source);
-        call("rdma_resolve_addr", id, from, CmEventChannel.encode(remote), timeoutMillis());
+        channel.ids.resolve(id, source, remote, timeoutMillis(), subject());
     }
 
     void handle(Event event, EventSink sink) {
@@ -184,24 +183,15 @@ final class CmConnection implements NativeConnection {
 
     /** The routing table may choose another device than the queue pair's. Then we start again from our own address. */
     private void addressResolved() {
-        String routed = channel.ids.deviceOf(id).orElse(device.name);
-        int port = CmEventChannel.port(id);
-        int wanted = handshake().port();
-        if (routed.equals(device.name) && port == wanted) {
+        int port = handshake().port();
+        Optional<String> other = channel.ids.otherRoute(id, device.name, port);
+        if (other.isEmpty()) {
             call("rdma_resolve_route", id, timeoutMillis());
             return;
         }
-        Optional<InetAddress> own = source != null
-                ? Optional.empty()
-                : device.queryPort(wanted).addresses().stream()
-                        .filter(address ->
-                                address.getClass() == remote.getAddress().getClass())
-                        .findFirst();
+        Optional<InetAddress> own = source != null ? Optional.empty() : device.sourceFor(port, remote.getAddress());
         if (own.isEmpty()) {
-            throw new RdmaException(
-                    Reason.UNREACHABLE,
-                    "cannot reach " + subject() + " port " + wanted + ": the route leads through " + routed + " port "
-                            + port + ". Use that device and port, or another source address");
+            throw CmFailures.otherRoute(subject(), port, other.get(), ", or another source address");
         }
         source = new InetSocketAddress(own.get(), 0);
         destroyNow();

@@ -108,6 +108,19 @@ final class CmEventChannel {
         return calls.library.callInt("rdma_bind_addr", id, encode(address)) == 0 ? 0 : SharedLibrary.errno();
     }
 
+    /** Starts resolving an address. Without a source, the routing table chooses the device. */
+    void resolve(
+            long id, @Nullable InetSocketAddress source, InetSocketAddress target, int timeoutMillis, String where) {
+        Object from = source == null ? (Object) 0L : encode(source);
+        calls.settingErrno("rdma_resolve_addr", where, id, from, encode(target), timeoutMillis);
+    }
+
+    /** Names the device and port that a resolved id leads through, unless they are the ones wanted. */
+    Optional<String> otherRoute(long id, String device, int port) {
+        String routed = deviceOf(id).orElse(device);
+        return routed.equals(device) && port(id) == port ? Optional.empty() : Optional.of(routed + " port " + port(id));
+    }
+
     /** Returns a new id that listens. */
     long listen(int portSpace, InetSocketAddress address, int backlog, String where) {
         long id = newId(portSpace);

@@ -64,6 +64,13 @@ final class CmFailures {
                 Reason.REFUSED, "the connection with " + subject + " was refused: nothing is listening there");
     }
 
+    static RdmaException otherRoute(String subject, int port, String route, String otherFix) {
+        return new RdmaException(
+                Reason.UNREACHABLE,
+                "cannot reach " + subject + " port " + port + ": the route leads through " + route
+                        + ". Use that device and port" + otherFix);
+    }
+
     /** Explains an event that reports no route or no answer. */
     static RdmaException unreachable(Event event, String subject, boolean iwarp) {
         int errno = Math.max(0, -event.status());

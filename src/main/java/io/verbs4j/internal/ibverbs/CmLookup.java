@@ -38,16 +38,14 @@ final class CmLookup implements NativeLookup {
         this.port = port;
         this.timeoutMillis = timeoutMillis;
         subject = SocketAddresses.text(target) + " from " + device.name;
-        ownAddress = device.queryPort(port).addresses().stream()
-                .filter(address -> address.getClass() == target.getAddress().getClass())
-                .findFirst();
+        ownAddress = device.sourceFor(port, target.getAddress());
         channel = new CmEventChannel(device.provider, subject);
     }
 
     static CmLookup start(IbvContextDevice device, InetSocketAddress target, int port, int timeoutMillis) {
         CmLookup lookup = new CmLookup(device, target, port, timeoutMillis);
         try {
-            lookup.resolve(0L);
+            lookup.resolve(null);
             return lookup;
         } catch (RuntimeException | Error e) {
             lookup.close();
@@ -55,10 +53,9 @@ final class CmLookup implements NativeLookup {
         }
     }
 
-    private void resolve(Object source) {
+    private void resolve(@Nullable InetSocketAddress source) {
         id = channel.newId(RDMA_PS_UDP);
-        channel.calls.settingErrno(
-                "rdma_resolve_addr", subject, id, source, CmEventChannel.encode(target), timeoutMillis);
+        channel.resolve(id, source, target, timeoutMillis, subject);
     }
 
     @Override
@@ -91,19 +88,15 @@ final class CmLookup implements NativeLookup {
     }
 
     private void addressResolved() {
-        String routed = channel.deviceOf(id).orElse(device);
-        int routedPort = CmEventChannel.port(id);
-        if (routed.equals(device) && routedPort == port) {
+        Optional<String> other = channel.otherRoute(id, device, port);
+        if (other.isEmpty()) {
             channel.calls.settingErrno("rdma_resolve_route", subject, id, timeoutMillis);
             return;
         }
-        InetAddress source = ownAddress.orElseThrow(() -> new RdmaException(
-                Reason.UNREACHABLE,
-                "cannot reach " + subject + " port " + port + ": the route leads through " + routed + " port "
-                        + routedPort + ". Use that device and port"));
+        InetAddress source = ownAddress.orElseThrow(() -> CmFailures.otherRoute(subject, port, other.get(), ""));
         ownAddress = Optional.empty();
         destroyId();
-        resolve(CmEventChannel.encode(new InetSocketAddress(source, 0)));
+        resolve(new InetSocketAddress(source, 0));
     }
 
     private Answer answer(ByteBuffer parameters) {

@@ -43,9 +43,7 @@ final class CmRoutes implements AutoCloseable {
 
     private String resolve(InetAddress peer, long deadline) throws InterruptedException {
         String subject = peer.getHostAddress();
-        byte[] target = CmEventChannel.encode(new InetSocketAddress(peer, 0));
-        channel.calls.settingErrno(
-                "rdma_resolve_addr", subject, id, 0L, target, Math.max(1, Deadline.millisLeft(deadline)));
+        channel.resolve(id, null, new InetSocketAddress(peer, 0), Math.max(1, Deadline.millisLeft(deadline)), subject);
         CmEventChannel.Event event;
         // A sleep parks a virtual thread and ends on an interrupt, which a wait on the descriptor would not.
         while ((event = channel.peek()) == null) {

@@ -48,8 +48,7 @@ final class CmService implements NativeListener {
     /** Answers a lookup, or rejects one that came through another port. Either way nothing follows, so its id goes. */
     void answer(long request) {
         CmEventChannel ids = channel.ids;
-        String name = channel.device.name;
-        if (!ids.deviceOf(request).orElse(name).equals(name) || CmEventChannel.port(request) != port) {
+        if (ids.otherRoute(request, channel.device.name, port).isPresent()) {
             ids.turnAway(request, ConnectionRejectedException.Kind.OTHER_DEVICE);
             return;
         }

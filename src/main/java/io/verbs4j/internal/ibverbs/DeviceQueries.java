@@ -45,7 +45,6 @@ final class DeviceQueries {
     private static final int PORT_ATTR_ROOM = 128;
 
     private static final int GID_TABLE_ROOM = 256;
-    private static final int ENODATA = 61;
 
     private static final Map<Limit, Integer> LIMITS = Map.ofEntries(
             Map.entry(Limit.REGIONS, DeviceAttr.MAX_MR),
@@ -295,7 +294,7 @@ final class DeviceQueries {
         if (typed) {
             int errno = calls.library.callInt(
                     "_ibv_query_gid_ex", context, port, index, entry.array(), 0, (long) IbvGidEntry.SIZE);
-            if (errno != 0 && errno != ENODATA) {
+            if (errno != 0 && errno != Errno.ENODATA) {
                 throw Errno.failure("ibv_query_gid_ex", name + " port " + port, errno);
             }
         } else {

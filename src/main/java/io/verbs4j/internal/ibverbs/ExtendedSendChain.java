@@ -92,8 +92,7 @@ final class ExtendedSendChain extends IbvSendChain {
         }
         lastResult = (int) PointerCall.call(fields.getLong(QpEx.WR_COMPLETE), queue, 0);
         if (lastResult != 0) {
-            // It should be all or nothing, but Soft-RoCE also reports a doorbell that failed after the requests went
-            // in.
+            // It should be all or nothing, but Soft-RoCE can report a failure after it has taken the requests.
             otherFailure = "ibv_wr_complete";
         }
         return lastResult == 0;

@@ -1,5 +1,7 @@
 package io.verbs4j.internal.ibverbs;
 
+import java.util.Optional;
+import java.net.InetAddress;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
@@ -200,6 +202,13 @@ final class IbvContextDevice implements NativeDevice {
     @Override
     public NativeLookup lookUp(InetSocketAddress target, int port, int timeoutMillis) {
         return CmLookup.start(this, target, port, timeoutMillis);
+    }
+
+    /** Returns a port's first address of the peer's IP version. */
+    Optional<InetAddress> sourceFor(int port, InetAddress peer) {
+        return queryPort(port).addresses().stream()
+                .filter(address -> address.getClass() == peer.getClass())
+                .findFirst();
     }
 
     private CmChannel channel() {

@@ -133,7 +133,10 @@ record IbvDomain(IbvContextDevice device, long handle) implements NativeDomain {
             key = window.getInt(IbvMw.RKEY);
         }
 
-        /** Only the low byte of a key belongs to the user, as in {@code ibv_inc_rkey}. A bind names its window by the key in the struct, which the user must keep up to date. */
+        /**
+         * Returns the key for the next bind. Only its low byte is ours to change, as in {@code ibv_inc_rkey}. The
+         * provider names the window by the key in the struct, so that gets the previous one.
+         */
         int nextKey() {
             window.setInt(IbvMw.RKEY, key);
             int last = key;

@@ -135,7 +135,7 @@ public final class IbvProvider implements Provider {
 
     /** Adds what the software device has to say about a failure to start. */
     RdmaException explained(RdmaException failure) {
-        String detail = this == SOFTWARE ? SoftLibrary.text("softverbs_last_error") : "";
+        String detail = isSoftware() ? SoftLibrary.text("softverbs_last_error") : "";
         return detail.isEmpty() ? failure : new RdmaException(failure.reason(), failure.getMessage() + ". " + detail);
     }
 

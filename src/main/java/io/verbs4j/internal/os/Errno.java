@@ -12,17 +12,25 @@ public final class Errno {
     public static final int EBADF = 9;
     public static final int EAGAIN = 11;
     public static final int ENOMEM = 12;
+    public static final int EACCES = 13;
+    public static final int EFAULT = 14;
     public static final int EBUSY = 16;
     public static final int ENODEV = 19;
     public static final int EINVAL = 22;
+    public static final int EMFILE = 24;
+    public static final int ENOSPC = 28;
     public static final int ENOSYS = 38;
+    public static final int ENODATA = 61;
     public static final int EPROTONOSUPPORT = 93;
     public static final int EOPNOTSUPP = 95;
     public static final int EADDRINUSE = 98;
     public static final int EADDRNOTAVAIL = 99;
+    public static final int ENETDOWN = 100;
+    public static final int ENETUNREACH = 101;
     public static final int ECONNRESET = 104;
     public static final int ETIMEDOUT = 110;
     public static final int ECONNREFUSED = 111;
+    public static final int EHOSTUNREACH = 113;
 
     private record Meaning(String name, Reason reason, String fix) {}
 
@@ -54,8 +62,8 @@ public final class Errno {
                         "ENOMEM",
                         Reason.OUT_OF_RESOURCES,
                         ". Ask for less, close unused objects, or raise `ulimit -l`");
-            case 13 -> new Meaning("EACCES", Reason.PERMISSION_DENIED, rights);
-            case 14 ->
+            case EACCES -> new Meaning("EACCES", Reason.PERMISSION_DENIED, rights);
+            case EFAULT ->
                 new Meaning(
                         "EFAULT",
                         Reason.INVALID_ARGUMENT,
@@ -65,20 +73,20 @@ public final class Errno {
                 new Meaning("ENODEV", Reason.NO_DEVICE, ". `verbs4j devices` lists the devices and their addresses");
             case EINVAL ->
                 new Meaning("EINVAL", Reason.INVALID_ARGUMENT, ". Compare the arguments with the device's limits");
-            case 24 -> new Meaning("EMFILE", Reason.OUT_OF_RESOURCES, ". Raise `ulimit -n`");
-            case 28 -> new Meaning("ENOSPC", Reason.OUT_OF_RESOURCES, ". Close unused objects");
+            case EMFILE -> new Meaning("EMFILE", Reason.OUT_OF_RESOURCES, ". Raise `ulimit -n`");
+            case ENOSPC -> new Meaning("ENOSPC", Reason.OUT_OF_RESOURCES, ". Close unused objects");
             case ENOSYS -> new Meaning("ENOSYS", Reason.UNSUPPORTED, lacking);
             case EOPNOTSUPP -> new Meaning("EOPNOTSUPP", Reason.UNSUPPORTED, lacking);
             case EADDRINUSE ->
                 new Meaning("EADDRINUSE", Reason.ADDRESS_IN_USE, ". Choose another port, or port 0 for any");
             case EADDRNOTAVAIL ->
                 new Meaning("EADDRNOTAVAIL", Reason.UNREACHABLE, ". Use one of this device's own addresses");
-            case 100 -> new Meaning("ENETDOWN", Reason.PORT_DOWN, ". Bring the port up");
-            case 101 -> new Meaning("ENETUNREACH", Reason.UNREACHABLE, route);
+            case ENETDOWN -> new Meaning("ENETDOWN", Reason.PORT_DOWN, ". Bring the port up");
+            case ENETUNREACH -> new Meaning("ENETUNREACH", Reason.UNREACHABLE, route);
             case ECONNRESET -> new Meaning("ECONNRESET", Reason.REFUSED, ". The peer has given up");
             case ETIMEDOUT -> new Meaning("ETIMEDOUT", Reason.TIMED_OUT, route);
             case ECONNREFUSED -> new Meaning("ECONNREFUSED", Reason.REFUSED, ". Check that the peer is listening");
-            case 113 -> new Meaning("EHOSTUNREACH", Reason.UNREACHABLE, route);
+            case EHOSTUNREACH -> new Meaning("EHOSTUNREACH", Reason.UNREACHABLE, route);
             default -> new Meaning("errno " + errno, Reason.OTHER, "");
         };
     }

@@ -11,7 +11,6 @@ final class FilePages {
     static final long ALIGNMENT = 64 << 10;
 
     private static final int O_RDWR = 2;
-    private static final int O_CLOEXEC = 0x80000;
     private static final int PROT_READ = 1;
     private static final int PROT_READ_WRITE = 3;
     private static final int MAP_SHARED = 1;
@@ -35,7 +34,7 @@ final class FilePages {
     }
 
     private static long mapOnLinux(File file, long offset, long size, boolean writable) {
-        int descriptor = Libc.LIBRARY.callInt("open", file.getPath(), O_CLOEXEC | (writable ? O_RDWR : 0));
+        int descriptor = Libc.LIBRARY.callInt("open", file.getPath(), Libc.O_CLOEXEC | (writable ? O_RDWR : 0));
         if (descriptor < 0) {
             throw failure(Errno.message("open", file.getPath(), SharedLibrary.errno()));
         }
@@ -68,9 +67,9 @@ final class FilePages {
             return address;
         } finally {
             if (section != 0) {
-                kernel.callInt("CloseHandle", section);
+                WindowsKernel.close(section);
             }
-            kernel.callInt("CloseHandle", handle);
+            WindowsKernel.close(handle);
         }
     }
 

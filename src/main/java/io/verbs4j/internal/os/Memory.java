@@ -80,8 +80,7 @@ public final class Memory {
     private static Memory over(Mapping mapping, long skipped, long size, boolean writable) {
         try {
             Pointer first = new Pointer(mapping.address() + skipped);
-            // A read-only buffer and its slices keep the buffer that they were made from reachable, so that one is
-            // watched.
+            // The collector watches the writable buffers, which every read-only copy and slice keeps reachable.
             List<ByteBuffer> roots = new ArrayList<>();
             Slicer slicer = (start, length) -> {
                 ByteBuffer root = first.getByteBuffer(start, length);

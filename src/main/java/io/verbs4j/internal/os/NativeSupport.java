@@ -69,8 +69,8 @@ public final class NativeSupport {
                 initialise(unset, Path.of(""));
             } else {
                 try (PrivateFolder folder = PrivateFolder.create()) {
-                    // Windows cannot delete a loaded library, so a folder would stay. Its temporary one is the user's
-                    // own.
+                    // Windows cannot delete a loaded library, so a new folder would stay for good.
+                    // Its temporary folder is private to the user already.
                     initialise(unset, isWindows() ? PrivateFolder.parent() : folder.path());
                 }
             }

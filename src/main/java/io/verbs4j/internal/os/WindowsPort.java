@@ -15,8 +15,8 @@ public final class WindowsPort {
     private final long handle;
 
     public WindowsPort() {
-        // The last argument lets any number of threads run: one that took a packet long ago must not hold back its
-        // successor.
+        // The last argument lets any number of threads run at once.
+        // Otherwise one that took a packet long ago would hold back its successor.
         long port = WindowsKernel.LIBRARY.callLong("CreateIoCompletionPort", -1L, 0L, 0L, Integer.MAX_VALUE);
         if (port == 0) {
             throw WindowsKernel.shortage("CreateIoCompletionPort", "a wait");

@@ -4,8 +4,10 @@ import io.verbs4j.model.EventType;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.RdmaException;
 
-/** Where a back end reports what happened. Events for objects that the core no longer knows are ignored. A call
- * that ends with an {@link Error} may be repeated. */
+/**
+ * Where a back end reports what happened. Events for objects that the core no longer knows are ignored. A call that
+ * ends with an {@link Error} may be repeated.
+ */
 public interface EventSink {
     /** Reports an event of the device, of a port (else 0), or of the object with a handle (else 0). */
     void event(EventType type, int port, long handle);

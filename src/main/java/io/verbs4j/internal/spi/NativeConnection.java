@@ -12,7 +12,10 @@ public interface NativeConnection extends NativeObject {
     /** Valid once the connection has been reported as requested or established. */
     InetSocketAddress remoteAddress();
 
-    /** Takes a queue pair from INIT to RTS and answers the request. The outcome comes through {@link EventSink}. Returns the queue pair's attributes if it is in RTS already. */
+    /**
+     * Takes a queue pair from INIT to RTS and answers the request. The outcome comes through {@link EventSink}.
+     * Returns the queue pair's attributes if it is in RTS already.
+     */
     Optional<QueuePairAttributes> accept(NativeQueuePair queuePair, Handshake handshake);
 
     void reject(byte[] privateData);

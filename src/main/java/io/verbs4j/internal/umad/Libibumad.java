@@ -92,7 +92,7 @@ final class Libibumad implements MadPort {
         if (opened < 0) {
             // The result says EIO whatever kept the device file shut.
             int errno = SharedLibrary.errno();
-            throw errno == EACCES || errno == Errno.EPERM
+            throw errno == Errno.EACCES || errno == Errno.EPERM
                     ? new RdmaException(
                             Reason.PERMISSION_DENIED,
                             Errno.message("umad_open_port", toString(), errno)
@@ -179,7 +179,7 @@ final class Libibumad implements MadPort {
         byte[] buffer = new byte[header + room];
         int[] length = {room};
         result = library.callInt("umad_recv", descriptor, buffer, length, 0);
-        if (result == -ENOSPC) {
+        if (result == -Errno.ENOSPC) {
             return new TooLong(length[0]);
         }
         if (result == -Errno.EAGAIN) {

@@ -2,8 +2,6 @@ package io.verbs4j.internal.umad;
 
 /** Numbers from the headers of libibumad, libibverbs and OpenSM, under their C names where they have one. */
 final class MadConstants {
-    static final int ENOSPC = 28;
-    static final int EACCES = 13;
     static final int IBV_PORT_INIT = 2;
     static final int IBV_PORT_ACTIVE = 4;
     static final int IBV_PATH_RECORD_REVERSIBLE = 0x80;
