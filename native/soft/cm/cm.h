@@ -112,7 +112,6 @@ void cm_ports_reset(void);
 // connect.c
 void cm_tick(uint64_t time);
 void cm_hang_up(struct cm_id *id);
-void cm_outbox_reset(void);
 void cm_finish_event(struct rdma_cm_event *event);
 
 // qp.c

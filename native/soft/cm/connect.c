@@ -1,8 +1,7 @@
 // The connection handshake: request, reply, ready, and the ways in which it ends. In the UDP port
 // space it is only a lookup of the listener's queue pair: a request and a reply.
-#include "cm/cm.h"
+#include "cm/outbox.h"
 
-enum kind { REQUEST, REPLY, READY, REJECT, UNREACHABLE, DISCONNECT };
 // InfiniBand's reasons for a rejection.
 enum {
   REASON_NO_RESOURCES = 3,
@@ -13,88 +12,17 @@ enum {
 enum { LOOKUP_UNSUPPORTED = 1, LOOKUP_REJECTED = 2 };  // And the statuses of a failed lookup.
 #define HANDSHAKE_TIMEOUT (60 * SECOND)
 
-struct message {
-  enum kind kind;
-  int reason;
-  struct cm_end from, to;  // to.id is 0 until the sender has learnt it.
-  union ip_address source, destination;
-  uint8_t length;
-  char data[MAX_DATA];
-};
-
-struct letter {
-  struct link link;
-  struct message message;
-};
-
-// Messages wait here while a lane is full. Those for this process wait too, so that one id's
-// handler never runs inside another's.
-static struct link outbox = EMPTY_LIST(outbox);
-
-void cm_outbox_reset(void) {
-  EACH (at, &outbox) free(OWNER(at, struct letter, link));
-  list_init(&outbox);
-}
-
-static struct peer *process_of(const struct cm_end *end) {
-  struct peer *peer = peer_at(end->slot);
-  return peer && peer->segment->nonce == end->nonce ? peer : NULL;
-}
-
-// Returns false if the message must wait.
-static bool transmit(const struct message *message) {
-  struct peer *peer = process_of(&message->to);
-  if (peer == &self) {
-    cm_deliver((const char *)message);
-  } else if (peer) {
-    if (!lane_has_room(peer, sizeof *message)) return false;
-    char *data;
-    struct record *record = lane_record(peer, sizeof *message, &data);
-    memcpy(data, message, sizeof *message);
-    record->kind = RECORD_CM;
-    record->carried = sizeof *message;
-    lane_publish(peer, record);
-    node_wake(peer->segment);
-  }
-  return true;
-}
-
-static void outbox_send(void) {
-  static bool running;
-  if (running || list_empty(&outbox)) return;
-  running = true;
-  bool blocked[SLOTS + 1] = {0};  // Keeps each process's messages in order.
-  for (struct link *at = outbox.next, *next; at != &outbox; at = next) {
-    struct letter *letter = OWNER(at, struct letter, link);
-    bool *waits = &blocked[letter->message.to.slot];
-    *waits = *waits || !transmit(&letter->message);
-    next = at->next;  // Only now: a handler may have appended its answer.
-    if (*waits) continue;
-    list_remove(at);
-    free(letter);
-  }
-  running = false;
-  if (!list_empty(&outbox)) node_retry_at(now() + MILLISECOND);
-}
-
-static void post(const struct message *message) {
-  struct letter *letter = malloc(sizeof *letter);
-  if (!letter) return;  // The other end's deadline covers a lost message.
-  letter->message = *message;
-  list_append(&outbox, &letter->link);
-  outbox_send();
-}
-
 // Set the id's state first: the answer may arrive before this returns.
 static void tell(struct cm_id *id, enum kind kind, int reason, const void *data, size_t length) {
   struct message message = {
       kind, reason, id->local, id->remote, *source_of(id), *destination_of(id), length, {0}};
   if (data) memcpy(message.data, data, length);
-  post(&message);
+  outbox_post(&message);
 }
 
 static void bounce(const struct message *message, enum kind kind, int reason) {
-  post(&(struct message){.kind = kind, .reason = reason, .from = message->to, .to = message->from});
+  outbox_post(
+      &(struct message){.kind = kind, .reason = reason, .from = message->to, .to = message->from});
 }
 
 // Whether an id may be in a handshake. Without one, a tick need not walk the ids.
@@ -252,7 +180,7 @@ void cm_deliver(const char *data) {
 
 // Ends a handshake whose next message could not get through.
 static bool cut_off(struct cm_id *id) {
-  struct peer *peer = id->remote.slot ? process_of(&id->remote) : NULL;
+  struct peer *peer = id->remote.slot ? cm_process_of(&id->remote) : NULL;
   if (port_is_up(id->local.device) && (!peer || peer->segment->port_up[id->remote.device]))
     return false;
   bool known_there = id->state != CM_ROUTE_RESOLVED;
@@ -401,7 +329,7 @@ void cm_finish_event(struct rdma_cm_event *event) {
 // A lookup can still be accepted after its sender has gone.
 static bool orphaned(struct cm_id *id) {
   if (id->local.udp && id->state == CM_REQUESTED) return false;
-  return (in_handshake(id) || id->state == CM_CONNECTED) && !process_of(&id->remote);
+  return (in_handshake(id) || id->state == CM_CONNECTED) && !cm_process_of(&id->remote);
 }
 
 // Notices dead peers and handshakes that nobody answers.

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cm/cm.h"
+#include "cm/outbox.h"
 
 struct cm_channel {
   struct rdma_event_channel rdma;
@@ -33,7 +33,7 @@ void cm_reset(void) {
   list_init(&cm_ids);
   events_close(&held);
   cm_ports_reset();
-  cm_outbox_reset();
+  outbox_reset();
 }
 
 EXPORT struct rdma_event_channel *rdma_create_event_channel(void) {

@@ -79,9 +79,9 @@ static struct context *context_open(int device) {
                                              .sz = sizeof context->extended};
   context->verbs = (struct ibv_context){
       .device = &devices[device].verbs,
-      .ops = {.alloc_mw = window_allocate,
+      .ops = {.alloc_mw = ibv_alloc_mw,
               .bind_mw = window_bind_type1,
-              .dealloc_mw = window_deallocate,
+              .dealloc_mw = ibv_dealloc_mw,
               .poll_cq = cq_poll,
               .req_notify_cq = cq_arm,
               .post_srq_recv = receive_post_shared,

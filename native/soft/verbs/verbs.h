@@ -134,8 +134,8 @@ static inline bool span_copy(const struct span *to, const struct span *from, uin
 }
 
 struct qp;
-struct ibv_mw *window_allocate(struct ibv_pd *pd, int type);
-int window_deallocate(struct ibv_mw *mw);
+struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, int type);
+int ibv_dealloc_mw(struct ibv_mw *mw);
 int window_bind_type1(struct ibv_qp *qp, struct ibv_mw *mw, void *bind);
 int window_bind(struct qp *qp, uint32_t window_key, uint32_t region_key,
                 const struct ibv_send_wr *wr);

@@ -7,7 +7,7 @@ struct window {
   struct qp *qp;
 };
 
-static struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, int type) {
+struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, int type) {
   FALLIBLE(pd->context);
   if (refused) return null_with(refused);
   if (type != IBV_MW_TYPE_2 || !(profile.flags & IBV_DEVICE_MEM_WINDOW_TYPE_2B))
@@ -32,7 +32,7 @@ static void unbind(struct window *window) {
   window->region = NULL;
 }
 
-static int ibv_dealloc_mw(struct ibv_mw *mw) {
+int ibv_dealloc_mw(struct ibv_mw *mw) {
   FALLIBLE(NULL);
   if (refused) return refused;
   key_free(&self.segment->keys[mw->handle]);
@@ -41,15 +41,6 @@ static int ibv_dealloc_mw(struct ibv_mw *mw) {
   object_destroyed(mw->context);
   free(mw);
   return 0;
-}
-
-// The two functions above carry the verbs' names because an injected failure reports them.
-struct ibv_mw *window_allocate(struct ibv_pd *pd, int type) {
-  return ibv_alloc_mw(pd, type);
-}
-
-int window_deallocate(struct ibv_mw *mw) {
-  return ibv_dealloc_mw(mw);
 }
 
 int window_bind_type1(struct ibv_qp *qp, struct ibv_mw *mw, void *bind) {
