@@ -5,7 +5,7 @@
 
   <groupId>io.verbs4j</groupId>
   <artifactId>verbs4j</artifactId>
-  <version>0.2.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <name>verbs4j</name>
   <description>RDMA for Java: safe bindings to libibverbs, librdmacm, NetworkDirect and WinVerbs</description>
 

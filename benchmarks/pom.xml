@@ -5,7 +5,7 @@
 
   <groupId>io.verbs4j</groupId>
   <artifactId>verbs4j-benchmarks</artifactId>
-  <version>0.2.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <description>Benchmarks of verbs4j; start them with benchmarks/run</description>
 
   <properties>

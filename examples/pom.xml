@@ -5,7 +5,7 @@
 
   <groupId>io.verbs4j</groupId>
   <artifactId>verbs4j-examples</artifactId>
-  <version>0.2.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <description>Programs that use verbs4j; start them with examples/run</description>
 
   <properties>

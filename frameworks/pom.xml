@@ -5,7 +5,7 @@
 
   <groupId>io.verbs4j</groupId>
   <artifactId>verbs4j-frameworks</artifactId>
-  <version>0.2.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <description>The examples, tests and benchmark that need gRPC or another framework on Netty. The library's build never loads them</description>
 
   <properties>
