@@ -2,7 +2,6 @@
 #
 #   a constant in a @CName class       is the offset of that field, or SIZE
 #   any other numeric constant         is the C constant of the same name
-#   case N -> new Meaning("NAME"       is an error number
 #   getInt(... Class.FIELD) and so on  says how wide the field is
 #
 # `meanings` overrides each of these. A name that C does not know stops the probe from compiling.
@@ -55,8 +54,6 @@ struct && / class / { class = $0; sub(/.* class /, "", class); sub(/ .*/, "", cl
   while ($0 !~ /;/ && (getline more) > 0) $0 = $0 more
   constant($0)
 }
-class == "Errno" && /^ *case [0-9]/ { number = $2 }
-number && match($0, /"E[A-Z0-9]+"/) { name = substr($0, RSTART + 1, RLENGTH - 2); fact("Errno case " name, number, name); number = "" }
 { accesses($0) }
 
 END {
