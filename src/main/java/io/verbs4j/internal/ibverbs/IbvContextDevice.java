@@ -1,7 +1,5 @@
 package io.verbs4j.internal.ibverbs;
 
-import java.util.Optional;
-import java.net.InetAddress;
 import com.sun.jna.Pointer;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.ibverbs.Layouts.AsyncEvent;
@@ -31,11 +29,13 @@ import io.verbs4j.model.GidEntry;
 import io.verbs4j.model.PortCounter;
 import io.verbs4j.model.PortInfo;
 import java.io.File;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_context} of our own, with its events. */
