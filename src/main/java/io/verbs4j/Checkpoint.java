@@ -71,7 +71,7 @@ public final class Checkpoint {
             }
             if (!(resource instanceof MemoryRegion region)) {
                 found.add(resource.toString());
-            } else if (!region.partOfPool) {
+            } else if (!region.internal) {
                 regions.add(region.entry);
             }
         }

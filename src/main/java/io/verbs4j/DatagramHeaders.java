@@ -1,5 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.os.Memory;
+import io.verbs4j.internal.ledger.Origin;
+import java.util.Set;
 import io.verbs4j.internal.spi.Chain;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Gid;
@@ -20,9 +23,9 @@ final class DatagramHeaders {
     /** The memory is the collector's, so completions that are delivered after the queue's close can still read it. */
     DatagramHeaders(ProtectionDomain domain, Resource owner, int depth) {
         bytes = ByteBuffer.allocateDirect(WorkQueue.slotsFor(depth) * BYTES);
-        MemoryRegion region = domain.register("datagram headers", bytes, Access.LOCAL_WRITE);
-        region.dependOn(owner);
-        buffer = region.buffer();
+        Set<Access> rights = ProtectionDomain.rights(Access.LOCAL_WRITE);
+        buffer = domain.register("datagram headers", Memory.of(bytes), rights, new Origin(), owner)
+                .buffer();
     }
 
     void stage(Chain chain, int request, int slot) {

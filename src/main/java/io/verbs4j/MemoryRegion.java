@@ -44,8 +44,8 @@ public final class MemoryRegion extends Resource {
     /** Whether our own requests can have data put here. */
     final boolean writable;
 
-    /** Whether it is a pool's slab or the remote key of a pooled buffer, and not the application's own. */
-    final boolean partOfPool;
+    /** Whether the library made it and closes it: a pool's slab, a pooled buffer's remote key, or datagram headers. */
+    final boolean internal;
 
     /** Set by {@link #register}, before the region is handed out. */
     @SuppressWarnings("NullAway.Init")
@@ -75,12 +75,12 @@ public final class MemoryRegion extends Resource {
     private volatile boolean takesRequests = true;
     private volatile boolean accessible = true;
 
-    MemoryRegion(ProtectionDomain domain, Memory memory, Pin entry, boolean partOfPool) {
+    MemoryRegion(ProtectionDomain domain, Memory memory, Pin entry, boolean internal) {
         super(domain.context, Kind.REGION);
         this.domain = domain;
         this.memory = memory;
         this.entry = entry;
-        this.partOfPool = partOfPool;
+        this.internal = internal;
         usableIn = entry.kind() == PinnedRegion.Kind.ON_DEMAND ? null : domain;
         writable = entry.access().contains(Access.LOCAL_WRITE)
                 && (entry.kind() != PinnedRegion.Kind.DMA_BUF || context.info.supports(Capability.DMA_BUF_TARGETS));
@@ -321,7 +321,7 @@ public final class MemoryRegion extends Resource {
     }
 
     private boolean mayBeInRequests() {
-        return !partOfPool || isSlabInUse();
+        return !internal || isSlabInUse();
     }
 
     private boolean isSlabInUse() {
@@ -345,7 +345,7 @@ public final class MemoryRegion extends Resource {
     }
 
     private void recordIfLeaked() {
-        if (!partOfPool && !closedItself) {
+        if (!internal && !closedItself) {
             Checkpoint.closedByParent(this);
             if (Recorder.isRunning()) {
                 Recorder.leaked(Site.of(List.of(entry)));

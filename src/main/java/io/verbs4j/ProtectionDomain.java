@@ -241,7 +241,7 @@ public final class ProtectionDomain extends Resource {
     /**
      * Registers memory, which it frees if that fails.
      *
-     * @param owner the pool or slab that the region belongs to, or null for the application's own
+     * @param owner the pool, slab or queue that the region belongs to, or null for the application's own
      */
     MemoryRegion register(String name, Memory memory, Set<Access> rights, Origin origin, @Nullable Resource owner) {
         MemoryRegion region;

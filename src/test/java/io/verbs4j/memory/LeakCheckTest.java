@@ -1,5 +1,8 @@
 package io.verbs4j.memory;
 
+import io.verbs4j.model.Capability;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.model.QueuePairType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -94,6 +97,20 @@ final class LeakCheckTest {
         }
         assertThat(start.leftOpen()).isEmpty();
         assertThat(view.get(0)).isZero();
+    }
+
+    @Test
+    void theLibrarysOwnMemoryForDatagramHeadersIsNoLeak() {
+        TestDevice.assumeCapability(device, Capability.DATAGRAMS);
+        TestDevice.assumeCapability(device, Capability.SHARED_QUEUES);
+        CompletionQueue completions = device.newCompletionQueue(128);
+        Checkpoint start = PinnedMemory.checkpoint();
+
+        domain.queuePair(completions).type(QueuePairType.UD).build().close();
+        domain.sharedReceiveQueue(completions).forDatagrams().build().close();
+
+        assertThat(start.closedByParent()).isEmpty();
+        assertThat(start.leftOpen()).isEmpty();
     }
 
     private MemoryRegion helper(int depth) {
