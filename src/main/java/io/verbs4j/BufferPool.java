@@ -202,14 +202,14 @@ public final class BufferPool extends Resource {
         return name;
     }
 
-    /** Returns the cap on {@link #pinnedBytes()}. */
+    /** Returns the cap on the bytes of all slabs. */
     public long maxBytes() {
         return maxBytes;
     }
 
-    /** Returns the bytes of all slabs, lent or not. */
+    /** Returns the bytes of all slabs, lent or not, or 0 if they are {@link Access#ON_DEMAND}. */
     public long pinnedBytes() {
-        return isOpen() ? slabs.pinnedBytes() : 0;
+        return isOpen() && !rights.contains(Access.ON_DEMAND) ? slabs.slabBytes() : 0;
     }
 
     /** Returns the number of buffers that are lent, with those closed in flight. */

@@ -109,11 +109,6 @@ final class PoolSlab implements Slab<RegisteredBuffer> {
     }
 
     @Override
-    public long pinnedBytes() {
-        return region.pinnedBytes();
-    }
-
-    @Override
     public boolean isOpen() {
         return region.isOpen();
     }

@@ -299,7 +299,7 @@ public final class ProtectionDomain extends Resource {
         }
     }
 
-    /** Starts building a pool of registered buffers that pins at most {@code maxBytes}. */
+    /** Starts building a pool of registered buffers whose slabs take at most {@code maxBytes}. */
     public BufferPool.Builder bufferPool(long maxBytes) {
         return new BufferPool.Builder(this, maxBytes);
     }

@@ -1,5 +1,8 @@
 package io.verbs4j.memory;
 
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.PinnedMemory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -106,6 +109,20 @@ final class BufferPoolTest {
         assertThat(refusal.reason()).isEqualTo(Reason.POOL_EXHAUSTED);
         assertThat(refusal).hasMessageContainingAll("\"cache\"", "16 buffers", "BufferPoolTest.java");
         assertThat(recorded.sites()).singleElement().matches(site -> site.bytes() == CAP);
+    }
+
+    @Test
+    void anOnDemandPoolKeepsToItsCapAndFreesIdleSlabs() {
+        TestDevice.assumeCapability(device, Capability.ON_DEMAND_PAGING);
+        BufferPool lazy = domain.bufferPool(CAP).access(Access.ON_DEMAND).build();
+
+        try (RegisteredBuffer all = lazy.allocate(CAP)) {
+            assertThat(lazy.tryAllocate(all.length())).isEmpty();
+            assertThat(lazy.pinnedBytes()).isZero();
+        }
+
+        assertThat(lazy.trim()).isEqualTo(CAP);
+        assertThat(PinnedMemory.unpinnedRegions()).isEmpty();
     }
 
     @Test

@@ -31,7 +31,7 @@ final class SizeClass<B> {
 
     private final SlotStack<B>[] none = stacks;
 
-    long pinnedBytes;
+    long slabBytes;
 
     SizeClass(int index) {
         int doublings = Math.max(0, (index >> STEPS_SHIFT) - 1);
@@ -118,12 +118,12 @@ final class SizeClass<B> {
             parts.add(all[old.length + part]);
         }
         slab.divided(parts);
-        long bytes = slab.pinnedBytes();
+        long bytes = allocator.wholePages(slab.length());
         cursors[stripe()] = old.length;
         B buffer = all[old.length].lend(length, borrower);
         stacks = all;
-        pinnedBytes += bytes;
-        allocator.pinnedBytes += bytes;
+        slabBytes += bytes;
+        allocator.slabBytes += bytes;
         return buffer;
     }
 
@@ -144,11 +144,11 @@ final class SizeClass<B> {
             // All that can fail for lack of heap comes before the first change.
             SlotStack<B>[] rest = Arrays.copyOf(all, all.length - (end - first));
             System.arraycopy(all, end, rest, first, all.length - end);
-            long bytes = slab.pinnedBytes();
+            long bytes = allocator.wholePages(slab.length());
             if (withdraw(all, first, end)) {
                 stacks = rest;
-                pinnedBytes -= bytes;
-                allocator.pinnedBytes -= bytes;
+                slabBytes -= bytes;
+                allocator.slabBytes -= bytes;
                 slab.close();
                 return true;
             }

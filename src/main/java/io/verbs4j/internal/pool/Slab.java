@@ -17,8 +17,6 @@ public interface Slab<B> {
 
     long length();
 
-    long pinnedBytes();
-
     boolean isOpen();
 
     /** Returns a view of a range, for checked mode. The slab is open, and a slot of it is lent or it is new. */

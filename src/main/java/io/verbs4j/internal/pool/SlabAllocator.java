@@ -65,7 +65,7 @@ public final class SlabAllocator<B> {
     private final ReentrantLock lock = new ReentrantLock();
 
     /** Written under the lock. */
-    volatile long pinnedBytes;
+    volatile long slabBytes;
 
     @SuppressWarnings("unchecked") // an array of a generic type
     public SlabAllocator(Pool<B> pool, String name, long maxBytes, int pageSize, boolean recordsSites) {
@@ -99,7 +99,7 @@ public final class SlabAllocator<B> {
         return classes[SizeClass.indexOf((int) length)];
     }
 
-    private long wholePages(long bytes) {
+    long wholePages(long bytes) {
         return (bytes + pageSize - 1) & -pageSize;
     }
 
@@ -150,7 +150,7 @@ public final class SlabAllocator<B> {
             }
             long allowed = maxBytes - wholePages(sizeClass.slotSize);
             shrinkTo(allowed);
-            if (pinnedBytes() > allowed) {
+            if (slabBytes() > allowed) {
                 return null;
             }
             Slab<B> slab = newSlab(sizeClass);
@@ -167,9 +167,9 @@ public final class SlabAllocator<B> {
 
     private Slab<B> newSlab(SizeClass<B> sizeClass) {
         int slotSize = sizeClass.slotSize;
-        long room = Math.min(maxBytes / CAP_PARTS, maxBytes - pinnedBytes());
+        long room = Math.min(maxBytes / CAP_PARTS, maxBytes - slabBytes());
         long first = slotSize >= LARGE_SLOT && room >= Pages.HUGE_PAGE ? Pages.HUGE_PAGE : FIRST_SLAB;
-        long wanted = Math.min(Math.max(first, sizeClass.pinnedBytes), LARGEST_SLAB);
+        long wanted = Math.min(Math.max(first, sizeClass.slabBytes), LARGEST_SLAB);
         long least = wholePages(slotSize);
         long bytes = Math.max(least, Math.min(wanted, room) & -pageSize);
         try {
@@ -204,14 +204,14 @@ public final class SlabAllocator<B> {
     }
 
     private long shrinkTo(long bytes) {
-        long before = pinnedBytes;
+        long before = slabBytes;
         for (SizeClass<B> sizeClass : classes) {
             boolean found = true;
-            while (found && pinnedBytes > bytes) {
+            while (found && slabBytes > bytes) {
                 found = sizeClass.closeIdleSlab(this);
             }
         }
-        return before - pinnedBytes;
+        return before - slabBytes;
     }
 
     /** Says whether any allocation is waiting for room. */
@@ -229,9 +229,9 @@ public final class SlabAllocator<B> {
         waiters.wake();
     }
 
-    /** Returns the bytes of all slabs. */
-    public long pinnedBytes() {
-        return pinnedBytes;
+    /** Returns the bytes of all slabs in whole pages, whether they are pinned or on demand. */
+    public long slabBytes() {
+        return slabBytes;
     }
 
     /** Returns the number of slots that only a collection can free. */
