@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import java.nio.ReadOnlyBufferException;
 import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.base.Handles;
 import io.verbs4j.internal.base.Headroom;
@@ -91,8 +92,45 @@ abstract class BufferLifetime extends HoldCount {
         return new IllegalStateException("only the device can reach " + this + "; use it in requests");
     }
 
+    /** Checks a range for a request, and returns its offset. */
+    final long checkRange(long offset, long count) {
+        if ((offset | count) < 0 || count > length - offset) {
+            throw outOfRange(offset, count);
+        }
+        return offset;
+    }
+
+    private IndexOutOfBoundsException outOfRange(long offset, long count) {
+        return new IndexOutOfBoundsException(count + " bytes at offset " + offset + " do not fit in the local " + this);
+    }
+
     final ByteBuffer window(long at) {
         return region.memory.window(at);
+    }
+
+    /** Returns the {@link #window} for a write. */
+    final ByteBuffer writableWindow(long at) {
+        ByteBuffer window = window(at);
+        if (window.isReadOnly()) {
+            throw new ReadOnlyRegionException(region);
+        }
+        return window;
+    }
+
+    /** The JDK's exception has no constructor that takes a message. */
+    private static final class ReadOnlyRegionException extends ReadOnlyBufferException {
+        private static final long serialVersionUID = 1;
+
+        private final String message;
+
+        ReadOnlyRegionException(MemoryRegion region) {
+            message = region + " is read-only; register writable memory, or a file with LOCAL_WRITE";
+        }
+
+        @Override
+        public String getMessage() {
+            return message;
+        }
     }
 
     /** Takes a hold for an access, which the caller must {@link #drop}. */

@@ -20,7 +20,7 @@ final class ChannelCopies {
     static int read(ReadableByteChannel channel, RegisteredBuffer buffer, long at, int count) throws IOException {
         buffer.holdOrThrow();
         try {
-            ByteBuffer range = range(buffer, at, count);
+            ByteBuffer range = range(buffer.writableWindow(at), at, count);
             if (isTheJdks(channel)) {
                 return channel.read(range);
             }
@@ -36,7 +36,7 @@ final class ChannelCopies {
     static int write(WritableByteChannel channel, RegisteredBuffer buffer, long at, int count) throws IOException {
         buffer.holdOrThrow();
         try {
-            ByteBuffer range = range(buffer, at, count);
+            ByteBuffer range = range(buffer.window(at), at, count);
             if (isTheJdks(channel)) {
                 return channel.write(range);
             }
@@ -47,8 +47,8 @@ final class ChannelCopies {
         }
     }
 
-    private static ByteBuffer range(RegisteredBuffer buffer, long at, int count) {
-        return buffer.window(at).slice(Memory.index(at), Math.min(count, LONGEST_DIRECT));
+    private static ByteBuffer range(ByteBuffer window, long at, int count) {
+        return window.slice(Memory.index(at), Math.min(count, LONGEST_DIRECT));
     }
 
     private static boolean isTheJdks(Object channel) {

@@ -92,7 +92,7 @@ public final class MemoryWindow extends Resource {
 
     void checkBind(ProtectionDomain user, RegisteredBuffer buffer, long offset, long count, Set<Access> rights) {
         checkDomain(user);
-        Objects.checkFromIndexSize(offset, count, buffer.length);
+        buffer.checkRange(offset, count);
         int remoteRights = 0;
         for (Access right : REMOTE_RIGHTS) {
             remoteRights += rights.contains(right) ? 1 : 0;

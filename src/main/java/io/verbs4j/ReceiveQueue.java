@@ -103,7 +103,7 @@ public final class ReceiveQueue extends WorkQueue {
     }
 
     private static void checkRange(RegisteredBuffer target, long offset, long length) {
-        Objects.checkFromIndexSize(offset, length, target.length);
+        target.checkRange(offset, length);
         checkWritable(target);
         if (length > MAX_LENGTH) {
             throw new IllegalArgumentException("a receive can take " + MAX_LENGTH + " bytes, not " + length);

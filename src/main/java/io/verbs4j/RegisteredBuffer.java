@@ -112,7 +112,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         long at = at(offset, Byte.BYTES);
         boolean held = beginAccess(true);
         try {
-            window(at).put(Memory.index(at), value);
+            writableWindow(at).put(Memory.index(at), value);
         } finally {
             endAccess(held);
         }
@@ -123,7 +123,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         long at = at(offset, Short.BYTES);
         boolean held = beginAccess(true);
         try {
-            window(at).putShort(Memory.index(at), value);
+            writableWindow(at).putShort(Memory.index(at), value);
         } finally {
             endAccess(held);
         }
@@ -134,7 +134,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         long at = at(offset, Integer.BYTES);
         boolean held = beginAccess(true);
         try {
-            window(at).putInt(Memory.index(at), value);
+            writableWindow(at).putInt(Memory.index(at), value);
         } finally {
             endAccess(held);
         }
@@ -145,7 +145,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         long at = at(offset, Long.BYTES);
         boolean held = beginAccess(true);
         try {
-            window(at).putLong(Memory.index(at), value);
+            writableWindow(at).putLong(Memory.index(at), value);
         } finally {
             endAccess(held);
         }
@@ -177,7 +177,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         long at = aligned(offset, Long.BYTES);
         boolean held = beginAccess(true);
         try {
-            LONGS.setRelease(window(at), Memory.index(at), value);
+            LONGS.setRelease(writableWindow(at), Memory.index(at), value);
         } finally {
             endAccess(held);
         }
@@ -199,7 +199,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         long at = aligned(offset, Integer.BYTES);
         boolean held = beginAccess(true);
         try {
-            INTS.setRelease(window(at), Memory.index(at), value);
+            INTS.setRelease(writableWindow(at), Memory.index(at), value);
         } finally {
             endAccess(held);
         }
@@ -239,7 +239,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         holdOrThrow();
         try {
             for (long done = 0; done < count; done += CHUNK) {
-                window(at + done).put(Memory.index(at + done), source, sourceOffset + (int) done, part(count, done));
+                writableWindow(at + done).put(Memory.index(at + done), source, sourceOffset + (int) done, part(count, done));
             }
         } finally {
             endAccess(true);
@@ -264,7 +264,7 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         try {
             for (long done = 0; done < count; done += CHUNK) {
                 if (inwards) {
-                    window(at + done).put(Memory.index(at + done), other, position + (int) done, part(count, done));
+                    writableWindow(at + done).put(Memory.index(at + done), other, position + (int) done, part(count, done));
                 } else {
                     other.put(position + (int) done, window(at + done), Memory.index(at + done), part(count, done));
                 }

@@ -34,57 +34,46 @@ final class RequestRuns {
         RegisteredBuffer buffer = request.segments.buffer(0);
         long offset = request.segments.offset(0);
         long length = request.segments.length(0);
-        checkFits(offset, length, count, stride, buffer.length, buffer);
-        if (oneSided) {
-            checkFits(
-                    remoteOffset,
-                    length,
-                    count,
-                    remoteStride,
-                    Objects.requireNonNull(remote).length(),
-                    "the peer's buffer");
+        if (!fits(offset, length, count, stride, buffer.length)) {
+            throw outOfRange(offset, length, count, stride, "local " + buffer);
         }
-        int done = 0;
-        while (done < count
-                && stageOne(
-                        queue,
-                        operation,
-                        token + done,
-                        buffer,
-                        offset + done * stride,
-                        length,
-                        remote,
-                        remoteOffset + done * remoteStride)) {
-            done++;
-            long details = queue.ring[2 * ((int) (queue.staged - 1) & queue.mask) + 1];
-            // A request that holds its buffer, is signaled or went inline needs more than a copy.
-            if ((details & (WorkQueue.HOLDS | WorkQueue.SIGNALED)) == 0 && length > queue.maxInline) {
-                int more = (int) Math.max(0, Math.min(count - 1, queue.room - (queue.staged - queue.retiredSoFar())));
-                writeRequests(
-                        queue,
-                        operation,
-                        more,
-                        buffer,
-                        offset,
-                        (int) length,
-                        stride,
-                        remote,
-                        remoteOffset,
-                        remoteStride);
-                queue.commitAlike(more, token + 1, details, buffer);
-                return 1 + more;
+        if (oneSided && !fits(remoteOffset, length, count, remoteStride, Objects.requireNonNull(remote).length())) {
+            throw outOfRange(remoteOffset, length, count, remoteStride, remote.toString());
+        }
+
+        if (!stageOne(queue, operation, token, buffer, offset, length, remote, remoteOffset)) {
+            return 0;
+        }
+        long details = queue.ring[2 * ((int) (queue.staged - 1) & queue.mask) + 1];
+        if ((details & (WorkQueue.HOLDS | WorkQueue.SIGNALED)) == 0 && length > queue.maxInline) {
+            int more = (int) Math.max(0, Math.min(count - 1, queue.room - (queue.staged - queue.retiredSoFar())));
+            writeRequests(queue, operation, more, buffer, offset, (int) length, stride, remote, remoteOffset, remoteStride);
+            queue.commitAlike(more, token + 1, details, buffer);
+            return 1 + more;
+        }
+        // Requests that hold their buffer, are signaled or go inline need more than a copy of the first.
+        for (int done = 1; done < count; done++) {
+            long here = offset + done * stride;
+            long there = remoteOffset + done * remoteStride;
+            if (!stageOne(queue, operation, token + done, buffer, here, length, remote, there)) {
+                return done;
             }
         }
-        return done;
+        return count;
     }
 
-    private static void checkFits(long offset, long length, int count, long stride, long size, Object what) {
-        Objects.checkFromIndexSize(offset, length, size);
+    /** Says whether the first range and the last lie within a size. */
+    private static boolean fits(long offset, long length, int count, long stride, long size) {
         long steps = count - 1L;
-        if (Math.multiplyHigh(steps, stride) != 0 || Long.compareUnsigned(steps * stride, size - length - offset) > 0) {
-            throw new IndexOutOfBoundsException(count + " ranges of " + length + " bytes, " + stride
-                    + " apart from offset " + offset + " on, do not fit in the " + size + " bytes of " + what);
-        }
+        return (offset | length) >= 0
+                && length <= size - offset
+                && Math.multiplyHigh(steps, stride) == 0
+                && Long.compareUnsigned(steps * stride, size - length - offset) <= 0;
+    }
+
+    private static IndexOutOfBoundsException outOfRange(long offset, long length, int count, long stride, String buffer) {
+        return new IndexOutOfBoundsException("a run of " + count + " times " + length + " bytes, " + stride
+                + " apart from offset " + offset + " on, does not fit in the " + buffer);
     }
 
     private static boolean stageOne(

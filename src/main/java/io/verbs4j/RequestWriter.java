@@ -75,7 +75,7 @@ final class RequestWriter {
         for (int part = 0; part < count; part++) {
             RegisteredBuffer buffer = segments.buffer(part);
             long length = segments.length(part);
-            long offset = Objects.checkFromIndexSize(segments.offset(part), length, buffer.length);
+            long offset = buffer.checkRange(segments.offset(part), length);
             rules.checkLength(total + length);
             if (operation != Operation.SEND && operation != Operation.WRITE && operation != Operation.ATOMIC_WRITE) {
                 WorkQueue.checkWritable(buffer);

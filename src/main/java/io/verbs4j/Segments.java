@@ -26,7 +26,7 @@ public final class Segments {
 
     /** Appends a range. An empty one is left out, since some devices read a length of 0 as 2 GiB. */
     public Segments add(RegisteredBuffer buffer, long offset, long length) {
-        Objects.checkFromIndexSize(offset, length, buffer.length);
+        buffer.checkRange(offset, length);
         if (length > 0) {
             if (count == buffers.length) {
                 buffers = Arrays.copyOf(buffers, 2 * count);

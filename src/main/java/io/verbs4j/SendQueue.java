@@ -195,7 +195,7 @@ public final class SendQueue extends WorkQueue {
     }
 
     private void checkLocal(RegisteredBuffer buffer, long offset, long length) {
-        Objects.checkFromIndexSize(offset, length, buffer.length);
+        buffer.checkRange(offset, length);
         rules.checkLength(length);
     }
 

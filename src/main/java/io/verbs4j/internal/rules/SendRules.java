@@ -179,6 +179,13 @@ public final class SendRules {
         if (!remote.allows(right)) {
             throw new IllegalArgumentException("the " + remote + " was registered without " + right);
         }
-        return remote.address() + Objects.checkFromIndexSize(offset, length, remote.length());
+        if ((offset | length) < 0 || length > remote.length() - offset) {
+            throw outOfRange(remote, offset, length);
+        }
+        return remote.address() + offset;
+    }
+
+    private static IndexOutOfBoundsException outOfRange(RemoteBuffer remote, long offset, long length) {
+        return new IndexOutOfBoundsException(length + " bytes at offset " + offset + " do not fit in the " + remote);
     }
 }
