@@ -49,7 +49,10 @@ public final class AddressHandle extends Resource {
         return path;
     }
 
-    /** Returns the {@code ibv_ah} pointer, or the address key on Windows. It is valid until the close, and must not be freed. */
+    /**
+     * Returns the {@code ibv_ah} pointer, or the address key on Windows. It is valid until the close, and must not be
+     * freed.
+     */
     public long unsafeHandle() {
         return control(address::handle);
     }

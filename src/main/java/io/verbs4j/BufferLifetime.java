@@ -1,6 +1,5 @@
 package io.verbs4j;
 
-import java.nio.ReadOnlyBufferException;
 import io.verbs4j.internal.base.CheckedMode;
 import io.verbs4j.internal.base.Handles;
 import io.verbs4j.internal.base.Headroom;
@@ -10,6 +9,7 @@ import io.verbs4j.internal.pool.SlotStack;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ReadOnlyBufferException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

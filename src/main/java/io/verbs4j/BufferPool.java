@@ -224,7 +224,10 @@ public final class BufferPool extends Resource {
                 .sum();
     }
 
-    /** Groups the slots that are not free by call site, largest first. It needs {@link Builder#recordSites} or {@link PinnedMemoryMXBean#setRecordingSites}. */
+    /**
+     * Groups the slots that are not free by call site, largest first. It needs {@link Builder#recordSites} or
+     * {@link PinnedMemoryMXBean#setRecordingSites}.
+     */
     public List<SiteUsage> sites() {
         return List.copyOf(holders());
     }

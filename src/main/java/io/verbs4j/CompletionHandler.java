@@ -17,7 +17,10 @@ public interface CompletionHandler {
     /** Takes a request that failed. Only the completion's token, operation, buffer and queue pair mean anything. */
     void onFailure(Completion completion, RequestFailure failure);
 
-    /** Returns a handler that passes successes on, and throws each failure out of the poll as a {@link RequestFailedException}. */
+    /**
+     * Returns a handler that passes successes on, and throws each failure out of the poll as a
+     * {@link RequestFailedException}.
+     */
     static CompletionHandler throwing(Consumer<Completion> onSuccess) {
         Objects.requireNonNull(onSuccess);
         return new CompletionHandler() {

@@ -66,10 +66,11 @@ public final class CompletionQueue extends Resource {
     }
 
     /**
-     * Makes up to {@code limit} callbacks, sleeping until there is one to make ({@code ibv_req_notify_cq}, {@code
-     * ibv_get_cq_event}).
+     * Makes up to {@code limit} callbacks, sleeping until there is one to make ({@code ibv_req_notify_cq},
+     * {@code ibv_get_cq_event}).
      *
-     * @return the number of callbacks, 0 if the time ran out or {@link #wakeup} was called, or {@link #CLOSED}, which a close brings at once
+     * @return the number of callbacks, 0 if the time ran out or {@link #wakeup} was called, or {@link #CLOSED}, which a
+     *     close brings at once
      */
     public int poll(CompletionHandler handler, int limit, Duration timeout) throws InterruptedException {
         return pollWaiting(handler, limit, timeout, false);
@@ -186,7 +187,10 @@ public final class CompletionQueue extends Resource {
         run(() -> queue.moderate(count <= 1 ? 0 : count, checked));
     }
 
-    /** Returns the {@code ibv_cq} or {@code IWVCompletionQueue} pointer. It is valid until the close; do not poll or free it. */
+    /**
+     * Returns the {@code ibv_cq} or {@code IWVCompletionQueue} pointer. It is valid until the close; do not poll or
+     * free it.
+     */
     public long unsafeHandle() {
         return control(queue::handle);
     }

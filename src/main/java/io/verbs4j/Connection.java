@@ -47,7 +47,10 @@ public final class Connection extends ConnectionOwner {
 
     private boolean established;
     private boolean peerTold;
+
+    /** Whether the handshake got so far that the queue pair cannot be used for another. */
     private boolean spoiled;
+
     private @Nullable RdmaException failure;
 
     private Connection(QueuePair queuePair, InetSocketAddress peer, TimeLimit limit) {
@@ -133,7 +136,10 @@ public final class Connection extends ConnectionOwner {
         return connected;
     }
 
-    /** Disconnects ({@code rdma_disconnect}), but leaves the queue pair open. Like a close, it first waits a moment for submitted sends. It may be called more than once. */
+    /**
+     * Disconnects ({@code rdma_disconnect}), but leaves the queue pair open. Like a close, it first waits a moment for
+     * submitted sends. It may be called more than once.
+     */
     public void disconnect() {
         if (connected) {
             Linger.awaitSends(queuePair);
@@ -151,7 +157,10 @@ public final class Connection extends ConnectionOwner {
         return disconnected.newFuture();
     }
 
-    /** Returns the {@code rdma_cm_id} or {@code IWVConnectEndpoint} pointer. It is valid until the close, and must not be freed. */
+    /**
+     * Returns the {@code rdma_cm_id} or {@code IWVConnectEndpoint} pointer. It is valid until the close, and must not
+     * be freed.
+     */
     public long unsafeHandle() {
         return control(() -> nativeConnection().handle());
     }

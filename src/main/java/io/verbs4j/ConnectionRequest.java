@@ -53,7 +53,8 @@ public final class ConnectionRequest extends ConnectionOwner {
      * Accepts onto an unconnected RC queue pair of {@link #device()} ({@code rdma_accept}), and waits for the peer to
      * confirm. Post receives first: data can arrive before this returns.
      *
-     * @throws RdmaException if the peer has gone, the listener is closed, or the time runs out; the caller still has to close the queue pair
+     * @throws RdmaException if the peer has gone, the listener is closed, or the time runs out; the caller still has to
+     *     close the queue pair
      */
     public Connection accept(QueuePair queuePair, ConnectOptions options) throws InterruptedException {
         TimeLimit limit = TimeLimit.startingNow(options.timeout());

@@ -17,7 +17,10 @@ final class Connections {
     /** The connections whose handshake is under way, or has been abandoned and must be undone. Needs no lock. */
     final Set<Connection> handshakes = ConcurrentHashMap.newKeySet();
 
-    /** Ends the handshakes that are overdue or abandoned, and returns the milliseconds until the next is due. Under the lock. */
+    /**
+     * Ends the handshakes that are overdue or abandoned, and returns the milliseconds until the next is due. Under the
+     * lock.
+     */
     int advance() {
         int soonest = Integer.MAX_VALUE;
         if (!handshakes.isEmpty()) {

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What all objects of one open device share. Every control call runs under its lock; posting and polling do not. */
 final class Context {
-    /** How often the event thread looks for batches whose thread has died. */
+    /** The least time between two searches for batches whose thread has died. An idle device searches once a tick. */
     private static final Duration RESCUE_INTERVAL = Duration.ofMillis(500);
 
     private static final int RECHECK_MILLIS = 50;

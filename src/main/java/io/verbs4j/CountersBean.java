@@ -51,8 +51,7 @@ final class CountersBean implements DynamicMBean {
                         + (pair == null ? ".shared" : ".qp" + pair.number())
                         + (queue instanceof SendQueue ? ".send_" : ".receive_");
                 QueueCounters counters = queue.counters();
-                // Shared receive queues have no number, and on some devices neither have queue pairs: those are added
-                // up.
+                // Queues that have no number are added up: shared ones, and on some devices all.
                 values.merge(prefix + "requests", counters.requests(), Long::sum);
                 values.merge(prefix + "bytes", counters.bytes(), Long::sum);
                 values.merge(prefix + "failures", counters.failures(), Long::sum);

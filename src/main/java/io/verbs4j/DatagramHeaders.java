@@ -1,13 +1,13 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.ledger.Origin;
-import java.util.Set;
+import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.spi.Chain;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.Gid;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Set;
 
 /** Room for the 40 bytes that precede each received datagram, one for each slot of a receive queue. */
 final class DatagramHeaders {

@@ -11,11 +11,12 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 
 /**
- * A UD queue pair that is published at an IP address, in librdmacm's UDP port space. The library answers each {@linkplain
- * #lookUp lookup} of that address with the queue pair's number. Nothing is connected: a peer that has had its answer can go
- * on sending after this is closed. It belongs to its queue pair. Thread-safe.
+ * A UD queue pair that is published at an IP address, in librdmacm's UDP port space. The library answers each
+ * {@linkplain #lookUp lookup} of that address with the queue pair's number. Nothing is connected: a peer that has had
+ * its answer can go on sending after this is closed. It belongs to its queue pair. Thread-safe.
  *
- * <p>Both calls need {@link Capability#DATAGRAMS_BY_ADDRESS}, and a queue pair that has {@link #QUEUE_KEY}.
+ * <p>{@link #publish} and {@link #lookUp} need {@link Capability#DATAGRAMS_BY_ADDRESS}, and a queue pair that has
+ * {@link #QUEUE_KEY}.
  */
 public final class DatagramService extends Resource {
     /** The Q_Key of the port space ({@code RDMA_UDP_QKEY}), for {@link QueuePairBuilder#queueKey}. */
@@ -50,10 +51,11 @@ public final class DatagramService extends Resource {
     }
 
     /**
-     * Finds the queue pair that is published at an address ({@code rdma_connect}), and returns the handle with which one of
-     * ours sends to it. The caller closes the handle.
+     * Finds the queue pair that is published at an address ({@code rdma_connect}), and returns the handle with which
+     * one of ours sends to it. The caller closes the handle.
      *
-     * @throws RdmaException if the address cannot be reached, nothing is published there, the time runs out, or the queue pair is closed meanwhile
+     * @throws RdmaException if the address cannot be reached, nothing is published there, the time runs out, or the
+     *     queue pair is closed meanwhile
      */
     public static AddressHandle lookUp(QueuePair from, InetSocketAddress address, Duration timeout)
             throws InterruptedException {

@@ -15,12 +15,12 @@ import java.util.Objects;
 import java.util.function.Consumer;
 
 /**
- * An open RDMA device ({@code ibv_context}). It owns everything that is made from it, and closing it closes all of that.
- * Thread-safe.
+ * An open RDMA device ({@code ibv_context}). It owns everything that is made from it, and closing it closes all of
+ * that. Thread-safe.
  *
- * <p>If the device fails or is removed, the library lets go of it: outstanding requests fail with {@link
- * io.verbs4j.model.Status#DEVICE_REMOVED}, and listeners are told. Buffers stay readable until they are closed. Close the device, and
- * open it again when it is back.
+ * <p>If the device fails or is removed, the library lets go of it: outstanding requests fail with
+ * {@link io.verbs4j.model.Status#DEVICE_REMOVED}, and listeners are told. Buffers stay readable until they are closed.
+ * Close the device, and open it again when it is back.
  */
 public final class Device extends Resource {
     final Connections connections = new Connections();

@@ -22,11 +22,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A device's one thread: it takes the native events, runs handshakes, and keeps their deadlines. It runs no user code. */
 final class EventPump implements EventSink {
-    /** How often a back end gets to look for a removal that raises no event. */
+    /** The longest sleep. On waking, the thread looks for a removal that raised no event, and for dead threads' batches. */
     private static final int TICK_MILLIS = 1000;
 
     private static final int RETRY_MILLIS = 10;
     private static final Duration RETRY = Duration.ofMillis(RETRY_MILLIS);
+    private static final Duration JOIN_PATIENCE = Duration.ofSeconds(1);
 
     private final Device device;
     private final Context context;
@@ -79,11 +80,7 @@ final class EventPump implements EventSink {
             return; // an error cut the close short
         }
         Subscription.closeAll(List.copyOf(subscriptions));
-        try {
-            thread.join(1000);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        Threads.join(thread, Deadline.after(JOIN_PATIENCE));
     }
 
     /** Handshakes rely on this thread for their deadlines, so it outlives every error, a shortage of memory included. */

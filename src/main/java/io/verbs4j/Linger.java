@@ -15,13 +15,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bounded wait before a close, for traffic that the close would cut off. It takes no callback from the application: it
- * collects the device's entries, which later polls still deliver. Each step runs under the device's lock, and the waiting
- * between them does not.
+ * The bounded wait before a close, for traffic that the close would cut off. It takes no callback from the application:
+ * it collects the device's entries, which later polls still deliver. Each step runs under the device's lock, and the
+ * waiting between them does not.
  *
- * <p>First the send queues stop taking requests, and the sends and writes that were submitted get time to complete. Then some queue pairs are moved to the error state
- * and given time to flush: one whose last requests were unsignaled, since only a flush shows that they had not finished;
- * and one that takes from a shared receive queue, which would otherwise lose the receives that it has begun.
+ * <p>First the send queues stop taking requests, and the sends and writes that were submitted get time to complete.
+ * Then some queue pairs are moved to the error state and given time to flush: one whose last requests were unsignaled,
+ * since only a flush shows that they had not finished; and one that takes from a shared receive queue, which would
+ * otherwise lose the receives that it has begun.
  */
 final class Linger {
     static final String PROPERTY = "verbs4j.linger";

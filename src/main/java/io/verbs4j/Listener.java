@@ -26,9 +26,8 @@ import org.jspecify.annotations.Nullable;
  * Rdma#listen(InetSocketAddress, int) opened the devices}. Thread-safe.
  */
 public final class Listener extends Resource {
-    // There is one of these for each device, since each belongs to its device. They share their waiting requests, and
-    // the
-    // application holds the first, which stands for all.
+    // There is one of these for each device, since each belongs to its device. They share their waiting requests.
+    // The application holds the first, which stands for all.
 
     static final int DEFAULT_BACKLOG = 1024;
 

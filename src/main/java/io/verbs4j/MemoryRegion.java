@@ -20,11 +20,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Registered memory ({@code ibv_mr}), which is pinned unless it is {@link Access#ON_DEMAND} or a dma-buf. It belongs to its protection domain. Thread-safe.
+ * Registered memory ({@code ibv_mr}), which is pinned unless it is {@link Access#ON_DEMAND} or a dma-buf. It belongs to
+ * its protection domain. Thread-safe.
  *
- * <p>Once it is closed, no device or peer touches the pages, and requests still posted on them fail. Windows bound to the
- * region are closed with it. Memory that the library allocated is given back, and a view that was taken earlier reads
- * zeros. Neither the registration nor the region's own close holds up other calls on the device.
+ * <p>Once it is closed, no device or peer touches the pages, and requests still posted on them fail. Windows bound to
+ * the region are closed with it. Memory that the library allocated is given back, and a view that was taken earlier
+ * reads zeros. Neither the registration nor the region's own close holds up other calls on the device.
  */
 public final class MemoryRegion extends Resource {
     // Pinning and unpinning can take seconds, so they run under nativeCalls and not under the device's lock. The region

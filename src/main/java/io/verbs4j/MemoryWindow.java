@@ -1,11 +1,9 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.spi.NativeObject;
 import io.verbs4j.internal.spi.NativeWindow;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
 import java.util.EnumSet;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -133,8 +131,8 @@ public final class MemoryWindow extends Resource {
     }
 
     /**
-     * Returns what to run if the bind or invalidation that was just recorded succeeds, if anything. Either proves that the window has
-     * left the buffers of all earlier binds.
+     * Returns what to run if the bind or invalidation that was just recorded succeeds, if anything. Either proves that
+     * the window has left the buffers of all earlier binds.
      */
     @Nullable
     Runnable onSuccess() {
@@ -149,11 +147,6 @@ public final class MemoryWindow extends Resource {
             claim.release.run();
             claims.remove(claim);
         }
-    }
-
-    /** Destroys a queue pair after the windows that are bound through it. */
-    static void destroyParent(Resource parent, NativeObject object, ProtectionDomain domain) {
-        domain.windows.destroyParent(parent, object::destroy);
     }
 
     @Override

@@ -330,7 +330,10 @@ public final class ProtectionDomain extends Resource {
         return control(() -> new MemoryWindow(this));
     }
 
-    /** Returns the {@code ibv_pd} or {@code IWVProtectionDomain} pointer. It is valid until the close, and must not be freed. */
+    /**
+     * Returns the {@code ibv_pd} or {@code IWVProtectionDomain} pointer. It is valid until the close, and must not be
+     * freed.
+     */
     public long unsafeHandle() {
         return control(domain::handle);
     }

@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * A send queue and a receive queue ({@code ibv_qp}). It belongs to its protection domain, and is also closed with its
  * completion queues and its shared receive queue. Thread-safe.
  *
- * <p>Closing stops its traffic at once. Requests that are still outstanding then fail with {@link Status#CANCELLED}, in
- * the next polls of their completion queue.
+ * <p>A close first waits a moment for the sends and writes that were submitted. Requests that are still outstanding then
+ * fail with {@link Status#CANCELLED}, in the next polls of their completion queue.
  */
 public final class QueuePair extends Resource {
     private static final int MULTICAST_NUMBER = 0xffffff;
@@ -56,7 +56,7 @@ public final class QueuePair extends Resource {
     private final MulticastGroups groups = new MulticastGroups(this);
     private boolean created;
 
-    /** What events call the queue pair. A back end may replace the native one before it connects. */
+    /** The handle by which events name the queue pair. A back end may replace the native one before it connects. */
     private long firstHandle;
 
     private volatile QueuePairAttributes inEffect = QueuePairAttributes.empty();
@@ -390,7 +390,10 @@ public final class QueuePair extends Resource {
         }
     }
 
-    /** Returns the {@code ibv_qp}, {@code IWVQueuePair} or {@code IND2QueuePair} pointer. It is valid until the close, or on NetworkDirect until a connect is tried again; do not post on it or free it. */
+    /**
+     * Returns the {@code ibv_qp}, {@code IWVQueuePair} or {@code IND2QueuePair} pointer. It is valid until the close,
+     * or on NetworkDirect until a connect is tried again; do not post on it or free it.
+     */
     public long unsafeHandle() {
         return control(pair::handle);
     }
@@ -404,7 +407,7 @@ public final class QueuePair extends Resource {
         context.subjects.remove(firstHandle, this);
         queues.close(why, () -> {
             groups.detachAll();
-            MemoryWindow.destroyParent(this, pair, domain);
+            domain.windows.destroyParent(this, pair::destroy);
         });
     }
 

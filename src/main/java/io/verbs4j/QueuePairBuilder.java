@@ -84,7 +84,10 @@ public final class QueuePairBuilder {
         return this;
     }
 
-    /** Asks for room for inline data; 0 by default. A device may refuse, or grant more or less: see {@link QueuePair#maxInline()}. */
+    /**
+     * Asks for room for inline data; 0 by default. A device may refuse, or grant more or less: see
+     * {@link QueuePair#maxInline()}.
+     */
     public QueuePairBuilder maxInline(int bytes) {
         if (bytes < 0 || bytes > MAX_INLINE) {
             throw new IllegalArgumentException("maxInline must be from 0 to " + MAX_INLINE + ", not " + bytes);
@@ -120,7 +123,10 @@ public final class QueuePairBuilder {
         return this;
     }
 
-    /** Sets the local GID by the index that it has at {@link #build()}; the queue pair follows it if it moves. The default is {@link PortInfo#preferredGid()}, or for a peer of the other IP version the best of that version. */
+    /**
+     * Sets the local GID by the index that it has at {@link #build()}; the queue pair follows it if it moves. The
+     * default is {@link PortInfo#preferredGid()}, or for a peer of the other IP version the best of that version.
+     */
     public QueuePairBuilder gidIndex(int index) {
         gidIndex = index;
         return this;
@@ -163,7 +169,10 @@ public final class QueuePairBuilder {
         return tune(QueuePairAttribute.ACK_TIMEOUT, exponent);
     }
 
-    /** Sets how often an unanswered request is sent again, from 0 to 7. The default is 6, since Soft-RoCE takes 7 to mean for ever, and would then never report a peer that has died. */
+    /**
+     * Sets how often an unanswered request is sent again, from 0 to 7. The default is 6, since Soft-RoCE takes 7 to
+     * mean for ever, and would then never report a peer that has died.
+     */
     public QueuePairBuilder retryCount(int count) {
         return tune(QueuePairAttribute.RETRY_COUNT, count);
     }

@@ -266,7 +266,10 @@ final class QueuePairHealth extends DeferredWork.Task {
         refreshQuietly();
     }
 
-    /** Records a suspected cause, unless one is known. Its status is {@code FLUSHED}, so that the first real error replaces it. */
+    /**
+     * Records a suspected cause, unless one is known. Its status is {@code FLUSHED}, so that the first real error
+     * replaces it.
+     */
     void blame(Status cause, String reason) {
         firstFailure.compareAndSet(null, new Failure(Status.FLUSHED, cause, 0, reason));
     }

@@ -7,7 +7,6 @@ import io.verbs4j.internal.spi.ReceiveChain;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.Status;
-import java.util.Objects;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;

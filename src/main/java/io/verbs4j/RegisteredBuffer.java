@@ -239,7 +239,8 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         holdOrThrow();
         try {
             for (long done = 0; done < count; done += CHUNK) {
-                writableWindow(at + done).put(Memory.index(at + done), source, sourceOffset + (int) done, part(count, done));
+                writableWindow(at + done)
+                        .put(Memory.index(at + done), source, sourceOffset + (int) done, part(count, done));
             }
         } finally {
             endAccess(true);
@@ -264,7 +265,8 @@ public final class RegisteredBuffer extends BufferLifetime implements AutoClosea
         try {
             for (long done = 0; done < count; done += CHUNK) {
                 if (inwards) {
-                    writableWindow(at + done).put(Memory.index(at + done), other, position + (int) done, part(count, done));
+                    writableWindow(at + done)
+                            .put(Memory.index(at + done), other, position + (int) done, part(count, done));
                 } else {
                     other.put(position + (int) done, window(at + done), Memory.index(at + done), part(count, done));
                 }

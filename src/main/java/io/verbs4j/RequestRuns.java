@@ -37,7 +37,13 @@ final class RequestRuns {
         if (!fits(offset, length, count, stride, buffer.length)) {
             throw outOfRange(offset, length, count, stride, "local " + buffer);
         }
-        if (oneSided && !fits(remoteOffset, length, count, remoteStride, Objects.requireNonNull(remote).length())) {
+        if (oneSided
+                && !fits(
+                        remoteOffset,
+                        length,
+                        count,
+                        remoteStride,
+                        Objects.requireNonNull(remote).length())) {
             throw outOfRange(remoteOffset, length, count, remoteStride, remote.toString());
         }
 
@@ -47,7 +53,8 @@ final class RequestRuns {
         long details = queue.ring[2 * ((int) (queue.staged - 1) & queue.mask) + 1];
         if ((details & (WorkQueue.HOLDS | WorkQueue.SIGNALED)) == 0 && length > queue.maxInline) {
             int more = (int) Math.max(0, Math.min(count - 1, queue.room - (queue.staged - queue.retiredSoFar())));
-            writeRequests(queue, operation, more, buffer, offset, (int) length, stride, remote, remoteOffset, remoteStride);
+            writeRequests(
+                    queue, operation, more, buffer, offset, (int) length, stride, remote, remoteOffset, remoteStride);
             queue.commitAlike(more, token + 1, details, buffer);
             return 1 + more;
         }
@@ -71,7 +78,8 @@ final class RequestRuns {
                 && Long.compareUnsigned(steps * stride, size - length - offset) <= 0;
     }
 
-    private static IndexOutOfBoundsException outOfRange(long offset, long length, int count, long stride, String buffer) {
+    private static IndexOutOfBoundsException outOfRange(
+            long offset, long length, int count, long stride, String buffer) {
         return new IndexOutOfBoundsException("a run of " + count + " times " + length + " bytes, " + stride
                 + " apart from offset " + offset + " on, does not fit in the " + buffer);
     }

@@ -198,8 +198,7 @@ public abstract class Resource implements AutoCloseable {
             return;
         }
         if (kind == Kind.DEVICE) {
-            // What was waiting for the device's other objects can finish now, and nothing may wake its thread
-            // afterwards.
+            // Work that waited for the device's other objects can finish now. Nothing may wake its thread later.
             context.deferred.stop();
             context.deferred.runAll();
         }
@@ -275,11 +274,6 @@ public abstract class Resource implements AutoCloseable {
             parents.add(parent);
         }
         parent.children.add(this);
-    }
-
-    final void stopDependingOn(Resource parent) {
-        parent.children.remove(this);
-        parents.remove(parent);
     }
 
     /** Runs the rest of a construction, and closes the object if that fails. */

@@ -280,8 +280,9 @@ public final class SendQueue extends WorkQueue {
     }
 
     /**
-     * Stages a run of like requests, which are checked once and so cost about half as much. The request is a send, write or
-     * read of one segment that is not empty, without options. Each one after it has the next token, and ranges that lie a stride further on.
+     * Stages a run of like requests, which are checked once and so cost about half as much. The request is a send,
+     * write or read of one segment that is not empty, without options. Each one after it has the next token, and ranges
+     * that lie a stride further on.
      *
      * @param remoteStride the stride in the peer's buffer, which a send ignores
      * @return how many were accepted, which is less than the count if the queue is full or closed

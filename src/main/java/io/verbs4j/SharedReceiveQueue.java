@@ -6,7 +6,6 @@ import io.verbs4j.model.Capability;
 import io.verbs4j.model.EventType;
 import io.verbs4j.model.Limit;
 import io.verbs4j.model.RdmaException;
-import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -15,9 +14,6 @@ import org.jspecify.annotations.Nullable;
  * with. It belongs to its protection domain, and closing it closes the queue pairs that use it. Thread-safe.
  */
 public final class SharedReceiveQueue extends Resource {
-    /** How long a resize waits for another thread to submit its batch. */
-    private static final Duration BATCH_PATIENCE = Duration.ofSeconds(2);
-
     final NativeSharedQueue queue;
     final ProtectionDomain domain;
     final CompletionQueue completions;
@@ -74,7 +70,8 @@ public final class SharedReceiveQueue extends Resource {
      * Changes how many receives can be outstanding, up to the {@link Builder#maxDepth} ({@code ibv_modify_srq}). Those
      * that are posted stay. It needs {@link Capability#SHARED_QUEUE_RESIZE}.
      *
-     * @throws IllegalArgumentException if the depth is below the outstanding receives or the limit, or the completion queue lacks room
+     * @throws IllegalArgumentException if the depth is below the outstanding receives or the limit, or the completion
+     *     queue lacks room
      * @throws RdmaException if the device refuses. The queue is then closed, since a driver may have lost its receives
      */
     public void resize(int depth) {
@@ -86,7 +83,7 @@ public final class SharedReceiveQueue extends Resource {
         if (receives().isOwner()) {
             throw new IllegalStateException("submit the receives that this thread has staged before resizing " + this);
         }
-        long deadline = Deadline.after(BATCH_PATIENCE);
+        long deadline = Deadline.after(SlowPosting.BATCH_PATIENCE);
         for (int attempt = 0; !control(() -> tryResize(depth)); attempt++) {
             if (Deadline.nanosLeft(deadline) < 0 || Thread.currentThread().isInterrupted()) {
                 throw new RdmaException(
@@ -125,7 +122,10 @@ public final class SharedReceiveQueue extends Resource {
         }
     }
 
-    /** Returns the {@code ibv_srq} or {@code IWVSharedReceiveQueue} pointer. It is valid until the close; do not post on it or free it. */
+    /**
+     * Returns the {@code ibv_srq} or {@code IWVSharedReceiveQueue} pointer. It is valid until the close; do not post on
+     * it or free it.
+     */
     public long unsafeHandle() {
         return control(queue::handle);
     }

@@ -11,7 +11,8 @@ import java.time.Duration;
  * None takes the device's lock.
  */
 final class SlowPosting {
-    private static final Duration BATCH_PATIENCE = Duration.ofSeconds(2);
+    /** How long a thread waits for another's batch that stands still. */
+    static final Duration BATCH_PATIENCE = Duration.ofSeconds(2);
 
     /** An interrupt ends only a wait that has outlasted its spinning. */
     private static final int SPINS = 200;

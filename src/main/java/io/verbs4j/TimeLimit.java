@@ -7,7 +7,10 @@ import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-/** The time allowed for a connect or an accept. It includes any wait for the device's lock, behind another thread's slow call. */
+/**
+ * The time allowed for a connect or an accept. It includes any wait for the device's lock, behind another thread's slow
+ * call.
+ */
 record TimeLimit(Duration timeout, long deadline) {
     static TimeLimit startingNow(Duration timeout) {
         return new TimeLimit(timeout, Deadline.after(timeout));

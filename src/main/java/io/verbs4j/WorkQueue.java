@@ -15,8 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** What a {@link SendQueue} and a {@link ReceiveQueue} have in common. Thread-safe. */
 public abstract class WorkQueue extends Gate {
     // Requests are numbered from 0, and pass three counters: staged, posted and retired. A thread owns the gate from
-    // the
-    // first request of its batch until it submits, and advances the first two. The poller advances the third.
+    // the first request of its batch until it submits, and advances the first two. The poller advances the third.
     //
     // The ring maps a request to its token and buffers. It has more slots than the queue is deep, so a slot stays
     // untouched during its own callback, even though the handler may already post again.
@@ -47,10 +46,10 @@ public abstract class WorkQueue extends Gate {
     /** A receive that has not been retired. */
     static final int OUTSTANDING = 0x40;
 
-    static final int BUFFERS_SHIFT = 8;
-    static final int ONE_BUFFER = 1 << BUFFERS_SHIFT;
+    private static final int BUFFERS_SHIFT = 8;
+    private static final int ONE_BUFFER = 1 << BUFFERS_SHIFT;
     static final int VALUE_SHIFT = 20;
-    static final int MOST_BUFFERS = (1 << (VALUE_SHIFT - BUFFERS_SHIFT)) - 1;
+    private static final int MOST_BUFFERS = (1 << (VALUE_SHIFT - BUFFERS_SHIFT)) - 1;
 
     private static final Operation[] OPERATIONS = Operation.values();
     private static final VarHandle MODE = Handles.field(MethodHandles.lookup(), "mode", int.class);
@@ -380,7 +379,7 @@ public abstract class WorkQueue extends Gate {
     }
 
     /** Retires everything without callbacks, when the completion queue is closed first. */
-    void dropCallbacks() {
+    final void dropCallbacks() {
         long end = stagedSoFar();
         anyOutstanding(slot -> {
             if ((ring[2 * slot + 1] & HOLDS) != 0) {

@@ -1,6 +1,8 @@
 package io.verbs4j;
 
-/** Opens the package-private gate to tests. */
+import java.util.concurrent.locks.Lock;
+
+/** Opens the package-private gate, and a device's lock, to tests. */
 public final class GateProbe extends Gate {
     /** Runs a step inside the gate, and waits for its turn if need be. */
     public void inside(Runnable step) {
@@ -23,6 +25,11 @@ public final class GateProbe extends Gate {
         queue.beginCall();
         step.run();
         queue.endCall();
+    }
+
+    /** Returns the lock that every control call of an object's device takes. */
+    public static Lock deviceLock(Resource object) {
+        return object.context.lock;
     }
 
     public void awaitCalls() {

@@ -47,7 +47,10 @@ public enum Capability {
     SHARED_QUEUE_LIMIT,
     /** A port's state and MTU are known, and its changes are reported as events. Without this it always counts as active. */
     PORT_STATE,
-    /** A remote key works only through the queue pairs of its protection domain. Without this it works through all of its open device. */
+    /**
+     * A remote key works only through the queue pairs of its protection domain. Without this it works through all of
+     * its open device.
+     */
     DOMAIN_ISOLATION,
     /** A sleep can be ended by solicited messages alone. Without this, any completion ends a {@code pollSolicited}. */
     SOLICITED_EVENTS,

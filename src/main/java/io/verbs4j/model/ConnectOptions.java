@@ -27,8 +27,10 @@ public final class ConnectOptions {
         return DEFAULTS;
     }
 
-    /** Returns how many bytes of private data a connect, an accept or a reject can carry on every device: 56. Most
-     * carry more with an accept or a reject; see {@link Limit#ACCEPT_PRIVATE_DATA}. */
+    /**
+     * Returns how many bytes of private data a connect, an accept or a reject can carry on every device: 56. Most carry
+     * more with an accept or a reject; see {@link Limit#ACCEPT_PRIVATE_DATA}.
+     */
     public static int maxPrivateData() {
         return 56;
     }

@@ -8,7 +8,7 @@ public interface DeviceInfo {
     /** Returns the name that opens the device, such as {@code mlx5_0}. */
     String name();
 
-    /** Returns the back end's name: {@code ibverbs}, {@code soft} or {@code winverbs}. */
+    /** Returns the back end's name: {@code ibverbs}, {@code soft}, {@code networkdirect} or {@code winverbs}. */
     String provider();
 
     /** Returns the node GUID as an unsigned number. */

@@ -65,8 +65,9 @@ public interface PortInfo {
     }
 
     /**
-     * Returns the GID that queue pairs use unless told otherwise: one of this network namespace first, then a routable one before a link-local one, then RoCE v2
-     * before v1, then IPv4 before IPv6, then the lowest index. On InfiniBand it is the first.
+     * Returns the GID that queue pairs use unless told otherwise: one of this network namespace first, then a routable
+     * one before a link-local one, then RoCE v2 before v1, then IPv4 before IPv6, then the lowest index. On InfiniBand
+     * it is the first.
      */
     default Optional<GidEntry> preferredGid() {
         if (linkLayer() == LinkLayer.INFINIBAND) {

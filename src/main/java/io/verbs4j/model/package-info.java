@@ -1,4 +1,7 @@
-/** Immutable values, enums and exceptions. Later releases may add enum constants, and methods to the interfaces here, which only the library implements. */
+/**
+ * Immutable values, enums and exceptions. Later releases may add enum constants, and methods to the interfaces here,
+ * which only the library implements.
+ */
 @NullMarked
 package io.verbs4j.model;
 

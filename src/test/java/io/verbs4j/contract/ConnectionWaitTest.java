@@ -8,9 +8,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionRequest;
+import io.verbs4j.GateProbe;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.Resource;
 import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.RemoteBuffer;
@@ -20,7 +20,6 @@ import io.verbs4j.support.Eventually;
 import io.verbs4j.support.Outcomes;
 import io.verbs4j.support.TestDevice;
 import java.lang.ref.WeakReference;
-import java.lang.reflect.Field;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -47,15 +46,6 @@ final class ConnectionWaitTest {
         rig.close();
     }
 
-    /** Holding this is all that a slow control call does to other threads, and no real one is slow for certain. */
-    private Lock deviceLock() throws ReflectiveOperationException {
-        Field context = Resource.class.getDeclaredField("context");
-        Field lock = context.getType().getDeclaredField("lock");
-        context.setAccessible(true);
-        lock.setAccessible(true);
-        return (Lock) lock.get(context.get(rig.device));
-    }
-
     @Test
     void everyTimedWaitEndsWhileAnotherThreadsCallHasTheDevice() throws Exception {
         Ends ends = rig.connect();
@@ -67,7 +57,8 @@ final class ConnectionWaitTest {
         ConnectOptions brief = PATIENT.withTimeout(BRIEFLY);
         QueuePair spare = rig.newServer();
         QueuePair early = rig.newClient();
-        Lock lock = deviceLock();
+        // Holding the lock is all that a slow control call does to other threads, and no real one is sure to be slow.
+        Lock lock = GateProbe.deviceLock(rig.device);
 
         lock.lock();
         try {

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
+import io.verbs4j.GateProbe;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.Resource;
 import io.verbs4j.SendRequest;
 import io.verbs4j.WaitSet;
 import io.verbs4j.model.Access;
@@ -200,12 +200,7 @@ final class WaitingTest {
 
     @Test
     void postsAndPollsGoOnWhileTheDevicesLockIsHeld() throws Exception {
-        var contextField = Resource.class.getDeclaredField("context");
-        contextField.setAccessible(true);
-        Object context = contextField.get(rig.device);
-        var lockField = context.getClass().getDeclaredField("lock");
-        lockField.setAccessible(true);
-        Lock lock = (Lock) lockField.get(context);
+        Lock lock = GateProbe.deviceLock(rig.device);
         QueuePair unconnected = rig.domain.queuePair(completions).build();
         RemoteBuffer bad = RemoteBuffer.of(buffer.address(), 16, buffer.remote().key() ^ 0x5500);
         FutureTask<Boolean> traffic = new FutureTask<>(() -> {

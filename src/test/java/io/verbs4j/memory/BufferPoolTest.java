@@ -1,8 +1,5 @@
 package io.verbs4j.memory;
 
-import io.verbs4j.model.Access;
-import io.verbs4j.model.Capability;
-import io.verbs4j.PinnedMemory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -11,8 +8,11 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.verbs4j.BufferPool;
 import io.verbs4j.Device;
+import io.verbs4j.PinnedMemory;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.RegisteredBuffer;
+import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.support.ConnectionRig;

@@ -1,19 +1,19 @@
 package io.verbs4j.memory;
 
-import io.verbs4j.model.Capability;
-import io.verbs4j.CompletionQueue;
-import io.verbs4j.model.QueuePairType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.verbs4j.BufferPool;
 import io.verbs4j.Checkpoint;
+import io.verbs4j.CompletionQueue;
 import io.verbs4j.Device;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.RegisteredBuffer;
 import io.verbs4j.model.Access;
+import io.verbs4j.model.Capability;
+import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.SiteUsage;
 import io.verbs4j.support.TestDevice;
 import io.verbs4j.testing.LeakCheck;

@@ -13,8 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Every registration of this process, counted as the kernel counts: whole pages, and overlaps twice. One that pins nothing is
- * listed apart, and not counted. Nothing is called
- * under its lock, so a report never waits for a device.
+ * listed apart, and not counted. Nothing is called under its lock, so a report never waits for a device.
  */
 public final class Ledger {
     private static final String BUDGET_PROPERTY = "verbs4j.pinBudget";

@@ -11,7 +11,6 @@ import io.verbs4j.model.Operation;
 import io.verbs4j.model.QueuePairType;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RemoteBuffer;
-import java.util.Objects;
 import java.util.Set;
 
 /** What one send queue may be asked to do. Each check throws a message that says what to change. */
