@@ -5,7 +5,7 @@ import java.io.IOException;
 
 /**
  * Runs a test whose other end is a stock C tool. It makes a {@link TestEnd}, connects its queue pairs by the tool's
- * handshake, and moves the traffic with {@link PingPong} or {@link Streaming}.
+ * handshake, and moves the traffic with a {@link Loop}.
  */
 public interface ForeignPeer {
     /**

@@ -12,16 +12,15 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
-import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
 /** A ping-pong or a stream through a {@link MessageChannel}. An empty message ends a stream, and another answers it. */
-public final class MessageLoop implements LayerLoop {
+final class MessageLoop implements LayerLoop {
     /** Shorter messages go from an array, and those of a stream share requests. The rest go from registered memory. */
     private static final int LEAST_REGISTERED = 16 << 10;
 
     private static final Duration FOREVER = Duration.ofDays(365);
-    private static final int MESSAGES_PER_LOOK = 64;
+    private static final int MESSAGES_PER_CLOCK_READ = 64;
 
     private final TestEnd end;
     private final ProtectionDomain domain;
@@ -30,13 +29,13 @@ public final class MessageLoop implements LayerLoop {
     private final @Nullable MessageServer server;
     private final Message message = new Message();
     private final byte[] array = new byte[LEAST_REGISTERED];
-    private final Histogram roundTrips = Timing.newHistogram();
+    private final RoundTrips roundTrips = new RoundTrips();
     private @Nullable MessageChannel channel;
     private @Nullable RegisteredBuffer buffer;
     private @Nullable Payload payload;
 
     /** Listens at a free port of an address, if there is one. */
-    public MessageLoop(TestEnd end, @Nullable InetAddress listenAt, Duration timeout) {
+    MessageLoop(TestEnd end, @Nullable InetAddress listenAt, Duration timeout) {
         this.end = end;
         this.timeout = timeout;
         domain = end.queuePairs().get(0).domain();
@@ -104,32 +103,27 @@ public final class MessageLoop implements LayerLoop {
     }
 
     private Timing pingPong(MessageChannel peer, Round round) throws IOException {
-        long start = System.nanoTime();
-        long last = start;
+        roundTrips.start();
         for (long turn = 0; turn < round.iterations(); turn++) {
-            last = playTurn(peer, round, turn, last);
+            playTurn(peer, round, turn);
         }
-        long now = System.nanoTime();
-        roundTrips.recordValue(Math.min(now - last, roundTrips.getHighestTrackableValue()));
-        return new Timing(round.iterations(), now - start, roundTrips);
+        roundTrips.record();
+        return roundTrips.timing();
     }
 
     /** Reads the clock while the message is under way. */
-    private long playTurn(MessageChannel peer, Round round, long turn, long last) throws IOException {
+    private void playTurn(MessageChannel peer, Round round, long turn) throws IOException {
         if (!end.leads) {
             receive(peer, round, turn);
         }
         send(peer, round, turn);
-        long now = last;
         if (turn > 0) {
-            now = System.nanoTime();
-            roundTrips.recordValue(Math.min(now - last, roundTrips.getHighestTrackableValue()));
+            roundTrips.record();
         }
         end.watchdog.advance(1);
         if (end.leads) {
             receive(peer, round, turn);
         }
-        return now;
     }
 
     private Timing stream(MessageChannel peer, Round round) throws IOException {
@@ -140,7 +134,7 @@ public final class MessageLoop implements LayerLoop {
         while (sent < limit) {
             send(peer, round, sent++);
             end.watchdog.advance(1);
-            if (round.isTimed() && sent % MESSAGES_PER_LOOK == 0 && System.nanoTime() - deadline >= 0) {
+            if (round.isTimed() && sent % MESSAGES_PER_CLOCK_READ == 0 && System.nanoTime() - deadline >= 0) {
                 break;
             }
         }

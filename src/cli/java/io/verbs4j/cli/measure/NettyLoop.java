@@ -44,7 +44,7 @@ final class NettyLoop implements LayerLoop {
     private final ManualIoEventLoop loop;
     private final @Nullable Channel server;
     private final ArrayDeque<ByteBuf> arrived = new ArrayDeque<>();
-    private final Histogram roundTrips = Timing.newHistogram();
+    private final RoundTrips roundTrips = new RoundTrips();
     private @Nullable Channel channel;
     private @Nullable String failure;
     private @Nullable RegisteredBuffer buffer;
@@ -173,8 +173,7 @@ final class NettyLoop implements LayerLoop {
     }
 
     private Timing pingPong(Channel peer, Round round) {
-        long start = System.nanoTime();
-        long last = start;
+        roundTrips.start();
         for (long turn = 0; turn < round.iterations(); turn++) {
             if (!end.leads) {
                 receive(round, turn);
@@ -184,12 +183,10 @@ final class NettyLoop implements LayerLoop {
             if (end.leads) {
                 receive(round, turn);
             }
-            long now = System.nanoTime();
-            roundTrips.recordValue(Math.min(now - last, roundTrips.getHighestTrackableValue()));
-            last = now;
+            roundTrips.record();
             end.watchdog.advance(1);
         }
-        return new Timing(round.iterations(), last - start, roundTrips);
+        return roundTrips.timing();
     }
 
     private Timing stream(Channel peer, Round round) {

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A verified round has no more messages than slots, so that all are filled before it and checked after it, outside
  * the time. In a timed round of sends, an empty message tells the receiver that no more will come.
  */
-public final class Streaming implements Loop, CompletionHandler {
+final class Streaming implements Loop, CompletionHandler {
     /** Keeps {@link #sweep} short and often called, so that the JIT compiles it once, as a method, during the warm-up. */
     private static final int SWEEPS_PER_CALL = 4;
 
@@ -88,7 +88,7 @@ public final class Streaming implements Loop, CompletionHandler {
      * @param targets the peer's memory for each queue pair, of {@link TestEnd#span()} bytes; empty if this end neither
      *     writes nor reads
      */
-    public Streaming(TestEnd end, List<RemoteBuffer> targets) {
+    Streaming(TestEnd end, List<RemoteBuffer> targets) {
         this.end = end;
         settings = end.settings;
         traffic = settings.traffic();

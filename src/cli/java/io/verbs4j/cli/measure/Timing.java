@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * What one end measured in a round.
  *
  * @param messages the round trips, or the requests of all queue pairs; at an end that only receives, the receives
- * @param roundTrips in nanoseconds, at the end that starts a ping-pong; valid until its next round
+ * @param roundTrips in nanoseconds, in a latency test; valid until that end's next round
  */
 public record Timing(long messages, long nanos, @Nullable Histogram roundTrips) {
     public static final Timing NONE = new Timing(0, 0, null);

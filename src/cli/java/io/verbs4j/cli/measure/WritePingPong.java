@@ -1,14 +1,8 @@
 package io.verbs4j.cli.measure;
 
-import io.verbs4j.Completion;
-import io.verbs4j.CompletionHandler;
-import io.verbs4j.RegisteredBuffer;
-import io.verbs4j.SendQueue;
 import io.verbs4j.model.RemoteBuffer;
-import io.verbs4j.model.RequestFailure;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
-import org.HdrHistogram.Histogram;
 
 /**
  * Writes a message to and fro, as {@code ib_write_lat} does. A write makes no completion at its target, so each end
@@ -17,40 +11,29 @@ import org.HdrHistogram.Histogram;
  * <p>A device may place the bytes of one write in any order. So under {@code --verify} the count follows the message in a
  * write of its own.
  */
-final class WritePingPong implements Loop, CompletionHandler {
-    /** See {@link PingPong}. */
-    private static final int CALLS_PER_ROUND = 64;
-
-    private final TestEnd end;
-    private final SendQueue sends;
-    private final RegisteredBuffer buffer;
+final class WritePingPong extends LatencyLoop {
     private final ByteBuffer memory;
     private final RemoteBuffer target;
-    private final Payload payload;
-    private final boolean verify;
+
+    /** Where the peer's writes land in the buffer. */
     private final int inbox;
 
-    /** perftest's server writes first. */
+    /** Whether this end writes first: the leader does, but against perftest the server. */
     private final boolean starts;
-
-    private final Histogram roundTrips = Timing.newHistogram();
 
     private Round round = Round.counted(0, 0);
     private int size;
+
+    /** The offset of the byte that counts the turns. */
     private int flag;
+
     private long sent;
     private long received;
-    private long lastClock;
-    private int awaited;
 
     WritePingPong(TestEnd end, RemoteBuffer target) {
-        this.end = end;
+        super(end);
         this.target = target;
-        sends = end.queuePairs().get(0).sends();
-        buffer = end.buffer();
         memory = buffer.view();
-        payload = new Payload(buffer);
-        verify = end.settings.verify();
         inbox = (int) end.layout.exposed(0);
         starts = end.leads != end.stockPeer;
     }
@@ -63,8 +46,8 @@ final class WritePingPong implements Loop, CompletionHandler {
         sent = 0;
         received = 0;
         roundTrips.reset();
-        // perftest has no barrier between sizes, and may have written already. Its sizes grow, so their flags are
-        // unused.
+        // perftest has no barrier between sizes, and may have written the flag already.
+        // Its sizes only grow, so no earlier round has touched that byte.
         if (!end.stockPeer) {
             memory.put(inbox + flag, (byte) 0);
         }
@@ -76,30 +59,24 @@ final class WritePingPong implements Loop, CompletionHandler {
         if (!starts) {
             awaitMessage();
         }
-        long start = System.nanoTime();
-        lastClock = start;
+        roundTrips.start();
         write();
         awaitCompletions();
-        long turnsPerCall = 1 + round.iterations() / CALLS_PER_ROUND;
-        while (sent < round.iterations()) {
-            play(Math.min(turnsPerCall, round.iterations() - sent));
-        }
+        play(round.iterations() - 1);
         if (starts) {
             awaitMessage();
-            clock();
+            roundTrips.record();
         }
         end.watchdog.setRunning(false);
-        return new Timing(Math.max(1, starts ? sent : sent - 1), Math.max(1, lastClock - start), roundTrips);
+        return roundTrips.timing();
     }
 
-    private void play(long turns) throws InterruptedException {
-        for (long left = turns; left > 0; left--) {
-            awaitMessage();
-            write();
-            clock();
-            awaitCompletions();
-            end.watchdog.advance(1);
-        }
+    @Override
+    void playTurn() throws InterruptedException {
+        awaitMessage();
+        write();
+        roundTrips.record();
+        awaitCompletions();
     }
 
     private void awaitMessage() {
@@ -127,33 +104,5 @@ final class WritePingPong implements Loop, CompletionHandler {
         }
         awaited = sends.submit();
         sent++;
-    }
-
-    private void awaitCompletions() throws InterruptedException {
-        while (awaited > 0) {
-            end.await(this);
-        }
-    }
-
-    private void clock() {
-        long now = System.nanoTime();
-        roundTrips.recordValue(Math.min(now - lastClock, roundTrips.getHighestTrackableValue()));
-        lastClock = now;
-    }
-
-    /** Each message was checked as it came. */
-    @Override
-    public Compared check(Round done) {
-        return payload.takeCompared();
-    }
-
-    @Override
-    public void onSuccess(Completion completion) {
-        awaited--;
-    }
-
-    @Override
-    public void onFailure(Completion completion, RequestFailure failure) {
-        throw end.alarm.raise(failure.toException());
     }
 }

@@ -11,7 +11,6 @@ import io.verbs4j.cli.measure.ForeignPeer;
 import io.verbs4j.cli.measure.LatencyResult;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Observer;
-import io.verbs4j.cli.measure.PingPong;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.TestEnd;
@@ -45,7 +44,7 @@ public final class RcPingPong implements ForeignPeer {
         try (Watchdog watchdog = new Watchdog(control.timeout(), observer);
                 Device device = choice.open()) {
             TestEnd end = new TestEnd(device, choice, settings, !control.isServer(), true, watchdog);
-            Loop loop = new PingPong(end);
+            Loop loop = Loop.of(end, List.of());
             try (Exchange exchange = new SocketExchange(control, "ibv_rc_pingpong", observer, watchdog.alarm)) {
                 connect(end, exchange);
             }
