@@ -1,5 +1,7 @@
 package io.verbs4j.cli.command;
 
+import static io.verbs4j.cli.common.Output.word;
+
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
@@ -12,7 +14,6 @@ import io.verbs4j.model.Limit;
 import io.verbs4j.model.PortInfo;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -49,10 +50,6 @@ public final class DevicesCommand implements Callable<Integer> {
         return 0;
     }
 
-    private static String word(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT);
-    }
-
     private static String guid(DeviceInfo device) {
         return HexFormat.of().toHexDigits(device.guid());
     }
@@ -71,9 +68,7 @@ public final class DevicesCommand implements Callable<Integer> {
         if (!device.supports(Capability.RELIABLE_CONNECTIONS)) {
             output.text("  no RC queue pairs: only programs that send datagrams can use it");
         }
-        wrap(
-                "capabilities",
-                device.capabilities().stream().map(DevicesCommand::word).toList());
+        wrap("capabilities", device.capabilities().stream().map(Output::word).toList());
         wrap(
                 "limits",
                 Stream.of(Limit.values())

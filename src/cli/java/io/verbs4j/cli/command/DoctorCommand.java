@@ -40,7 +40,7 @@ public final class DoctorCommand implements Callable<Integer> {
     }
 
     private void print(Finding finding) {
-        String status = finding.status().name().toLowerCase(Locale.ROOT);
+        String status = Output.word(finding.status());
         JsonObject json = new JsonObject();
         json.addProperty("check", finding.check());
         json.addProperty("subject", finding.subject());

@@ -1,7 +1,10 @@
 package io.verbs4j.cli.command;
 
+import static io.verbs4j.cli.common.Output.word;
+
 import com.google.gson.JsonObject;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.DeviceOptions;
 import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.common.Seconds;
 import io.verbs4j.fabric.SubnetAdministrator;
@@ -25,7 +28,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** {@code verbs4j fabric}. */
+/** {@code verbs4j fabric}. It has a {@code -d} and an {@code -i} of its own, since it needs no GID and only InfiniBand will do. */
 @Command(name = "fabric", description = "Shows InfiniBand's subnet manager, and its nodes or the path to a port.")
 public final class FabricCommand implements Callable<Integer> {
     private static final int HIGHEST_LID = 0xbfff;
@@ -81,16 +84,13 @@ public final class FabricCommand implements Callable<Integer> {
     }
 
     private SubnetAdministrator open() {
-        if (port != null && (port < 1 || port > 255)) {
-            throw CommandFailure.usage("--ib-port must be from 1 to 255, not " + port);
-        }
-        String device = name != null ? name : System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
-        boolean named = name != null || (device != null && !device.isBlank());
-        if (port != null && !named) {
+        DeviceOptions.checkPort(port);
+        String device = name != null ? name : DeviceOptions.configuredName();
+        if (port != null && device == null) {
             throw CommandFailure.usage("--ib-port needs --device");
         }
         try {
-            return named && device != null
+            return device != null
                     ? SubnetAdministrator.open(device, port == null ? 0 : port, timeout)
                     : SubnetAdministrator.open(timeout);
         } catch (IllegalArgumentException e) {
@@ -122,10 +122,6 @@ public final class FabricCommand implements Callable<Integer> {
         } catch (UnknownHostException notALiteral) {
             return Gid.NONE;
         }
-    }
-
-    private static String word(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT);
     }
 
     private static String hex(long guid) {

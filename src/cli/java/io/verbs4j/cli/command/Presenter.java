@@ -50,11 +50,7 @@ final class Presenter implements Observer {
 
     /** Asks /proc, since {@code System.console()} says nothing about stderr. */
     private static boolean stderrIsTerminal() {
-        try {
-            return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/|tty).*");
-        } catch (IOException notLinux) {
-            return false;
-        }
+        return Host.descriptor(2).orElse("").matches("/dev/(pts/|tty).*");
     }
 
     List<JsonObject> rows() {

@@ -36,13 +36,23 @@ public final class DeviceOptions {
 
     /** Chooses a device, and says so on stderr if that is the software device by default. */
     public DeviceChoice choose(Output output) {
-        if (port != null && (port < 1 || port > 255)) {
-            throw CommandFailure.usage("--ib-port must be from 1 to 255, not " + port);
-        }
+        checkPort(port);
         if (gidIndex != null && (gidIndex < 0 || gidIndex > 255)) {
             throw CommandFailure.usage("--gid-index must be from 0 to 255, not " + gidIndex);
         }
         return new DeviceChoice(name != null ? name : defaultName(output), port, gidIndex);
+    }
+
+    public static void checkPort(@Nullable Integer port) {
+        if (port != null && (port < 1 || port > 255)) {
+            throw CommandFailure.usage("--ib-port must be from 1 to 255, not " + port);
+        }
+    }
+
+    /** Returns the device that {@code -Dverbs4j.device} or else {@code VERBS4J_DEVICE} names, if any. */
+    public static @Nullable String configuredName() {
+        String named = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
+        return named == null || named.isBlank() ? null : named;
     }
 
     /** Returns the device to use when none is named. The software device never stands in for a NIC that is broken. */
@@ -50,8 +60,7 @@ public final class DeviceOptions {
         try (Device device = Rdma.open()) {
             return device.name();
         } catch (RdmaException none) {
-            String named = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
-            List<DeviceInfo> devices = named == null || named.isBlank() ? Rdma.devices() : List.of();
+            List<DeviceInfo> devices = configuredName() == null ? Rdma.devices() : List.of();
             if (devices.isEmpty()
                     || !devices.stream().allMatch(DeviceInfo::isSoftware)
                     || Doctor.kernelKnowsAdapter()) {

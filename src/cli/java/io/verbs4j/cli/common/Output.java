@@ -1,5 +1,6 @@
 package io.verbs4j.cli.common;
 
+import java.util.Locale;
 import com.google.gson.JsonObject;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -58,6 +59,11 @@ public final class Output {
         PrintWriter err = command.commandLine().getErr();
         err.print(text);
         err.flush();
+    }
+
+    /** Returns a constant as the output spells it, such as {@code roce_v2}. */
+    public static String word(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
     }
 
     /** Makes text from a peer or a device safe for one line of a terminal. */

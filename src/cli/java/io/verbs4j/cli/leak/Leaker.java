@@ -1,5 +1,6 @@
 package io.verbs4j.cli.leak;
 
+import io.verbs4j.cli.common.Host;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
@@ -64,7 +65,7 @@ final class Leaker {
         JsonObject state = new JsonObject();
         state.addProperty("leaked_regions", PinnedMemory.regions().size());
         state.addProperty("leaked_bytes", PinnedMemory.pinnedBytes());
-        state.addProperty("kernel_pinned_bytes", kernelPinnedBytes());
+        state.addProperty("kernel_pinned_bytes", Host.kernelPinnedBytes("self").orElse(0L));
         JsonArray sites = new JsonArray();
         for (var usage : PinnedMemory.sites()) {
             JsonObject site = new JsonObject();
@@ -77,15 +78,7 @@ final class Leaker {
         return state;
     }
 
-    private static long kernelPinnedBytes() {
-        try {
-            Matcher line =
-                    Pattern.compile("VmPin:\\s*(\\d+) kB").matcher(Files.readString(Path.of("/proc/self/status")));
-            return line.find() ? 1024 * Long.parseLong(line.group(1)) : 0;
-        } catch (IOException notLinux) {
-            return 0;
-        }
-    }
+    
 
     /** Hooks run side by side, so this one watches the ledger while the library's works. */
     private static void tellWhatIsLeft() {

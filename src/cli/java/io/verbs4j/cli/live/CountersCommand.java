@@ -105,8 +105,7 @@ public final class CountersCommand implements Callable<Integer> {
         if (name != null) {
             return List.of(name);
         }
-        String named = System.getProperty("verbs4j.device", System.getenv("VERBS4J_DEVICE"));
-        List<String> hardware = named != null && !named.isBlank()
+        List<String> hardware = DeviceOptions.configuredName() != null
                 ? List.of()
                 : Rdma.devices().stream()
                         .filter(info -> !info.isSoftware())

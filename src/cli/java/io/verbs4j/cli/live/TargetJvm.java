@@ -3,6 +3,7 @@ package io.verbs4j.cli.live;
 import com.sun.tools.attach.AttachNotSupportedException;
 import com.sun.tools.attach.VirtualMachine;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Host;
 import io.verbs4j.internal.base.Deadline;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -29,7 +30,7 @@ final class TargetJvm implements AutoCloseable {
     private static final long SIGQUIT_BIT = 1 << 2;
     private static final Pattern BACK_END = Pattern.compile("libibverbs|libsoftverbs");
 
-    final long pid;
+    private final long pid;
     private final JMXConnector connector;
 
     private TargetJvm(long pid, JMXConnector connector) {
@@ -103,19 +104,12 @@ final class TargetJvm implements AutoCloseable {
     }
 
     private static Optional<String> status(long pid, String field) {
-        try {
-            return Files.readAllLines(Path.of("/proc/" + pid + "/status"), StandardCharsets.ISO_8859_1).stream()
-                    .filter(line -> line.startsWith(field + ":"))
-                    .map(line -> line.substring(field.length() + 1).strip())
-                    .findFirst();
-        } catch (IOException notLinux) {
-            return Optional.empty();
-        }
+        return Host.status(Long.toString(pid), field);
     }
 
     /** Returns the bytes of {@code VmPin}, where the system has it. */
     Optional<Long> kernelPinnedBytes() {
-        return status(pid, "VmPin").map(text -> 1024 * Long.parseLong(text.replaceAll("\\D", "")));
+        return Host.kernelPinnedBytes(Long.toString(pid));
     }
 
     MBeanServerConnection server() throws IOException {

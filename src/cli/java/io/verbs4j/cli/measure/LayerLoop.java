@@ -7,15 +7,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A loop through a layer above the verbs, which makes a connection of its own. One thread makes, runs and closes it. */
 public interface LayerLoop extends Loop, AutoCloseable {
-    /** Returns a loop that listens at a free port of an address, if there is one, or null for the verbs themselves. */
-    static @Nullable LayerLoop of(Layer layer, TestEnd end, @Nullable InetAddress listenAt, Duration timeout) {
+    /** Returns the loop of a layer other than the verbs. Given an address, it listens at a free port there. */
+    static LayerLoop of(Layer layer, TestEnd end, @Nullable InetAddress listenAt, Duration timeout) {
         return switch (layer) {
-            case VERBS -> null;
+            case VERBS -> throw new IllegalArgumentException("the verbs need no connection of their own");
             case MESSAGES -> new MessageLoop(end, listenAt, timeout);
             case NETTY -> new NettyLoop(end, listenAt, timeout);
         };
     }
 
+    /** Returns where this end listens, or null if it is the one that connects. */
     @Nullable
     InetSocketAddress address();
 

@@ -10,15 +10,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param endpoints one for each queue pair, unless they connect by address
  * @param listener where the rank listens, if it follows and they connect by address
- * @param service where its message server listens, if it follows in a test of that layer
+ * @param service where its message or Netty server listens, if it follows in a test of such a layer
  */
 record ConnectInfo(
         List<Endpoint> endpoints,
         @Nullable InetSocketAddress listener,
         @Nullable InetSocketAddress service) {
-    ConnectInfo(List<Endpoint> endpoints, @Nullable InetSocketAddress listener) {
-        this(endpoints, listener, null);
-    }
 
     ConnectInfo {
         endpoints = List.copyOf(endpoints);

@@ -140,7 +140,7 @@ final class ControlChannel implements AutoCloseable {
         return take(Map.of(expected, body -> Wire.decode(body, type)));
     }
 
-    /** Waits for one of some signals, for as long as the peer is alive.  */
+    /** Waits for one of some signals, for as long as the peer is alive. */
     <T> T take(Map<Signal, Function<byte[], T>> decoders) throws InterruptedException {
         alarm.check();
         return decode(inbox.take(), decoders);

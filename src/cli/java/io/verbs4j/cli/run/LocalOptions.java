@@ -21,9 +21,6 @@ public record LocalOptions(
         Duration timeout,
         @Nullable Integer cpu,
         boolean besideCpu) {
-    public LocalOptions(DeviceChoice device, @Nullable String bind, Duration timeout) {
-        this(device, bind, timeout, null, false);
-    }
 
     /** A loopback or wildcard address suits the handshake, but says nothing of where the device can be reached. */
     InetAddress listeningAddress(Device opened) {

@@ -15,6 +15,6 @@ public record Plan(Settings settings, int ranks, Duration warmUp, boolean spread
     public static final int MAX_RANKS = 512;
 
     Wire.Role role(int rank) {
-        return new Wire.Role(settings, rank, spread ? ranks : 0, layer == Layer.VERBS ? null : layer);
+        return new Wire.Role(settings, rank, spread ? ranks : 0, layer);
     }
 }

@@ -4,6 +4,7 @@ import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.LayerLoop;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Settings;
@@ -26,7 +27,7 @@ final class Rank implements AutoCloseable {
     private final Settings settings;
     private final Duration timeout;
     private final @Nullable Listener listener;
-    private final @Nullable LayerLoop messages;
+    private final @Nullable LayerLoop layerLoop;
     private @Nullable BitSet formerCores;
 
     /** Sets the rank up. With the connection manager, one that follows listens on {@code bind} or its own address. */
@@ -45,9 +46,9 @@ final class Rank implements AutoCloseable {
         if (listener != null) {
             watchdog.alarm.onRaised(listener::close);
         }
-        messages = role.layer() != null
-                ? LayerLoop.of(role.layer(), end, role.leads() ? null : local.listeningAddress(device), timeout)
-                : null;
+        layerLoop = role.layer() == Layer.VERBS
+                ? null
+                : LayerLoop.of(role.layer(), end, role.leads() ? null : local.listeningAddress(device), timeout);
     }
 
     ConnectInfo connectInfo() {
@@ -56,7 +57,7 @@ final class Rank implements AutoCloseable {
                         ? List.of()
                         : end.allQueuePairs().stream().map(QueuePair::endpoint).toList(),
                 listener == null ? null : listener.localAddress(),
-                messages == null ? null : messages.address());
+                layerLoop == null ? null : layerLoop.address());
     }
 
     /** Connects every queue pair. Only a leader ever connects to an address, and nothing is sent yet. */
@@ -65,7 +66,7 @@ final class Rank implements AutoCloseable {
         InetSocketAddress address = partner.listener();
         requireFit(partner.endpoints().size() == (settings.rdmaCm() ? 0 : queuePairs.size())
                 && (address != null) == (settings.rdmaCm() && role.leads())
-                && (partner.service() != null) == (messages != null && role.leads()));
+                && (partner.service() != null) == (layerLoop != null && role.leads()));
         for (int index = 0; index < queuePairs.size(); index++) {
             QueuePair queuePair = queuePairs.get(index);
             if (listener != null) {
@@ -76,8 +77,8 @@ final class Rank implements AutoCloseable {
                 end.connect(queuePair, partner.endpoints().get(index));
             }
         }
-        if (messages != null) {
-            messages.connect(partner.service());
+        if (layerLoop != null) {
+            layerLoop.connect(partner.service());
         }
     }
 
@@ -100,7 +101,7 @@ final class Rank implements AutoCloseable {
     Loop start(Wire.Targets partner) {
         requireFit(partner.buffers().size() == (end.needsTargets() ? settings.queuePairs() : 0)
                 && partner.buffers().stream().allMatch(target -> target.length() == end.span()));
-        Loop loop = messages != null ? messages : Loop.of(end, partner.buffers());
+        Loop loop = layerLoop != null ? layerLoop : Loop.of(end, partner.buffers());
         moveToCores();
         return loop;
     }
@@ -139,8 +140,8 @@ final class Rank implements AutoCloseable {
 
     @Override
     public void close() {
-        if (messages != null) {
-            messages.close();
+        if (layerLoop != null) {
+            layerLoop.close();
         }
         if (formerCores != null) {
             Cores.confine(formerCores);

@@ -58,24 +58,14 @@ final class Wire {
      * A test, and one rank's part in it. An even rank leads.
      *
      * @param spreadRanks how many ranks divide this host's cores among them, or 0 to leave that to the scheduler
-     * @param layer what carries the traffic, if not the verbs themselves
+     * @param layer what carries the traffic
      */
-    record Role(
-            Settings settings,
-            int rank,
-            int spreadRanks,
-            @Nullable Layer layer) {
+    record Role(Settings settings, int rank, int spreadRanks, Layer layer) {
         Role {
             Objects.requireNonNull(settings, "the settings are missing");
             Settings.within("the rank", rank, 0, Plan.MAX_RANKS - 1);
             Settings.within("the number of ranks", spreadRanks, 0, Plan.MAX_RANKS);
-            if (layer != null) {
-                layer.check(settings);
-            }
-        }
-
-        Role(Settings settings, int rank, int spreadRanks) {
-            this(settings, rank, spreadRanks, null);
+            Objects.requireNonNull(layer, "the layer is unknown").check(settings);
         }
 
         boolean leads() {

@@ -82,7 +82,7 @@ public final class SelfTestCommand implements Callable<Integer> {
                     domain.allocate("selftest", Transfers.BUFFER_BYTES, rights).buffer();
             Transfers transfers = new Transfers(near, far, completions, local, remote, TIMEOUT);
             for (Operation operation : List.of(Operation.SEND, Operation.WRITE, Operation.READ)) {
-                passed(operation.name().toLowerCase(Locale.ROOT), transfers.copy(operation));
+                passed(Output.word(operation), transfers.copy(operation));
             }
             print("atomics", atomics ? "ok" : "skipped", atomics ? transfers.atomics() : "the device has none");
         }

@@ -8,6 +8,7 @@ import com.google.gson.JsonParser;
 import io.verbs4j.PinnedMemory;
 import io.verbs4j.cli.Main;
 import io.verbs4j.cli.measure.Compared;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Round;
 import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Traffic;
@@ -60,8 +61,9 @@ final class HandshakeTest {
             false,
             false,
             Transport.DEFAULT);
+    private static final Wire.Role FOLLOWER = new Wire.Role(SETTINGS, 1, 0, Layer.VERBS);
     private static final ConnectInfo CONNECT_INFO =
-            new ConnectInfo(List.of(Endpoint.builder(5).build()), null);
+            new ConnectInfo(List.of(Endpoint.builder(5).build()), null, null);
     private static final String GID = "00:00:00:00:00:00:00:00:00:00:ff:ff:7f:00:00:01:";
 
     /** Returns what a peer of each kind sends first, with addresses that lead nowhere. */
@@ -74,7 +76,7 @@ final class HandshakeTest {
                     + "0000:0001:000005:000001:00000001:0000000000001000:" + GID + "00000000:\0");
         }
         byte[] first = words.contains("--listen")
-                ? ControlChannel.frame(Signal.SET_UP, Wire.encode(new Wire.Role(SETTINGS, 1, 0)))
+                ? ControlChannel.frame(Signal.SET_UP, Wire.encode(FOLLOWER))
                 : ControlChannel.frame(Signal.CONNECT_INFO, Wire.encode(CONNECT_INFO));
         return ByteBuffer.allocate(ControlChannel.OPENING.length + first.length)
                 .put(ControlChannel.OPENING)
@@ -187,7 +189,7 @@ final class HandshakeTest {
             "queue_pairs":1,"tx_depth":8 | "queue_pairs":1024,"tx_depth":1000 | the queues of this test would take
             """)
     void aServerChecksTheSetUpBeforeItAllocates(String good, String bad, String message) throws Exception {
-        String json = new String(Wire.encode(new Wire.Role(SETTINGS, 1, 0)), StandardCharsets.UTF_8);
+        String json = new String(Wire.encode(FOLLOWER), StandardCharsets.UTF_8);
         assertThat(json).contains(good);
         PinnedMemory.resetPeak();
         assertThat(against("bw --listen", setUp(json.replace(good, bad)), true)).contains(message);
@@ -203,9 +205,9 @@ final class HandshakeTest {
     @Test
     void eachMessageIsReadExactlyOrRefusedInOneLine() {
         List<Record> messages = List.of(
-                new Wire.Role(SETTINGS, 2, 4),
+                new Wire.Role(SETTINGS, 2, 4, Layer.VERBS),
                 CONNECT_INFO,
-                new ConnectInfo(List.of(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 7)),
+                new ConnectInfo(List.of(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 7), null),
                 new Wire.Targets(List.of(RemoteBuffer.of(4096, 4096, 1))),
                 new Round(8, 3, Duration.ofMillis(30), Long.MIN_VALUE + 1),
                 new Wire.Measured(3, 3000, List.of(1000L, 3L)),

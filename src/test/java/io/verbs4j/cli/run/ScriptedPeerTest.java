@@ -16,6 +16,7 @@ import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.measure.Alarm;
 import io.verbs4j.cli.measure.Compared;
+import io.verbs4j.cli.measure.Layer;
 import io.verbs4j.cli.measure.Loop;
 import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.cli.measure.Round;
@@ -76,7 +77,10 @@ final class ScriptedPeerTest {
             throws InterruptedException {
         Wire.Role role = channel.take(Signal.SET_UP, Wire.Role.class);
         Rank rank = new Rank(
-                device, new LocalOptions(new DeviceChoice("soft0", null, null), null, TIMEOUT), role, watchdog);
+                device,
+                new LocalOptions(new DeviceChoice("soft0", null, null), null, TIMEOUT, null, false),
+                role,
+                watchdog);
         channel.send(Signal.CONNECT_INFO, rank.connectInfo());
         rank.connect(channel.take(Signal.CONNECT, ConnectInfo.class));
         channel.send(Signal.READY);
@@ -147,7 +151,7 @@ final class ScriptedPeerTest {
         assertThat(server.awaitLine("Listening on")).contains(" 127.0.0.1:");
         ControlChannel channel =
                 ControlChannel.open(new Socket(LOOPBACK, Cli.port(server)), "server", TIMEOUT, new Alarm());
-        channel.send(Signal.SET_UP, new Wire.Role(settings, 1, 0));
+        channel.send(Signal.SET_UP, new Wire.Role(settings, 1, 0, Layer.VERBS));
         return channel;
     }
 
@@ -177,7 +181,7 @@ final class ScriptedPeerTest {
                 Device device = Rdma.open("soft0");
                 Listener service = device.listen(new InetSocketAddress(LOOPBACK, 0));
                 ControlChannel channel = setUp(server, bothWays(Traffic.WRITE, 8, 1, 0, true))) {
-            channel.send(Signal.CONNECT, new ConnectInfo(List.of(), service.localAddress()));
+            channel.send(Signal.CONNECT, new ConnectInfo(List.of(), service.localAddress(), null));
             assertThat(Cli.failure(server.finish(), 1)).contains("do not fit");
             assertThat(service.nextRequest(Duration.ZERO)).isEmpty();
         }
@@ -199,7 +203,7 @@ final class ScriptedPeerTest {
                     .receives()
                     .receive(0, domain.allocate(64, Access.LOCAL_WRITE).buffer());
             bystander.receives().submit();
-            channel.send(Signal.CONNECT, new ConnectInfo(List.of(bystander.endpoint()), null));
+            channel.send(Signal.CONNECT, new ConnectInfo(List.of(bystander.endpoint()), null, null));
             channel.take(Signal.READY);
             channel.send(Signal.GREET);
             assertThatThrownBy(() -> channel.take(Signal.TARGETS))
