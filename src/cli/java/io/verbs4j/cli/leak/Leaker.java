@@ -1,6 +1,5 @@
 package io.verbs4j.cli.leak;
 
-import io.verbs4j.cli.common.Host;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.verbs4j.Device;
@@ -8,15 +7,11 @@ import io.verbs4j.PinnedMemory;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.Rdma;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Host;
 import io.verbs4j.cli.common.Subprocess;
 import io.verbs4j.model.Access;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * The child of {@code verbs4j leak}: it registers regions, closes none, and ends. It tells its parent what was pinned
@@ -34,6 +29,8 @@ final class Leaker {
     public static void main(String[] arguments) throws InterruptedException {
         Subprocess.adoptProperties();
         Subprocess.exitWithParent();
+        // The library's hook would wait for this program's, which is waiting for it.
+        System.setProperty("verbs4j.exitGrace", "0");
         try {
             leak(Rdma.open(arguments[0]), Integer.parseInt(arguments[1]), Long.parseLong(arguments[2]));
         } catch (RuntimeException e) {
@@ -77,8 +74,6 @@ final class Leaker {
         state.add("sites", sites);
         return state;
     }
-
-    
 
     /** Hooks run side by side, so this one watches the ledger while the library's works. */
     private static void tellWhatIsLeft() {
