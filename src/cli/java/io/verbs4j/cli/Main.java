@@ -8,6 +8,8 @@ import io.verbs4j.cli.command.PerftestFlags;
 import io.verbs4j.cli.command.PingPongCommand;
 import io.verbs4j.cli.command.WithSoftCommand;
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Host;
+import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.common.Version;
 import io.verbs4j.cli.compare.CompareCommand;
 import io.verbs4j.cli.leak.LeakCommand;
@@ -61,7 +63,17 @@ public final class Main {
     public static void main(String[] arguments) {
         // Starting JMX would take a core in the middle of a measurement.
         System.getProperties().putIfAbsent("verbs4j.monitor", "false");
-        System.exit(run(writer(System.out), writer(System.err), arguments));
+        int status = run(writer(System.out), writer(System.err), arguments);
+        if (status == 0 && outputWasLost()) {
+            System.err.println("verbs4j: " + Output.CANNOT_WRITE);
+            status = CommandFailure.FAILED;
+        }
+        System.exit(status);
+    }
+
+    /** A file that took no more has lost results. A pipe or a socket that took no more had a reader who saw enough. */
+    private static boolean outputWasLost() {
+        return System.out.checkError() && Host.descriptor(1).orElse("").startsWith("/");
     }
 
     private static PrintWriter writer(PrintStream stream) {

@@ -6,18 +6,22 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.verbs4j.Device;
 import io.verbs4j.PinnedMemory;
+import io.verbs4j.Rdma;
 import io.verbs4j.cli.report.Csv;
 import io.verbs4j.cli.report.Report;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
+import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.TestDevice;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -86,13 +90,58 @@ final class ProcessTest {
     @ParameterizedTest
     @ValueSource(strings = {"pingpong -n 100000000000", "bw -D 100"})
     void aServerThatDiesEndsItsClient(String test) throws Exception {
-        try (ChildJvm server = Cli.start(Map.of(), "bw " + SERVER)) {
-            String words = Cli.quick(test + " 127.0.0.1 -p " + Cli.port(server));
-            CompletableFuture.delayedExecutor(700, TimeUnit.MILLISECONDS).execute(server.process()::destroyForcibly);
+        try (Device device = Rdma.open("soft0");
+                ChildJvm server = Cli.start(Map.of(), "bw " + SERVER)) {
+            long before = requestBytes(device);
+            String words = Cli.quick(test + " -s 4K 127.0.0.1 -p " + Cli.port(server));
+            CompletableFuture<ChildJvm.Result> client = CompletableFuture.supplyAsync(() -> Cli.run(words));
+            Eventually.holds("traffic", () -> client.isDone() || requestBytes(device) - before > 1 << 20);
+            server.process().destroyForcibly();
 
-            assertThat(Cli.failure(Cli.run(words), 1)).containsAnyOf("went away", "the peer did not answer");
+            assertThat(Cli.failure(ConnectionRig.await(client), 1))
+                    .containsAnyOf("went away", "the peer did not answer");
         }
         assertThat(PinnedMemory.pinnedBytes()).isZero();
+    }
+
+    private static long requestBytes(Device device) {
+        return device.counters(1).stream()
+                .filter(counter -> counter.name().equals("request_bytes"))
+                .mapToLong(counter -> counter.value())
+                .sum();
+    }
+
+    @Test
+    void anEmptyMessageThroughNettyStillTravels() {
+        try (Device device = Rdma.open("soft0")) {
+            long before = requestBytes(device);
+            Cli.rows(
+                    Cli.run("pingpong --layer netty -s 0 -n 500 -e --verify -d soft0 --in-process --warm-up 0 --json"));
+
+            assertThat(requestBytes(device) - before).isGreaterThanOrEqualTo(2 * 500);
+        }
+    }
+
+    @Test
+    void resultsThatAFullDiskLosesFailTheCommand() throws Exception {
+        List<String> command = new ArrayList<>(List.of("sh", "-c", "exec \"$@\" >/dev/full", "sh"));
+        command.addAll(ChildJvm.command(List.of(), Main.class, "--version"));
+        try (ChildJvm child = new ChildJvm(command, Map.of())) {
+            assertThat(Cli.failure(child.finish(), 1)).contains("cannot write to stdout");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"counters --watch 0.01", "bw --run_infinitely -n 5 --in-process --warm-up 0"})
+    void anEndlessCommandEndsWithItsReader(String words) throws Exception {
+        PrintWriter closed = new PrintWriter(new StringWriter());
+        closed.close();
+        StringWriter err = new StringWriter();
+        CompletableFuture<Integer> status = CompletableFuture.supplyAsync(
+                () -> Main.run(closed, new PrintWriter(err), (words + " -d soft0").split(" ", -1)));
+
+        assertThat(ConnectionRig.await(status)).isOne();
+        assertThat(err.toString()).contains("cannot write to stdout");
     }
 
     @Test
@@ -166,12 +215,12 @@ final class ProcessTest {
     @Test
     void hostileTextStaysTextInAReportAndInCsv() {
         JsonObject row = new JsonObject();
-        row.addProperty("device", "=1+1,\"x\"");
+        row.addProperty("@device", "=1+1,\"x\"");
         try (Device device = TestDevice.open()) {
             assertThat(Report.page(
                             "bw", device.info(), Map.of("peer", "</script><img src=x>"), List.of(), "<img src=y>"))
                     .doesNotContain("<img");
         }
-        assertThat(new Csv().lines(row)).containsExactly("device", "\"'=1+1,\"\"x\"\"\"");
+        assertThat(new Csv().lines(row)).containsExactly("'@device", "\"'=1+1,\"\"x\"\"\"");
     }
 }

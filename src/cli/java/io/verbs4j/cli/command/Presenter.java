@@ -12,9 +12,6 @@ import io.verbs4j.cli.measure.Settings;
 import io.verbs4j.cli.measure.Transport;
 import io.verbs4j.cli.report.Csv;
 import io.verbs4j.cli.run.Plan;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -143,7 +140,9 @@ final class Presenter implements Observer {
             output.text(columns.table().row(columns.cells().apply(result).toArray())
                     + (cpuAtStart == null ? "" : CPU_COLUMN.row(row.get("cpu_util_percent"))));
         }
-        if (!plan.endless()) {
+        if (plan.endless()) {
+            output.checkWritable();
+        } else {
             rows.add(row);
         }
     }

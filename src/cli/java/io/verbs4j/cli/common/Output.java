@@ -1,9 +1,9 @@
 package io.verbs4j.cli.common;
 
-import java.util.Locale;
 import com.google.gson.JsonObject;
 import java.io.PrintWriter;
 import java.io.Writer;
+import java.util.Locale;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -11,6 +11,8 @@ import picocli.CommandLine.Spec;
 
 /** A command's two streams, as a mixin that brings {@code --json}. Under that option stdout gets JSON alone. */
 public final class Output {
+    public static final String CANNOT_WRITE = "cannot write to stdout: it is closed, or its disk is full";
+
     @Spec(Spec.Target.MIXEE)
     private CommandSpec command = CommandSpec.create();
 
@@ -41,6 +43,13 @@ public final class Output {
     public void text(String line) {
         if (!json) {
             print(command.commandLine().getOut(), line);
+        }
+    }
+
+    /** Ends a command that would otherwise run for ever, once its stdout takes no more, as after {@code | head}. */
+    public void checkWritable() {
+        if (command.commandLine().getOut().checkError()) {
+            throw new CommandFailure(CANNOT_WRITE);
         }
     }
 

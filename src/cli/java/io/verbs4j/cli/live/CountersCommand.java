@@ -159,7 +159,7 @@ public final class CountersCommand implements Callable<Integer> {
         if (!watch.isOn()) {
             show(earlier, null, 0);
         }
-        while (watch.awaitNext()) {
+        while (watch.awaitNext(output)) {
             Map<Key, Long> later = chosen(source.get());
             long now = System.nanoTime();
             show(later, earlier, (now - since) / 1e9);

@@ -97,7 +97,7 @@ public final class PinsCommand implements Callable<Integer> {
                 }
                 Look first = Look.at(ledgers);
                 show(first, null, target.kernelPinnedBytes());
-                while (watch.awaitNext()) {
+                while (watch.awaitNext(output)) {
                     show(Look.at(ledgers), first, target.kernelPinnedBytes());
                 }
             } catch (UndeclaredThrowableException e) {

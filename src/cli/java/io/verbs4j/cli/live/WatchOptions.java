@@ -1,6 +1,7 @@
 package io.verbs4j.cli.live;
 
 import io.verbs4j.cli.common.CommandFailure;
+import io.verbs4j.cli.common.Output;
 import io.verbs4j.cli.common.Seconds;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -34,10 +35,11 @@ final class WatchOptions {
     }
 
     /** Sleeps until the next look, and says whether there is one. */
-    boolean awaitNext() throws InterruptedException {
+    boolean awaitNext(Output output) throws InterruptedException {
         if (interval == null || (count != null && done++ == count)) {
             return false;
         }
+        output.checkWritable();
         Thread.sleep(interval.toMillis());
         return true;
     }

@@ -24,12 +24,12 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A ping-pong or a stream through a {@link RdmaSocketChannel}, on a polling event loop that the measuring thread runs. A stream
- * goes in batches, each behind a byte that counts its messages. An empty batch ends it, and a byte answers that.
+ * goes in batches, each behind a byte that counts its messages. An empty batch ends it, and a byte answers that. The channel
+ * cannot carry an empty message, so one byte stands for it.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // a failed write reaches the handler
 final class NettyLoop implements LayerLoop {
@@ -227,7 +227,9 @@ final class NettyLoop implements LayerLoop {
 
     private void write(Channel peer, Round round, long number) {
         int size = round.size();
-        if (end.settings.verify()) {
+        if (size == 0) {
+            writeByte(peer, 0);
+        } else if (end.settings.verify()) {
             Objects.requireNonNull(payload).fill(0, size, Payload.key(round, end.leads, number));
             ByteBuf copy = peer.alloc().buffer(size);
             peer.write(copy.writeBytes(Objects.requireNonNull(buffer).unsafeView(0, size)), peer.voidPromise());
@@ -274,6 +276,9 @@ final class NettyLoop implements LayerLoop {
 
     private void receive(Round round, long number) {
         boolean verify = end.settings.verify();
+        if (round.size() == 0) {
+            readByte();
+        }
         for (int at = 0; at < round.size(); ) {
             ByteBuf head = next();
             int count = Math.min(head.readableBytes(), round.size() - at);

@@ -2,6 +2,7 @@ package io.verbs4j.cli.report;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,13 @@ public final class Csv {
             columns = List.copyOf(row.keySet());
         }
         String line = columns.stream().map(name -> cell(row.get(name))).collect(Collectors.joining(","));
-        return first ? List.of(String.join(",", columns), line) : List.of(line);
+        return first
+                ? List.of(
+                        columns.stream()
+                                .map(name -> cell(new JsonPrimitive(name)))
+                                .collect(Collectors.joining(",")),
+                        line)
+                : List.of(line);
     }
 
     private static String cell(@Nullable JsonElement value) {
