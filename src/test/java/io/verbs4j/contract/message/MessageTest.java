@@ -6,7 +6,6 @@ import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.verbs4j.PinnedMemory;
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.MessageRig;
@@ -43,12 +42,12 @@ final class MessageTest {
         long idle = rig.pinned();
         assertThat(idle).as("both ends").isLessThanOrEqualTo(160 << 10);
         byte[] block = new byte[200_000];
-        for (int round = 0; round < 3; round++) {
+        Eventually.holds("the window to grow", () -> {
             CompletableFuture<Void> sent = client.sendAsync(block);
             next(server);
             await(sent);
-        }
-        assertThat(PinnedMemory.peakPinnedBytes()).isGreaterThan(idle);
+            return rig.pinned() > idle;
+        });
         Eventually.holds("the window to shrink", () -> rig.pinned() == idle);
     }
 
