@@ -53,7 +53,7 @@ final class Outgoing {
 
     Outgoing oneSided(boolean read, RemoteBuffer peer, long peerOffset) {
         isRead = read;
-        remote = peer;
+        remote = Objects.requireNonNull(peer, "the remote buffer is null");
         remoteOffset = peerOffset;
         return this;
     }

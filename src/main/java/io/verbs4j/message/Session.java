@@ -360,9 +360,8 @@ final class Session {
         try {
             link.resources().finished().get();
         } catch (InterruptedException e) {
-            // The link finishes by itself.
+            // The link finishes by itself. If it has broken already, that is still reported.
             Thread.currentThread().interrupt();
-            return;
         } catch (ExecutionException impossible) {
             throw new AssertionError(impossible);
         }

@@ -48,7 +48,7 @@ public final class Link {
     private boolean closed;
     private boolean ended;
     private @Nullable String firstError;
-    private @Nullable IOException failure;
+    private volatile @Nullable IOException failure;
 
     /** Takes over a share of the adapter. It makes control calls, so it may block. */
     Link(Adapter adapter, Settings settings) {
@@ -305,7 +305,7 @@ public final class Link {
         return ended;
     }
 
-    /** Returns what broke the link, if anything did. */
+    /** Returns what broke the link, if anything did. Needs no lock. */
     public @Nullable IOException failure() {
         return failure;
     }
