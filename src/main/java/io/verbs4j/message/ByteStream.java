@@ -42,8 +42,7 @@ final class ByteStream implements ByteChannel {
         writing.lock();
         try {
             while (source.position() < limit) {
-                session.send(
-                        source.limit(source.position() + Math.min(piece, limit - source.position())), Session.FOREVER);
+                session.send(source.limit(source.position() + Math.min(piece, limit - source.position())));
             }
             return count;
         } finally {

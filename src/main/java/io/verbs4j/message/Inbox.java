@@ -133,10 +133,7 @@ final class Inbox {
     }
 
     void giveBack(Chunk chunk) {
-        link.inbound.giveBack(chunk);
-        if (link.hasEnded()) {
-            link.resources().trimSoon();
-        }
+        link.giveBack(chunk);
     }
 
     void close() {

@@ -40,7 +40,7 @@ final class LinkFutures {
             if (failure != null) {
                 result.completeExceptionally(failure);
             } else if (!result.complete(new MessageChannel(link, options))) {
-                Connector.close(link);
+                Connector.cutOff(link);
             }
         });
         result.whenComplete((channel, failure) -> future.cancel(false));

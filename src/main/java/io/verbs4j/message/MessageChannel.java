@@ -83,7 +83,7 @@ public final class MessageChannel implements Closeable {
     /** Sends the remaining bytes of a buffer as a message, and advances its position. */
     public void send(ByteBuffer message) throws IOException {
         checkLength(message.remaining());
-        session.send(message, Session.FOREVER);
+        session.send(message);
     }
 
     /**
@@ -93,7 +93,7 @@ public final class MessageChannel implements Closeable {
     public void send(RegisteredBuffer source, long offset, long length) throws IOException {
         checkDomain(source);
         checkRange(offset, length, source.length());
-        session.send(source, offset, length, Session.FOREVER);
+        session.send(source, offset, length);
     }
 
     /**

@@ -86,7 +86,7 @@ final class Outbox {
         }
     }
 
-    /** Says whether the item has left the line, for better or worse. */
+    /** Gives the link what it takes of an item. Says whether the item waits no longer, being sent whole or failed. */
     private boolean pass(Outgoing item) {
         try {
             if (!item.advance(link)) {

@@ -66,7 +66,7 @@ final class Outgoing {
 
     /** Has its end reported through a future. */
     CompletableFuture<Void> newFuture() {
-        future = new Irrevocable();
+        future = new Uncancellable();
         return future;
     }
 
@@ -140,7 +140,7 @@ final class Outgoing {
     }
 
     /** A future whose work goes on whatever becomes of it, so that it would be wrong to show it as cancelled. */
-    private static final class Irrevocable extends CompletableFuture<Void> {
+    private static final class Uncancellable extends CompletableFuture<Void> {
         @Override
         public boolean cancel(boolean mayInterruptIfRunning) {
             return false;

@@ -31,7 +31,7 @@ final class Session {
 
     private static final long NOT_STARTED = 0;
 
-    final Link link;
+    private final Link link;
     private final ReentrantLock lock;
     private final Inbox inbox;
     private final Outbox outbox;
@@ -39,9 +39,15 @@ final class Session {
     private final long closeNanos;
     private final Receivers receivers;
 
+
+    /** Kept for the next blocking send, which then allocates nothing. */
     private @Nullable Outgoing spare;
+
     private int readers;
+
+    /** Whether the application has used the channel since the last {@link #drive}. */
     private boolean called;
+
     private boolean sentAny;
     private boolean failureReported;
     private volatile boolean closed;
@@ -60,6 +66,7 @@ final class Session {
         link.resources().released().thenRun(drive);
     }
 
+    /** Does, on a thread of the library, what no caller is there to do. */
     private void drive() {
         lock.lock();
         try {
@@ -154,22 +161,22 @@ final class Session {
         }
     }
 
-    void send(ByteBuffer source, long timeout) throws IOException {
+    void send(ByteBuffer source) throws IOException {
         lock.lock();
         try {
             checkOpen();
-            finish(item().of(source), true, timeout);
+            finish(item().of(source), true, FOREVER);
             source.position(source.limit());
         } finally {
             lock.unlock();
         }
     }
 
-    void send(RegisteredBuffer source, long offset, long length, long timeout) throws IOException {
+    void send(RegisteredBuffer source, long offset, long length) throws IOException {
         lock.lock();
         try {
             checkOpen();
-            finish(item().of(source, offset, length), true, timeout);
+            finish(item().of(source, offset, length), true, FOREVER);
         } finally {
             lock.unlock();
         }
@@ -191,6 +198,7 @@ final class Session {
         return item == null ? new Outgoing() : item;
     }
 
+    /** Queues an item, and waits until it is done. */
     private void finish(Outgoing item, boolean flush, long timeout) throws IOException {
         sentAny = true;
         outbox.add(item);

@@ -7,7 +7,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * A channel's stay on one event loop. This is the form for loops that know nothing of the channel, and it names no type that
+ * A channel's registration with one event loop. This is the form for loops that cannot poll the channel, and it names no type that
  * Netty 4.1 lacks. For the loop's thread only.
  */
 class LoopRegistration {

@@ -7,7 +7,7 @@ import io.netty.channel.IoHandle;
 import io.netty.channel.IoRegistration;
 import org.jspecify.annotations.Nullable;
 
-/** A channel's stay on a loop that has a {@link RdmaIoHandler}. For the loop's thread only. */
+/** A channel's registration with a loop that has a {@link RdmaIoHandler}. For the loop's thread only. */
 final class PolledRegistration extends LoopRegistration implements IoHandle {
     /** Whether it is on the handler's list of busy channels. */
     boolean polled;

@@ -11,7 +11,7 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 
-/** The options that both kinds of channel have. Those of TCP are kept, and read back, but change nothing. */
+/** The options that both kinds of channel have. Socket options are kept and read back, though most change nothing. */
 abstract class RdmaConfig extends DefaultChannelConfig {
     static final int BUFFER_BYTES = 128 << 10;
 

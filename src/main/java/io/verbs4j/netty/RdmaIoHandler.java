@@ -41,7 +41,10 @@ public final class RdmaIoHandler implements IoHandler {
     private final Set<PolledRegistration> registered = ConcurrentHashMap.newKeySet();
     private final List<PolledRegistration> busy = new ArrayList<>();
     private final Runnable closeAll = this::prepareToDestroy;
+
+    /** Set by a long yield, and counted down by short ones. */
     private int suspicion;
+
     private long resumeSpinningAt = System.nanoTime();
     private volatile boolean woken;
     private volatile @Nullable Thread sleeper;

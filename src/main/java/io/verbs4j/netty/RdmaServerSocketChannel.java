@@ -159,10 +159,10 @@ public final class RdmaServerSocketChannel extends RdmaChannel implements Server
         }
         CompletableFuture<Link> coming = next;
         next = null;
-        arriving.forEach(Connector::close);
+        arriving.forEach(Connector::cutOff);
         arriving.clear();
         if (coming != null && !coming.cancel(false) && !coming.isCompletedExceptionally()) {
-            Connector.close(coming.join());
+            Connector.cutOff(coming.join());
         }
     }
 
@@ -220,7 +220,7 @@ public final class RdmaServerSocketChannel extends RdmaChannel implements Server
             }
         }
 
-        /** A loop that is ending may take no more tasks, and has nothing better to do than to wait. */
+        /** A loop that is shutting down may take no more tasks, so it closes the listener itself. */
         @Override
         public void close(ChannelPromise promise) {
             CompletableFuture<Acceptor> bound = binding;

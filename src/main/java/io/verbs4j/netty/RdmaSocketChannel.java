@@ -455,7 +455,7 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
                     eventLoop().execute(() -> finish(made, failure, remote, promise));
                 } catch (RejectedExecutionException loopHasShutDown) {
                     if (failure == null) {
-                        Connector.close(made);
+                        Connector.cutOff(made);
                     }
                 }
             });
@@ -470,7 +470,7 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
             if (failure != null) {
                 promise.tryFailure(failure instanceof SocketTimeoutException ? timedOut(remote) : failure);
             } else if (!open || !promise.setUncancellable() || promise.isDone()) {
-                Connector.close(made);
+                Connector.cutOff(made);
             } else {
                 adopt(made);
                 invalidateLocalAddress();

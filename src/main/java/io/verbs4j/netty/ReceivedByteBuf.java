@@ -26,10 +26,7 @@ final class ReceivedByteBuf extends SlotByteBuf {
     protected void deallocate() {
         link.lock.lock();
         try {
-            link.inbound.giveBack(chunk);
-            if (link.hasEnded()) {
-                link.resources().trimSoon();
-            }
+            link.giveBack(chunk);
         } finally {
             link.lock.unlock();
             link.resources().ownerDone();

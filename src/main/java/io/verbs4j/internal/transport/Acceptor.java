@@ -82,7 +82,10 @@ public final class Acceptor {
         }
     }
 
-    /** Such a listener would close its devices, and with them the connections, so it only serves to choose. */
+    /**
+     * Finds the devices by a trial listener. That one cannot be kept: it owns its devices, so its close would end the
+     * connections that it had accepted.
+     */
     private static List<String> devicesWith(InetAddress address) {
         try (Listener trial = Rdma.listen(new InetSocketAddress(address, 0))) {
             return trial.devices().stream().map(Device::name).toList();
@@ -169,7 +172,7 @@ public final class Acceptor {
                 CallbackThreads::execute);
     }
 
-    /** Drops a link that broke before anybody took it, unless it has something to tell. */
+    /** Drops a link that broke before anybody took it, unless it has data or a protocol error to report. */
     private void forgetIfEmpty(Link link) {
         boolean empty;
         link.lock.lock();
@@ -188,9 +191,10 @@ public final class Acceptor {
 
     private void dispose(Link link) {
         handedOut(link);
-        Connector.close(link);
+        Connector.cutOff(link);
     }
 
+    /** From now on the link counts against the limit only until it ends. */
     @SuppressWarnings("FutureReturnValueIgnored") // it cannot fail
     private void handedOut(Link link) {
         link.resources().released().thenRun(connections::decrementAndGet);

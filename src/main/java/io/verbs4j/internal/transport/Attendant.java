@@ -11,6 +11,8 @@ final class Attendant {
     private final Runnable onEvent = this::onEvent;
 
     private volatile Runnable owner = this::standIn;
+
+    /** Whether {@link #onEvent} is registered with the completion queue. */
     private volatile boolean watched;
 
     /** Set by a tick that found the lock taken. */
@@ -22,7 +24,7 @@ final class Attendant {
     /** Whether nobody has used the link since it began to rest. It stays so through the ticks that are due meanwhile. */
     private volatile boolean idle;
 
-    /** Since the last tick. Guarded by the link's lock. */
+    /** Whether anybody has polled since the last tick. Guarded by the link's lock. */
     private boolean polled;
 
     Attendant(Link link) {
@@ -53,11 +55,10 @@ final class Attendant {
         watched = false;
         if (idle && link.lock.tryLock()) {
             try {
-                if (link.pollHeartbeat()) {
+                if (!pollIdle()) {
                     watch();
                     return;
                 }
-                notePoll();
             } finally {
                 link.lock.unlock();
             }
@@ -65,6 +66,7 @@ final class Attendant {
         owner.run();
     }
 
+    /** Serves a link that has no owner: before it is accepted, and after its close. */
     private void standIn() {
         CallbackThreads.execute(() -> {
             link.lock.lock();
@@ -94,10 +96,18 @@ final class Attendant {
 
     /** Polls in the owner's place, and calls it if there is anything for it. */
     void pollForOwner() {
-        if (idle ? !link.pollHeartbeat() : link.poll()) {
-            notePoll();
+        if (idle ? pollIdle() : link.poll()) {
             owner.run();
         }
+    }
+
+    /** Polls an idle link, and says whether there is anything for the owner. Mere heartbeats leave it idle. */
+    private boolean pollIdle() {
+        if (link.pollHeartbeat()) {
+            return false;
+        }
+        notePoll();
+        return true;
     }
 
     /** Has the link take a tick that it missed. */

@@ -62,7 +62,7 @@ public final class Connector {
                 if (failure != null) {
                     result.completeExceptionally(failure);
                 } else if (!result.complete(link)) {
-                    close(link);
+                    cutOff(link);
                 }
             });
             result.whenComplete((link, failure) -> attempt.cancel(false));
@@ -81,7 +81,7 @@ public final class Connector {
             if (failure == null) {
                 link.start(connection, Hello.parse(connection.privateData(), content), true);
                 if (!result.complete(link)) {
-                    close(link);
+                    cutOff(link);
                 }
                 return;
             }
@@ -95,7 +95,7 @@ public final class Connector {
     }
 
     /** Cuts off a link that has no owner, so that its peer does not take it for an orderly end. Takes the lock itself. */
-    public static void close(Link link) {
+    public static void cutOff(Link link) {
         link.lock.lock();
         try {
             link.fail(new SocketException(link.resources() + " was never used"));

@@ -41,7 +41,7 @@ final class Credits {
     private int postedControl;
     private int postedClass;
 
-    /** Raised by each frame that comes and is more than a heartbeat. */
+    /** Set by each arriving frame that is more than a heartbeat, and cleared at each tick. */
     boolean hasNews;
 
     int peerWantedClass;

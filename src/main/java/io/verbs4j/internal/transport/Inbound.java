@@ -19,7 +19,7 @@ public final class Inbound {
     private static final int LOAN_LIMIT = 4 << 20;
     private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
-    final Spares spares;
+    private final Spares spares;
     private final ReceiveQueue queue;
     private final Credits credits;
     private final ArrayDeque<Chunk> small = new ArrayDeque<>();
@@ -129,7 +129,7 @@ public final class Inbound {
         return true;
     }
 
-    /** Keeps the memory of {@link #head} until {@link #giveBack}. Returns null if the caller must copy instead. */
+    /** Keeps the memory of {@link #head} until {@link Link#giveBack}. Returns null if the caller must copy instead. */
     public @Nullable Chunk borrow() {
         Chunk chunk = unread.peek();
         if (backlog.hasRemaining() || chunk == null || chunk.sizeClass == 0) {
@@ -145,7 +145,7 @@ public final class Inbound {
         return chunk;
     }
 
-    public void giveBack(Chunk chunk) {
+    void giveBack(Chunk chunk) {
         if (--chunk.loans == 0) {
             lentBytes -= Frame.size(chunk.sizeClass);
             recycle(chunk);
@@ -192,6 +192,7 @@ public final class Inbound {
         return spares.isInUse() || backlog.capacity() > 0;
     }
 
+    /** Drops an empty backlog, and says whether the pool has had buffers back. */
     boolean review() {
         backlog = backlog.hasRemaining() ? backlog : EMPTY;
         return spares.review();

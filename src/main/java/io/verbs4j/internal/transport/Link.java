@@ -41,13 +41,21 @@ public final class Link {
     /** An accepting end stays silent until the first frame has come, as iWARP demands. */
     private boolean maySend;
 
+    /** The {@link Frame#END} and {@link Frame#CLOSE} flags that this end must send, and those that it has sent. */
     private int flagsWanted;
+
     private int flagsSent;
+
+    /** The number of the request that carried our close. */
     private long closeRequest = Long.MAX_VALUE;
+
     private boolean closedFirst;
     private boolean closed;
     private boolean ended;
+
+    /** Why the first request failed. It ends the link once the frames that did arrive have been taken. */
     private @Nullable String firstError;
+
     private volatile @Nullable IOException failure;
 
     /** Takes over a share of the adapter. It makes control calls, so it may block. */
@@ -147,7 +155,7 @@ public final class Link {
         }
     }
 
-    /** Gives up the lock, and polls up to that many times, until the link may have changed. Says whether it took any. */
+    /** Gives up the lock, and polls up to that many times, until the link may have changed. Says whether completions came. */
     public boolean spin(int turns) {
         attendant.notePoll();
         int count = ended ? 0 : sleepers.spin(turns);
@@ -209,13 +217,21 @@ public final class Link {
         }
     }
 
+    /** Ends a loan from {@link Inbound#borrow}, also after the link has ended. */
+    public void giveBack(Chunk chunk) {
+        inbound.giveBack(chunk);
+        if (ended) {
+            resources.trimSoon();
+        }
+    }
+
     /** Drops all that waits to be read. */
     public void discardInput() {
         inbound.discard();
         service();
     }
 
-    /** Makes some room for the peer although nobody reads. */
+    /** Moves unread frames to the heap, within a limit, so that the peer gets credits although nobody reads. */
     public void absorb() {
         inbound.absorb();
         service();
@@ -238,7 +254,8 @@ public final class Link {
 
     /**
      * Sends what has been written, and after it as much of a range as the frame takes, without a copy. Returns that count,
-     * which is 0 until credits come. The device reads the range until {@link #completed} reaches today's {@link #posted}.
+     * which is 0 until credits come. The device reads the range until {@link #completed} reaches what {@link #posted}
+     * returns after this call.
      */
     public int attach(RegisteredBuffer source, long offset, long length) {
         try {
@@ -326,7 +343,7 @@ public final class Link {
         sleepers.wake();
     }
 
-    /** Starts an orderly close, which the link finishes by itself. The owner has given back its loans, and is not called again. */
+    /** Starts an orderly close, which the link finishes by itself. The owner is not called again. */
     public void close() {
         if (closed) {
             return;

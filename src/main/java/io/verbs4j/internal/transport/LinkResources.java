@@ -24,7 +24,10 @@ public final class LinkResources {
     final CompletionQueue completions;
     final MemoryRegion region;
     final QueuePair queuePair;
+
+    /** Whether a send's completion proves that it has arrived. */
     final boolean acknowledges;
+
 
     private final Adapter adapter;
     private final CompletableFuture<Void> released = new CompletableFuture<>();
@@ -94,7 +97,7 @@ public final class LinkResources {
         return finished;
     }
 
-    public void trimSoon() {
+    void trimSoon() {
         adapter.trimSoon();
     }
 
@@ -138,7 +141,7 @@ public final class LinkResources {
         }
     }
 
-    /** The link has its own account of what was lost. */
+    /** A close can report lost sends. That is only logged, since the link reports its own failure. */
     static void closeQuietly(@Nullable Resource resource) {
         try {
             if (resource != null) {

@@ -18,7 +18,10 @@ final class Liveness {
     private long heardAt;
     private long beatAt;
     private long reviewAt;
+
+    /** The ticks since a close began, and since a request failed. */
     private int closing;
+
     private int failing;
 
     Liveness(Settings settings) {

@@ -15,7 +15,7 @@ final class Outbound {
     static final int DEPTH = 16;
     static final int REGION_BYTES = DEPTH * Frame.SMALL;
 
-    final Spares spares;
+    private final Spares spares;
     private final SendQueue queue;
     private final Credits credits;
     private final SendRequest request = new SendRequest();
@@ -89,6 +89,7 @@ final class Outbound {
         return frame.bytes.limit(Math.min(size, frame.bytes.capacity())).position(Frame.HEADER);
     }
 
+    /** Asks for frames that hold such a payload, if they are larger than those wanted so far. */
     private void need(long payload) {
         neededClass = Math.max(neededClass, Math.min(Frame.classFor(payload), credits.peerLargestClass()));
         if (neededClass > wantedClass) {

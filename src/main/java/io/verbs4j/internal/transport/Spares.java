@@ -15,7 +15,10 @@ final class Spares {
     private final ArrayDeque<Chunk> chunks = new ArrayDeque<>();
     private @Nullable CompletableFuture<List<RegisteredBuffer>> pending;
     private int sizeClass;
+
+    /** Since the last {@link #review}: whether the pool has given nothing, and whether it has had buffers back. */
     private boolean refused;
+
     private boolean gaveBack;
 
     Spares(Adapter adapter) {
