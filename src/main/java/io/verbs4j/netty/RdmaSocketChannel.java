@@ -5,32 +5,21 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelMetadata;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
-import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.FileRegion;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
-import io.netty.util.concurrent.Future;
 import io.verbs4j.Rdma;
-import io.verbs4j.internal.transport.Connector;
-import io.verbs4j.internal.transport.Hello;
 import io.verbs4j.internal.transport.Link;
-import io.verbs4j.internal.transport.Settings;
 import io.verbs4j.model.RdmaException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
-import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.AlreadyConnectedException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ConnectionPendingException;
 import java.nio.channels.NotYetConnectedException;
-import java.time.Duration;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -411,73 +400,26 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
                 if (link != null || connecting != null) {
                     throw link != null ? new AlreadyConnectedException() : new ConnectionPendingException();
                 }
-                start(target(inet(remote)), local == null ? source : inet(local), promise);
+                new ConnectAttempt(RdmaSocketChannel.this, config, inet(remote), promise, made -> connectionMade(made, promise))
+                        .start(local == null ? source : inet(local));
+                connecting = promise;
+                promise.addListener(done -> {
+                    connecting = null;
+                    if (!done.isSuccess()) {
+                        closeNow();
+                    }
+                });
             } catch (RuntimeException e) {
                 promise.tryFailure(e);
             }
         }
 
-        /** As with sockets, a wildcard stands for this host. */
-        private InetSocketAddress target(InetSocketAddress remote) {
-            return !remote.isUnresolved() && remote.getAddress().isAnyLocalAddress()
-                    ? new InetSocketAddress(InetAddress.getLoopbackAddress(), remote.getPort())
-                    : remote;
-        }
-
-        private void start(InetSocketAddress remote, @Nullable InetSocketAddress local, ChannelPromise promise) {
-            int millis = config.getConnectTimeoutMillis();
-            Duration longest = Duration.ofDays(1);
-            Settings settings = config.settings()
-                    .withHandshakeTimeout(
-                            millis > 0 && millis < longest.toMillis() ? Duration.ofMillis(millis) : longest);
-            boolean anySource = local == null
-                    || (local.getPort() == 0
-                            && !local.isUnresolved()
-                            && local.getAddress().isAnyLocalAddress());
-            CompletableFuture<Link> attempt =
-                    Connector.connectAsync(remote, anySource ? null : local, Hello.Content.BYTES, settings);
-            connecting = promise;
-            Future<?> timer = eventLoop()
-                    .schedule(
-                            () -> promise.tryFailure(timedOut(remote)),
-                            settings.handshakeTimeout().toMillis(),
-                            TimeUnit.MILLISECONDS);
-            promise.addListener(done -> {
-                connecting = null;
-                timer.cancel(false);
-                if (!done.isSuccess()) {
-                    attempt.cancel(false);
-                    closeNow();
-                }
-            });
-            attempt.whenComplete((made, failure) -> {
-                try {
-                    eventLoop().execute(() -> finish(made, failure, remote, promise));
-                } catch (RejectedExecutionException loopHasShutDown) {
-                    if (failure == null) {
-                        Connector.cutOff(made);
-                    }
-                }
-            });
-        }
-
-        private ConnectTimeoutException timedOut(InetSocketAddress remote) {
-            return new ConnectTimeoutException(
-                    "connection timed out after " + config.getConnectTimeoutMillis() + " ms: " + remote);
-        }
-
-        private void finish(Link made, @Nullable Throwable failure, InetSocketAddress remote, ChannelPromise promise) {
-            if (failure != null) {
-                promise.tryFailure(failure instanceof SocketTimeoutException ? timedOut(remote) : failure);
-            } else if (!open || !promise.setUncancellable() || promise.isDone()) {
-                Connector.cutOff(made);
-            } else {
-                adopt(made);
-                invalidateLocalAddress();
-                promise.trySuccess();
-                pipeline().fireChannelActive();
-                schedule();
-            }
+        private void connectionMade(Link made, ChannelPromise promise) {
+            adopt(made);
+            invalidateLocalAddress();
+            promise.trySuccess();
+            pipeline().fireChannelActive();
+            schedule();
         }
     }
 }
