@@ -2,6 +2,7 @@ package io.verbs4j.examples;
 
 import io.verbs4j.message.MessageChannel;
 import io.verbs4j.message.MessageServer;
+import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +29,8 @@ public final class FileTransfer {
     }
 
     private static void copy(Path source, Path target) throws Exception {
-        try (MessageServer server = MessageServer.bind(new InetSocketAddress(KeyValue.ownAddress(), 0));
+        try (InputStream file = Files.newInputStream(source);
+                MessageServer server = MessageServer.bind(new InetSocketAddress(KeyValue.ownAddress(), 0));
                 MessageChannel sender = MessageChannel.connect(server.localAddress())) {
             FutureTask<Long> receiving = new FutureTask<>(() -> {
                 try (MessageChannel peer = server.accept()) {
@@ -37,7 +39,7 @@ public final class FileTransfer {
             });
             new Thread(receiving).start();
 
-            Files.copy(source, sender.outputStream());
+            file.transferTo(sender.outputStream());
             sender.shutdownOutput();
             System.out.println("received " + receiving.get() + " bytes");
         }
