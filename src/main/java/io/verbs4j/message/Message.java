@@ -147,11 +147,17 @@ public final class Message implements AutoCloseable {
         lender = null;
     }
 
+    /** Ends its loans. A message whose memory has gone with its domain is closed instead. */
     void moveToHeap(Inbox inbox) {
         byte[] bytes = new byte[length];
-        gather(0, ByteBuffer.wrap(bytes));
+        try {
+            gather(0, ByteBuffer.wrap(bytes));
+        } catch (IllegalStateException domainClosed) {
+            bytes = NO_BYTES;
+            closed = true;
+        }
         heap = bytes;
-        heapLength = length;
+        heapLength = bytes.length;
         endLoans(inbox);
     }
 

@@ -86,7 +86,7 @@ final class LinkReader {
         link.lock.lock();
         try {
             ByteBuffer head = link.inbound.head();
-            Chunk chunk = link.inbound.borrow();
+            Chunk chunk = head == null ? null : link.inbound.borrow();
             if (head == null || chunk == null) {
                 return null;
             }

@@ -28,8 +28,20 @@ public final class Chunk {
         return buffer;
     }
 
-    /** Copies from a chunk that is on loan. The caller holds the link's lock. */
+    /** Says whether the application has closed the domain, after which {@link #bytes} reads zeros. */
+    boolean isGone() {
+        return !buffer.isOpen();
+    }
+
+    /**
+     * Copies from a chunk that is on loan. The caller holds the link's lock.
+     *
+     * @throws IllegalStateException if its domain has been closed
+     */
     public void copy(int from, ByteBuffer target, int count) {
         target.put(target.position(), bytes, from, count).position(target.position() + count);
+        if (isGone()) {
+            throw new IllegalStateException("the message's memory has gone, since its domain is closed");
+        }
     }
 }

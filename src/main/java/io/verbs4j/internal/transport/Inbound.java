@@ -113,7 +113,13 @@ public final class Inbound {
             return backlog;
         }
         Chunk chunk = unread.peek();
-        return chunk == null ? null : chunk.bytes;
+        return chunk == null || chunk.isGone() ? null : chunk.bytes;
+    }
+
+    /** Says whether bytes that had arrived have gone with their domain. */
+    boolean hasLostBytes() {
+        Chunk chunk = unread.peek();
+        return chunk != null && chunk.isGone();
     }
 
     /** Frees the first frame if it has been read, and says whether it had. */
@@ -174,6 +180,11 @@ public final class Inbound {
             }
             int end = backlog.limit();
             backlog.limit(end + count).put(end, chunk.bytes, chunk.bytes.position(), count);
+            // Checked after the copy, since the close of a domain is often what ends the link.
+            if (chunk.isGone()) {
+                backlog.limit(end);
+                return;
+            }
             chunk.bytes.position(chunk.bytes.limit());
             advance();
         }

@@ -315,7 +315,7 @@ public final class Link {
 
     /** Says whether the peer has ended its stream in good order. Bytes may still wait to be read. */
     public boolean hasPeerEnded() {
-        return credits.peerEnded;
+        return credits.peerEnded && !inbound.hasLostBytes();
     }
 
     public boolean hasEnded() {
