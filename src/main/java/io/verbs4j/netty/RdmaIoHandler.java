@@ -18,7 +18,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes an event loop of Netty 4.2 poll its RDMA channels, for the lowest latency: {@code new
+ * Makes an event loop of Netty 4.2.5 or later poll its RDMA channels, for the lowest latency: {@code new
  * MultiThreadIoEventLoopGroup(threads, RdmaIoHandler.newFactory())}. The loop polls only the channels that have moved data within
  * the spin time, and sleeps when there are none. It takes no other kind of channel.
  */
