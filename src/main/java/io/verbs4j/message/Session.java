@@ -39,7 +39,6 @@ final class Session {
     private final long closeNanos;
     private final Receivers receivers;
 
-
     /** Kept for the next blocking send, which then allocates nothing. */
     private @Nullable Outgoing spare;
 

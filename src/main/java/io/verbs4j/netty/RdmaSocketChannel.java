@@ -400,7 +400,12 @@ public final class RdmaSocketChannel extends RdmaChannel implements SocketChanne
                 if (link != null || connecting != null) {
                     throw link != null ? new AlreadyConnectedException() : new ConnectionPendingException();
                 }
-                new ConnectAttempt(RdmaSocketChannel.this, config, inet(remote), promise, made -> connectionMade(made, promise))
+                new ConnectAttempt(
+                                RdmaSocketChannel.this,
+                                config,
+                                inet(remote),
+                                promise,
+                                made -> connectionMade(made, promise))
                         .start(local == null ? source : inet(local));
                 connecting = promise;
                 promise.addListener(done -> {

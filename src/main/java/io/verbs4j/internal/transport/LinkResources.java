@@ -28,7 +28,6 @@ public final class LinkResources {
     /** Whether a send's completion proves that it has arrived. */
     final boolean acknowledges;
 
-
     private final Adapter adapter;
     private final CompletableFuture<Void> released = new CompletableFuture<>();
     private final CompletableFuture<Void> finished = new CompletableFuture<>();
