@@ -1,5 +1,4 @@
-/* IND2Provider and IND2Adapter. The first adapter has 127.0.0.1 and ::1, and the second 127.0.0.2.
- */
+/* IND2Provider and IND2Adapter. One adapter has 127.0.0.1 and ::1, the other 127.0.0.2. */
 #include "link.h"
 
 #define FIRST_ID 0x024E44FFFE000001ull

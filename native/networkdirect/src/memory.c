@@ -103,8 +103,11 @@ static UINT32 GetRemoteToken(void *self) {
   return swap32(GetLocalToken(self) ^ REMOTE_MARK);
 }
 
+/* Microsoft's samples release a region that a bound window kept them from deregistering. That only
+ * leaves its pages locked, as the audit then shows. */
 static void destroy_region(void *self) {
-  if (((struct memory *)self)->token)
+  const struct memory *region = self;
+  if (region->token && !region->windows)
     violation("Release", "the region is still registered, so its pages stay locked");
 }
 

@@ -97,6 +97,12 @@ static HRESULT serve_read(struct qp *qp, struct ring *answers, const struct fram
   return ND_SUCCESS;
 }
 
+/* The adapter claims in-order DMA, so a program may watch the last byte. memcpy keeps no order. */
+static void store_last_byte_last(char *target, const char *bytes, ULONG length) {
+  memcpy(target, bytes, length - 1);
+  __atomic_store_n(target + length - 1, bytes[length - 1], __ATOMIC_SEQ_CST);
+}
+
 static HRESULT serve_frame(struct qp *qp, struct link *link, const struct frame *frame,
                            bool *moved) {
   bool is_read = frame->type == Nd2RequestTypeRead;
@@ -106,7 +112,9 @@ static HRESULT serve_frame(struct qp *qp, struct link *link, const struct frame 
                      is_read ? ND_MR_FLAG_ALLOW_REMOTE_READ : ND_MR_FLAG_ALLOW_REMOTE_WRITE))
     return mx ? ND_ACCESS_VIOLATION : ND_REMOTE_ERROR;
   if (is_read) return serve_read(qp, &link->ours->answers, frame, moved);
-  if (frame->length) memmove((char *)frame->address + frame->offset, frame + 1, frame->length);
+  if (frame->length)
+    store_last_byte_last((char *)frame->address + frame->offset, (const char *)(frame + 1),
+                         frame->length);
   return ND_SUCCESS;
 }
 

@@ -1,14 +1,16 @@
 /* A NetworkDirect program in C, to show that the stand-in serves more than the Java binding. It
  * uses the provider as Microsoft's samples do: one OVERLAPPED for everything, waits inside
- * GetOverlappedResult, the largest depths, and no wait for the last calls.
+ * GetOverlappedResult, the largest depths, a write that is noticed by its last byte, and an end
+ * that neither waits for the last calls nor invalidates the window.
  *
  *   ping DLL        listens, and starts the client as a second process
  *   ping DLL PORT   is the client */
 #include "../src/interfaces.h"
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { LARGEST = 4 << 20, ROUNDS = 20 };
+enum { LARGEST = 4 << 20, ROUNDS = 20, WRITTEN = 0xA5 };
 
 #define CALL(object, method, ...) (*(object))->method(object, ##__VA_ARGS__)
 #define REQUIRE(condition)                                      \
@@ -32,6 +34,7 @@ static IND2MemoryRegion **region;
 static IND2CompletionQueue **cq;
 static IND2QueuePair **qp;
 static IND2Connector **connector;
+static IND2MemoryWindow **window;
 static HANDLE file;
 static ULONG depth;
 static UINT8 buffer[LARGEST];
@@ -68,6 +71,34 @@ static ND2_SGE first_bytes(ULONG length) {
   return (ND2_SGE){buffer, length, CALL(region, GetLocalToken)};
 }
 
+/* What the server sends, so that the client can write through its window. */
+struct grant {
+  UINT64 address;
+  UINT32 token;
+};
+
+static void write_to_window(void) {
+  ND2_RESULT found = next_result();
+  struct grant grant;
+  REQUIRE(found.Status == ND_SUCCESS && found.BytesTransferred == sizeof grant);
+  memcpy(&grant, buffer, sizeof grant);
+  memset(buffer, WRITTEN, sizeof buffer);
+  ND2_SGE whole = first_bytes(LARGEST);
+  OK(qp, Write, NULL, &whole, 1, grant.address, grant.token, 0);
+  REQUIRE(next_result().Status == ND_SUCCESS);
+}
+
+static void await_write_to_window(void) {
+  OK(adapter, CreateMemoryWindow, &IID_IND2MemoryWindow, (void **)&window);
+  OK(qp, Bind, NULL, region, window, buffer, sizeof buffer, ND_OP_FLAG_ALLOW_WRITE);
+  REQUIRE(next_result().Status == ND_SUCCESS);
+  struct grant grant = {(UINT64)buffer, CALL(window, GetRemoteToken)};
+  OK(qp, Send, NULL, &(ND2_SGE){&grant, sizeof grant, 0}, 1, ND_OP_FLAG_INLINE);
+  while (__atomic_load_n(&buffer[LARGEST - 1], __ATOMIC_ACQUIRE) != WRITTEN) Sleep(0);
+  for (int at = LARGEST; at--;) REQUIRE(buffer[at] == WRITTEN);
+  REQUIRE(next_result().Status == ND_SUCCESS);
+}
+
 static void be_client(SOCKADDR_IN address, USHORT port) {
   OK(connector, Bind, (SOCKADDR *)&address, sizeof address);
   address.sin_port = port;
@@ -77,6 +108,8 @@ static void be_client(SOCKADDR_IN address, USHORT port) {
           bytes <= sizeof data);
   OK(connector, GetPrivateData, data, &bytes);
   REQUIRE(data[0] == depth);
+  ND2_SGE room = first_bytes(sizeof(struct grant));
+  OK(qp, Receive, NULL, &room, 1);
   AWAIT(connector, CompleteConnect);
   for (ULONG size = 1; size <= LARGEST; size *= 2) {
     ND2_SGE piece = first_bytes(size);
@@ -85,6 +118,8 @@ static void be_client(SOCKADDR_IN address, USHORT port) {
       OK(qp, Send, NULL, &piece, 1, size < 128 ? ND_OP_FLAG_INLINE : 0);
     for (int round = 0; round < ROUNDS; round++) REQUIRE(next_result().Status == ND_SUCCESS);
   }
+  OK(qp, Send, NULL, NULL, 0, ND_OP_FLAG_SILENT_SUCCESS); /* asks for the window */
+  write_to_window();
 }
 
 static HANDLE be_server(SOCKADDR_IN address) {
@@ -109,6 +144,9 @@ static HANDLE be_server(SOCKADDR_IN address) {
       REQUIRE(buffer[size - 1] == 1 + __builtin_ctz(size));
     }
   }
+  ND2_RESULT empty = next_result();
+  REQUIRE(empty.Status == ND_SUCCESS && empty.BytesTransferred == 0);
+  await_write_to_window();
   REQUIRE(next_result().Status == ND_CANCELED); /* by the client's disconnect */
   CALL(listener, Release);
   return client.hProcess;
@@ -126,8 +164,9 @@ int main(int count, char **arguments) {
   else
     client = be_server(address);
   CALL(connector, Disconnect, &overlapped);
-  CALL(region, Deregister, &overlapped);
+  REQUIRE(CALL(region, Deregister, &overlapped) == (window ? ND_DEVICE_BUSY : ND_SUCCESS));
   CALL(region, Release);
+  if (window) CALL(window, Release);
   CALL(cq, Release);
   CALL(qp, Release);
   CALL(connector, Release);
