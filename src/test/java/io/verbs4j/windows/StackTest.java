@@ -1,7 +1,6 @@
 package io.verbs4j.windows;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatCode;
 
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
@@ -57,8 +56,7 @@ final class StackTest {
                     () -> rig.buffer(8).close());
             atEachDepth(rig::close, () -> {});
             assertThat(overflows).isPositive();
-            assertThatCode(() -> assertThat(TestBackEnd.CURRENT.objects()).isZero())
-                    .doesNotThrowAnyException();
+            assertThat(TestBackEnd.CURRENT.hook("References")).isZero();
         }
 
         private int poll(Duration timeout) {

@@ -5,7 +5,6 @@ import static io.verbs4j.model.QueuePairAttribute.ALTERNATE_ACK_TIMEOUT;
 import static io.verbs4j.model.QueuePairAttribute.ALTERNATE_PARTITION_KEY_INDEX;
 import static io.verbs4j.model.QueuePairAttribute.ALTERNATE_PATH;
 import static io.verbs4j.model.QueuePairAttribute.PATH;
-import static io.verbs4j.support.ConnectionRig.PATIENT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;

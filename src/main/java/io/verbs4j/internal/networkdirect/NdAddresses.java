@@ -16,8 +16,10 @@ final class NdAddresses {
     private static final int AF_INET = 2; // C: AF_INET
     private static final int AF_INET6 = 23; // C: AF_INET6
     private static final int IPV4_SIZE = 16; // C: sizeof(SOCKADDR_IN)
+    private static final int COUNT = 0; // C: SOCKET_ADDRESS_LIST.iAddressCount
     private static final int FIRST_ENTRY = 8; // C: SOCKET_ADDRESS_LIST.Address
     private static final int ENTRY_SIZE = 16; // C: sizeof(SOCKET_ADDRESS)
+    private static final int ENTRY_POINTER = 0; // C: SOCKET_ADDRESS.lpSockaddr
     private static final int ENTRY_LENGTH = 8; // C: SOCKET_ADDRESS.iSockaddrLength
 
     private NdAddresses() {}
@@ -53,7 +55,7 @@ final class NdAddresses {
                 int result = object.invoke(method, room == 0 ? 0L : block.address(), size);
                 if (result != NdStatus.BUFFER_OVERFLOW || size[0] <= room) {
                     NdStatus.INSTANCE.check(result, method, subject);
-                    return IntStream.range(0, block.bytes().getInt(0))
+                    return IntStream.range(0, block.bytes().getInt(COUNT))
                             .mapToObj(index -> entry(block, FIRST_ENTRY + index * ENTRY_SIZE))
                             .sorted(Comparator.comparing(InetAddress::isLinkLocalAddress)
                                     .thenComparing(address -> !(address instanceof Inet4Address)))
@@ -69,7 +71,7 @@ final class NdAddresses {
         byte[] bytes = new byte[SocketAddresses.SIZE];
         list.bytes()
                 .get(
-                        (int) (list.bytes().getLong(at) - list.address()),
+                        (int) (list.bytes().getLong(at + ENTRY_POINTER) - list.address()),
                         bytes,
                         0,
                         Math.min(bytes.length, list.bytes().getInt(at + ENTRY_LENGTH)));

@@ -4,6 +4,7 @@ import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.com.ComDevice;
 import io.verbs4j.internal.com.ComListener;
 import io.verbs4j.internal.com.Overlapped;
+import io.verbs4j.internal.com.Rejections;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
@@ -42,7 +43,10 @@ final class NdConnection implements NativeConnection, ComDevice.Source {
     private Offer offer = new Offer(Integer.MAX_VALUE, Integer.MAX_VALUE, new byte[0]);
     private @Nullable NdQueuePair queuePair;
     private @Nullable Handshake terms;
+
+    /** Whether a failure now leaves the queue pair unfit for another attempt. */
     private boolean spoiled;
+
     private boolean destroyed;
 
     private NdConnection(
@@ -217,7 +221,7 @@ final class NdConnection implements NativeConnection, ComDevice.Source {
 
     private void stepDone(int status, EventSink sink) {
         byte[] rejection = step == Method.CONNECT && status == NdStatus.CONNECTION_REFUSED ? rejection() : new byte[0];
-        if (!isZeros(rejection)) {
+        if (Rejections.isRejection(rejection)) {
             sink.rejected(this, rejection);
             device.unwatch(this);
             return;
@@ -240,7 +244,7 @@ final class NdConnection implements NativeConnection, ComDevice.Source {
         }
     }
 
-    /** One status serves a rejection and an absent listener, but only a rejection has data. */
+    /** Returns the private data of a refused connect, which is empty if nobody answered. */
     private byte[] rejection() {
         try {
             return privateData();
@@ -249,13 +253,9 @@ final class NdConnection implements NativeConnection, ComDevice.Source {
         }
     }
 
-    private static boolean isZeros(byte[] data) {
-        return Arrays.equals(data, new byte[data.length]);
-    }
-
     @Override
     public void reject(byte[] privateData) {
-        byte[] data = isZeros(privateData) ? Refusals.note(ConnectionRejectedException.Kind.APPLICATION) : privateData;
+        byte[] data = Rejections.dataFor(privateData);
         connector.call(Method.REJECT, subject(), data, data.length);
     }
 

@@ -81,7 +81,7 @@ public final class NdProvider implements Provider {
             byte[] bytes = NdAddresses.encode(new InetSocketAddress(address, 0));
             long[] id = {0};
             int result = provider.invoke(Method.RESOLVE_ADDRESS, bytes, bytes.length, id);
-            if (result != NdStatus.INVALID_ADDRESS) { // which has gone since it was listed
+            if (result != NdStatus.INVALID_ADDRESS) { // an address may go after it was listed
                 NdStatus.INSTANCE.check(result, Method.RESOLVE_ADDRESS, address.getHostAddress());
                 adapters.computeIfAbsent(id[0], unused -> new ArrayList<>()).add(address);
             }

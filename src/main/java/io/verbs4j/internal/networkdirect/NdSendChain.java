@@ -185,7 +185,7 @@ final class NdSendChain extends RequestBlock implements SendChain {
 
     @Override
     public String lastError() {
-        return NdStatus.message(lastResult, "IND2QueuePair", "request " + accepted + " of the batch");
+        return NdStatus.INSTANCE.message(lastResult, "IND2QueuePair", "request " + accepted + " of the batch");
     }
 
     @Override

@@ -2,12 +2,10 @@ package io.verbs4j.internal.networkdirect;
 
 import io.verbs4j.internal.com.Dialect;
 import io.verbs4j.internal.os.PointerCall;
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.Status;
-import java.util.Locale;
 
-/** The one place where a status becomes an exception. Only 0 is success, and a time-out is positive. */
+/** What NetworkDirect's statuses mean. Only 0 is success, and a time-out is positive. */
 enum NdStatus implements Dialect {
     INSTANCE;
 
@@ -47,8 +45,6 @@ enum NdStatus implements Dialect {
     static final int DEVICE_REMOVED = 0xC00002B6; // C: ND_DEVICE_REMOVED
     static final int NOT_IMPLEMENTED = 0x80004001; // C: E_NOTIMPL
 
-    private record Meaning(Reason reason, String text) {}
-
     @Override
     public boolean hasStarted(int result) {
         return result == PENDING;
@@ -65,21 +61,12 @@ enum NdStatus implements Dialect {
         return false;
     }
 
-    @Override
-    public RdmaException failure(int code, String call, String subject) {
-        return new RdmaException(meaning(code, call).reason, message(code, call, subject));
-    }
-
-    static String message(int code, String call, String subject) {
-        return String.format(
-                Locale.ROOT, "%s failed for %s with 0x%08X: %s", call, subject, code, meaning(code, call).text);
-    }
-
     static String receiveFailure(int code) {
-        return message(code, "Receive", "the batch");
+        return INSTANCE.message(code, "Receive", "the batch");
     }
 
-    private static Meaning meaning(int code, String call) {
+    @Override
+    public Meaning meaning(int code, String call) {
         if (code >= INVALID_PARAMETER_1 && code <= INVALID_PARAMETER_10) {
             return new Meaning(
                     Reason.INVALID_ARGUMENT,

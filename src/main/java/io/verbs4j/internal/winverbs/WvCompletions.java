@@ -82,7 +82,7 @@ final class WvCompletions implements CompletionBatch {
             case 10 -> Status.REMOTE_INVALID_REQUEST; // C: WvWcRemoteInvalidRequest
             case 11 -> Status.BAD_RESPONSE; // C: WvWcBadResponse
             case 12 -> Status.LOCAL_ACCESS_ERROR; // C: WvWcLocalAccessError
-            case 16 -> Status.REMOTE_ABORTED;
+            case 16 -> Status.REMOTE_ABORTED; // the driver's own code, which the header does not name
             default -> Status.OTHER;
         };
     }

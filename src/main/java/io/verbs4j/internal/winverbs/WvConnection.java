@@ -3,13 +3,12 @@ package io.verbs4j.internal.winverbs;
 import io.verbs4j.internal.com.Com;
 import io.verbs4j.internal.com.ComDevice;
 import io.verbs4j.internal.com.Overlapped;
+import io.verbs4j.internal.com.Rejections;
 import io.verbs4j.internal.os.SocketAddresses;
 import io.verbs4j.internal.spi.EventSink;
 import io.verbs4j.internal.spi.Handshake;
 import io.verbs4j.internal.spi.NativeConnection;
 import io.verbs4j.internal.spi.NativeQueuePair;
-import io.verbs4j.internal.spi.Refusals;
-import io.verbs4j.model.ConnectionRejectedException;
 import io.verbs4j.model.QueuePairAttribute;
 import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
@@ -135,9 +134,8 @@ final class WvConnection implements NativeConnection, ComDevice.Source {
 
     private void stepDone(int status, EventSink sink) {
         if (stepMethod == Method.CONNECT && status == WvStatus.REFUSED) {
-            // One code serves a rejection and an absent listener, but only a rejection has data.
             byte[] data = WvEndpoints.query(endpoint, subject()).data();
-            if (!Arrays.equals(data, new byte[data.length])) {
+            if (Rejections.isRejection(data)) {
                 sink.rejected(this, data);
                 device.unwatch(this);
                 return;
@@ -201,10 +199,7 @@ final class WvConnection implements NativeConnection, ComDevice.Source {
 
     @Override
     public void reject(byte[] privateData) {
-        // The peer would take a rejection of only zeros for an absent listener.
-        byte[] data = Arrays.equals(privateData, new byte[privateData.length])
-                ? Refusals.note(ConnectionRejectedException.Kind.APPLICATION)
-                : privateData;
+        byte[] data = Rejections.dataFor(privateData);
         endpoint.call(Method.REJECT, subject(), Arrays.copyOf(data, WvEndpoints.PRIVATE_DATA), (long)
                 WvEndpoints.PRIVATE_DATA);
     }

@@ -20,13 +20,16 @@ final class WvEndpoints {
 
     private static final int AF_INET6 = 23; // C: AF_INET6
     private static final int ATTRIBUTES_SIZE = 160; // C: sizeof(WV_CONNECT_ATTRIBUTES)
+    private static final int LOCAL_ADDRESS = 0; // C: WV_CONNECT_ATTRIBUTES.LocalAddress
     private static final int PEER_ADDRESS = 28; // C: WV_CONNECT_ATTRIBUTES.PeerAddress
     private static final int DEVICE_ADDRESS = 56; // C: WV_CONNECT_ATTRIBUTES.Device
     private static final int PARAMETERS = 72; // C: WV_CONNECT_ATTRIBUTES.Param
     private static final int DEVICE_ADDRESS_SIZE = 16; // C: sizeof(WV_DEVICE_ADDRESS)
+    private static final int DEVICE_GUID = 0; // C: WV_DEVICE_ADDRESS.DeviceGuid
     private static final int DEVICE_PORT = 10; // C: WV_DEVICE_ADDRESS.PortNumber
 
     private static final int PARAMETERS_SIZE = 88; // C: sizeof(WV_CONNECT_PARAM)
+    private static final int DATA_LENGTH = 0; // C: WV_CONNECT_PARAM.DataLength
     private static final int RESPONDER_DEPTH = 8; // C: WV_CONNECT_PARAM.ResponderResources
     private static final int INITIATOR_DEPTH = 16; // C: WV_CONNECT_PARAM.InitiatorDepth
     private static final int RETRY_COUNT = 24; // C: WV_CONNECT_PARAM.RetryCount
@@ -54,9 +57,9 @@ final class WvEndpoints {
         byte[] bytes = struct.array();
         endpoint.call(Method.QUERY_ENDPOINT, subject, (Object) bytes);
         return new Attributes(
-                SocketAddresses.decode(Arrays.copyOfRange(bytes, 0, PEER_ADDRESS)),
+                SocketAddresses.decode(Arrays.copyOfRange(bytes, LOCAL_ADDRESS, PEER_ADDRESS)),
                 SocketAddresses.decode(Arrays.copyOfRange(bytes, PEER_ADDRESS, DEVICE_ADDRESS)),
-                struct.getLong(DEVICE_ADDRESS),
+                struct.getLong(DEVICE_ADDRESS + DEVICE_GUID),
                 struct.getLong(PARAMETERS + RESPONDER_DEPTH),
                 struct.getLong(PARAMETERS + INITIATOR_DEPTH),
                 Arrays.copyOfRange(bytes, PARAMETERS + DATA, PARAMETERS + DATA + PRIVATE_DATA));
@@ -65,7 +68,7 @@ final class WvEndpoints {
     /** Returns a {@code WV_CONNECT_PARAM}. The library copies the length unchecked, so it is always the field's. */
     static byte[] parameters(Handshake terms, long mostResponderDepth, long mostInitiatorDepth) {
         return Com.struct(PARAMETERS_SIZE)
-                .putLong(0, PRIVATE_DATA)
+                .putLong(DATA_LENGTH, PRIVATE_DATA)
                 .putLong(RESPONDER_DEPTH, Math.min(terms.responderDepth(), mostResponderDepth))
                 .putLong(INITIATOR_DEPTH, Math.min(terms.initiatorDepth(), mostInitiatorDepth))
                 .put(RETRY_COUNT, (byte) terms.tuning().get(QueuePairAttribute.RETRY_COUNT))
@@ -106,12 +109,12 @@ final class WvEndpoints {
 
     /** Returns the GUID of the device that has one of this host's addresses, or 0. */
     static long guidWith(Com provider, InetAddress address) {
-        return translate(provider, address).getLong(0);
+        return translate(provider, address).getLong(DEVICE_GUID);
     }
 
     private static boolean belongsTo(WvDevice device, int port, InetAddress address) {
         ByteBuffer found = translate(device.provider, address);
-        return found.getLong(0) == device.guid && (found.get(DEVICE_PORT) & 0xff) == port;
+        return found.getLong(DEVICE_GUID) == device.guid && (found.get(DEVICE_PORT) & 0xff) == port;
     }
 
     /** Returns a {@code WV_DEVICE_ADDRESS}, which is all zeros if no adapter has the address. */

@@ -164,10 +164,10 @@ final class WvQueries {
 
     private static PortInfo.State state(int code) {
         return switch (code) {
-            case 1 -> PortInfo.State.DOWN;
-            case 2 -> PortInfo.State.INITIALIZING;
-            case 3 -> PortInfo.State.ARMED;
-            case 4, 5 -> PortInfo.State.ACTIVE;
+            case 1 -> PortInfo.State.DOWN; // C: WvPortDown
+            case 2 -> PortInfo.State.INITIALIZING; // C: WvPortInit
+            case 3 -> PortInfo.State.ARMED; // C: WvPortArmed
+            case 4, 5 -> PortInfo.State.ACTIVE; // C: WvPortActive; WvPortActiveDefer
             default -> PortInfo.State.UNKNOWN;
         };
     }

@@ -15,8 +15,12 @@ final class WvSendChain extends LinkedRequests implements SendChain {
     private static final int FLAGS_AND_IMMEDIATE = 32; // C: PAIR(WV_SEND_REQUEST,Flags,ImmediateData)
     private static final int ADDRESS = 40; // C: WV_SEND_REQUEST.Wr.Rdma.RemoteAddress
     private static final int KEY = 48; // C: WV_SEND_REQUEST.Wr.Rdma.Rkey
-    private static final int OPERAND = 56; // C: WV_SEND_REQUEST.Wr.CompareExchange.Compare
+    private static final int COMPARE = 56; // C: WV_SEND_REQUEST.Wr.CompareExchange.Compare
     private static final int EXCHANGE = 64; // C: WV_SEND_REQUEST.Wr.CompareExchange.Exchange
+    private static final int ADDEND = 56; // C: WV_SEND_REQUEST.Wr.FetchAdd.Add
+    private static final int ADDRESS_HANDLE = 40; // C: WV_SEND_REQUEST.Wr.Datagram.AhKey
+    // C: PAIR(WV_SEND_REQUEST,Wr.Datagram.DestinationQpn,Wr.Datagram.DestinationQkey)
+    private static final int NUMBER_AND_QUEUE_KEY = 48;
 
     private static final int OPCODE_SEND = 0; // C: WvSend
     private static final int OPCODE_WRITE = 1; // C: WvRdmaWrite
@@ -63,8 +67,11 @@ final class WvSendChain extends LinkedRequests implements SendChain {
 
     @Override
     public void destination(int request, long addressHandle, int queuePairNumber, int queueKey) {
-        put(at(request), ADDRESS, addressHandle);
-        put(at(request), KEY, pair(Integer.reverseBytes(queuePairNumber), Integer.reverseBytes(queueKey)));
+        put(at(request), ADDRESS_HANDLE, addressHandle);
+        put(
+                at(request),
+                NUMBER_AND_QUEUE_KEY,
+                pair(Integer.reverseBytes(queuePairNumber), Integer.reverseBytes(queueKey)));
     }
 
     @Override
@@ -81,14 +88,14 @@ final class WvSendChain extends LinkedRequests implements SendChain {
     public void compareAndSwap(
             int request, long id, int flags, long remoteAddress, int key, long expected, long replacement) {
         int at = target(begin(request, id, 1, OPCODE_COMPARE_EXCHANGE, flags, 0), remoteAddress, key);
-        put(at, OPERAND, Long.reverseBytes(expected));
+        put(at, COMPARE, Long.reverseBytes(expected));
         put(at, EXCHANGE, Long.reverseBytes(replacement));
     }
 
     @Override
     public void fetchAndAdd(int request, long id, int flags, long remoteAddress, int key, long addend) {
         int at = target(begin(request, id, 1, OPCODE_FETCH_ADD, flags, 0), remoteAddress, key);
-        put(at, OPERAND, Long.reverseBytes(addend));
+        put(at, ADDEND, Long.reverseBytes(addend));
         put(at, EXCHANGE, 0);
     }
 
@@ -117,6 +124,6 @@ final class WvSendChain extends LinkedRequests implements SendChain {
 
     @Override
     public String lastError() {
-        return WvStatus.message(lastResult, "PostSend", "the batch");
+        return WvStatus.INSTANCE.message(lastResult, "PostSend", "the batch");
     }
 }

@@ -2,13 +2,11 @@ package io.verbs4j.internal.winverbs;
 
 import io.verbs4j.internal.com.Dialect;
 import io.verbs4j.internal.os.PointerCall;
-import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.Status;
-import java.util.Locale;
 
 /**
- * The one place where a result code becomes an exception. Only 0 is success: a time-out is positive, and a call that
+ * What the result codes of WinVerbs mean. Only 0 is success: a time-out is positive, and a call that
  * has merely started is negative. A condition has one code from a method, and another from an overlapped result.
  */
 enum WvStatus implements Dialect {
@@ -17,8 +15,6 @@ enum WvStatus implements Dialect {
     static final int REFUSED = 0xC0000236; // C: WV_CONNECTION_REFUSED
     static final int NOT_FOUND = 0x80070490; // C: WV_NOT_FOUND
     private static final int IO_PENDING = 0x800703E5; // C: WV_IO_PENDING
-
-    private record Meaning(Reason reason, String text) {}
 
     @Override
     public boolean hasStarted(int result) {
@@ -35,21 +31,12 @@ enum WvStatus implements Dialect {
         return result == NOT_FOUND;
     }
 
-    @Override
-    public RdmaException failure(int code, String call, String subject) {
-        return new RdmaException(meaning(code, call).reason, message(code, call, subject));
-    }
-
-    static String message(int code, String call, String subject) {
-        return String.format(
-                Locale.ROOT, "%s failed for %s with 0x%08X: %s", call, subject, code, meaning(code, call).text);
-    }
-
     static String receiveFailure(int code) {
-        return message(code, "PostReceive", "the batch");
+        return INSTANCE.message(code, "PostReceive", "the batch");
     }
 
-    private static Meaning meaning(int code, String call) {
+    @Override
+    public Meaning meaning(int code, String call) {
         Meaning removed = new Meaning(Reason.DEVICE_REMOVED, Status.DEVICE_REMOVED.description());
         Meaning unreachable = new Meaning(Reason.UNREACHABLE, "no RDMA adapter has that address, or a route to it");
         return switch (code) {
