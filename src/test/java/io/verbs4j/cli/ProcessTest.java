@@ -145,6 +145,14 @@ final class ProcessTest {
     }
 
     @Test
+    void aPeerProcessMayPrintMoreThanAPipeHolds() throws Exception {
+        ChildJvm.Result result = run(Map.of("JAVA_TOOL_OPTIONS", "-verbose:class"), Cli.quick("pingpong -e -n 5"));
+
+        assertThat(result.out().length()).isGreaterThan(64 << 10);
+        assertThat(result.status()).as(result.err()).isZero();
+    }
+
+    @Test
     void aPeerProcessEndsWhenItsParentIsKilled() throws Exception {
         try (ChildJvm parent = Cli.start(Map.of(), Cli.quick("pingpong -a -e -n 3000"))) {
             parent.awaitLine("mean_us");

@@ -114,6 +114,11 @@ final class ControlChannel implements AutoCloseable {
         }
     }
 
+    /** Says whether a message or a failure is there to be taken. */
+    boolean hasNews() {
+        return !inbox.isEmpty();
+    }
+
     /** Waits at most the timeout for a message, even if beats keep coming. */
     <T> T takePromptly(Signal expected, Class<T> type) throws InterruptedException {
         return decode(nextPromptly(), Map.of(expected, body -> Wire.decode(body, type)));

@@ -1,5 +1,8 @@
 package io.verbs4j.cli.run;
 
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.concurrent.CompletableFuture;
 import io.verbs4j.cli.common.CommandFailure;
 import io.verbs4j.cli.common.DeviceChoice;
 import io.verbs4j.cli.common.Output;
@@ -37,9 +40,12 @@ public final class LocalPeers implements Peers, AutoCloseable {
 
     private static final Duration END = Duration.ofSeconds(10);
 
+    /** {@code firstWords} is the start of what it printed, which explains a failure to start. */
+    private record Child(Process process, CompletableFuture<String> firstWords) {}
+
     private final ServerSocket server;
     private final byte[] secret = new byte[SECRET_BYTES];
-    private final List<Process> processes = new ArrayList<>();
+    private final List<Child> processes = new ArrayList<>();
     private final List<Thread> threads = new ArrayList<>();
     private final LocalOptions local;
     private final int count;
@@ -84,7 +90,7 @@ public final class LocalPeers implements Peers, AutoCloseable {
         }
     }
 
-    private Process startProcess() throws IOException {
+    private Child startProcess() throws IOException {
         DeviceChoice device = local.device();
         List<String> arguments = Stream.<@Nullable Object>of(
                         server.getLocalPort(),
@@ -103,7 +109,19 @@ public final class LocalPeers implements Peers, AutoCloseable {
         ProcessBuilder builder =
                 Subprocess.of(options, LocalPeers.class, arguments).redirectErrorStream(true);
         builder.environment().put(SECRET_VARIABLE, HexFormat.of().formatHex(secret));
-        return builder.start();
+        Child child = new Child(builder.start(), new CompletableFuture<>());
+        Threads.daemon(() -> readOutput(child), "verbs4j-cli-output").start();
+        return child;
+    }
+
+    /** Reads to the end, since a child that logs a lot would otherwise stop at a full pipe. */
+    private static void readOutput(Child child) {
+        try (InputStream output = child.process.getInputStream()) {
+            child.firstWords.complete(new String(output.readNBytes(500), Charset.defaultCharset()));
+            output.transferTo(OutputStream.nullOutputStream());
+        } catch (IOException killed) {
+            child.firstWords.complete("");
+        }
     }
 
     @Override
@@ -141,11 +159,11 @@ public final class LocalPeers implements Peers, AutoCloseable {
         }
     }
 
-    private void checkProcesses() throws IOException {
-        for (Process process : processes) {
-            if (!process.isAlive()) {
-                String said = new String(process.getInputStream().readNBytes(500), Charset.defaultCharset());
-                throw new CommandFailure("a peer process ended at its start with status " + process.exitValue()
+    private void checkProcesses() {
+        for (Child child : processes) {
+            if (!child.process.isAlive()) {
+                String said = child.firstWords.join();
+                throw new CommandFailure("a peer process ended at its start with status " + child.process.exitValue()
                         + (said.isBlank() ? "" : ": " + Output.printable(said.strip())));
             }
         }
@@ -164,13 +182,13 @@ public final class LocalPeers implements Peers, AutoCloseable {
             for (Thread thread : threads) {
                 TimeUnit.NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
             }
-            for (Process process : processes) {
-                process.waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+            for (Child child : processes) {
+                child.process.waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } finally {
-            processes.forEach(Process::destroyForcibly);
+            processes.forEach(child -> child.process.destroyForcibly());
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.verbs4j.cli.run;
 
+import java.util.ArrayDeque;
+import java.util.Deque;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import io.verbs4j.cli.common.CommandFailure;
@@ -35,6 +37,9 @@ import org.jspecify.annotations.Nullable;
 public final class MeshRoot implements AutoCloseable {
     private static final int TICK_MILLIS = 100;
 
+    /** How many callers beside the ranks may be waiting to say who they are. */
+    private static final int MOST_STRANGERS = 16;
+
     /** Hears how the mesh goes, on the thread that runs it. */
     public interface Listener {
         /** Takes one size of one pair, as its lower rank measured it. */
@@ -65,6 +70,8 @@ public final class MeshRoot implements AutoCloseable {
         }
     }
 
+    private record Caller(InetAddress address, ControlChannel channel) {}
+
     private record Pair(Member leader, Member follower) {}
 
     private final int ranks;
@@ -78,18 +85,22 @@ public final class MeshRoot implements AutoCloseable {
         this.listener = listener;
     }
 
-    /** Waits for the ranks, until all have come or no new one has for the timeout. */
+    /** Waits for the ranks, until all have come or no new one has for the timeout. A silent caller holds nobody up. */
     public void gather(ServerSocket server, Observer observer) throws IOException, InterruptedException {
         server.setSoTimeout(TICK_MILLIS);
-        for (long deadline = Deadline.after(timeout); members.size() < ranks && Deadline.nanosLeft(deadline) > 0; ) {
-            try {
-                admit(server.accept());
-                deadline = Deadline.after(timeout);
-            } catch (SocketTimeoutException tick) {
-                // Look at the deadline again.
-            } catch (CommandFailure stranger) {
-                observer.notice("Mesh: turned a caller away: " + stranger.getMessage());
+        Deque<Caller> callers = new ArrayDeque<>();
+        try {
+            long deadline = Deadline.after(timeout);
+            while (members.size() < ranks && Deadline.nanosLeft(deadline) > 0) {
+                accept(server, callers);
+                for (Caller caller : List.copyOf(callers)) {
+                    if (caller.channel.hasNews() && callers.remove(caller) && admit(caller, observer)) {
+                        deadline = Deadline.after(timeout);
+                    }
+                }
             }
+        } finally {
+            callers.forEach(caller -> caller.channel.close());
         }
         IntStream.range(0, ranks)
                 .filter(rank -> !members.containsKey(rank))
@@ -97,8 +108,21 @@ public final class MeshRoot implements AutoCloseable {
                         "rank " + rank + " never came, within " + Seconds.format(timeout) + " of the last that did"));
     }
 
-    private void admit(Socket socket) throws IOException, InterruptedException {
-        ControlChannel channel = ControlChannel.open(socket, "it", timeout, new Alarm());
+    private void accept(ServerSocket server, Deque<Caller> callers) throws IOException {
+        try {
+            Socket socket = server.accept();
+            callers.add(new Caller(socket.getInetAddress(), ControlChannel.open(socket, "it", timeout, new Alarm())));
+        } catch (SocketTimeoutException tick) {
+            return;
+        }
+        if (callers.size() > ranks + MOST_STRANGERS) {
+            callers.remove().channel.close();
+        }
+    }
+
+    /** Says whether the caller is a rank of this mesh. Any other is told why not. */
+    private boolean admit(Caller caller, Observer observer) throws InterruptedException {
+        ControlChannel channel = caller.channel;
         try {
             MeshMember.Join join = channel.takePromptly(Signal.JOIN, MeshMember.Join.class);
             MeshPlace place = join.place();
@@ -106,11 +130,13 @@ public final class MeshRoot implements AutoCloseable {
                 throw new CommandFailure("rank " + place.rank() + " of " + place.ranks()
                         + " belongs to another mesh; give each its own --port");
             }
-            members.put(place.rank(), new Member(join, socket.getInetAddress(), channel));
+            members.put(place.rank(), new Member(join, caller.address, channel));
+            return true;
         } catch (CommandFailure e) {
             channel.report(e);
             channel.close();
-            throw e;
+            observer.notice("Mesh: turned a caller away: " + e.getMessage());
+            return false;
         }
     }
 

@@ -24,6 +24,17 @@ import org.junit.jupiter.api.io.TempDir;
 final class MeshTest {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
+private final List<String> problems = new ArrayList<>();
+private final MeshRoot.Listener listener = new MeshRoot.Listener() {
+            @Override
+            public void row(JsonObject row) {}
+
+            @Override
+            public void problem(String text) {
+                problems.add(text);
+            }
+        };
+
     @Test
     void anMpirunInsideASlurmJobDecidesTheRank() {
         assertThat(MeshPlace.of(Map.of("SLURM_PROCID", "0", "SLURM_NTASKS", "2", "PMI_RANK", "3", "PMI_SIZE", "8")))
@@ -57,21 +68,24 @@ final class MeshTest {
 
     @Test
     void aRankThatNeverComesIsNamed() throws Exception {
-        List<String> problems = new ArrayList<>();
-        MeshRoot.Listener listener = new MeshRoot.Listener() {
-            @Override
-            public void row(JsonObject row) {}
-
-            @Override
-            public void problem(String text) {
-                problems.add(text);
-            }
-        };
         try (ServerSocket server = new ServerSocket(0, 1, LOOPBACK);
                 MeshRoot root = new MeshRoot(2, Duration.ofMillis(100), listener)) {
             root.gather(server, Observer.NONE);
         }
         assertThat(problems).hasSize(2).last().asString().startsWith("rank 1 never came");
+    }
+
+    @Test
+    @SuppressWarnings("try") // the callers only have to be there
+    void aSilentCallerDoesNotKeepARankOut() throws Exception {
+        try (ServerSocket server = new ServerSocket(0, 3, LOOPBACK);
+                Socket silent = new Socket(LOOPBACK, server.getLocalPort());
+                ControlChannel rank = join(server.getLocalPort(), new MeshPlace(1, 2));
+                ControlChannel own = join(server.getLocalPort(), new MeshPlace(0, 2));
+                MeshRoot root = new MeshRoot(2, Duration.ofSeconds(30), listener)) {
+            root.gather(server, Observer.NONE);
+        }
+        assertThat(problems).isEmpty();
     }
 
     private static ControlChannel join(int port, MeshPlace place) throws IOException {
