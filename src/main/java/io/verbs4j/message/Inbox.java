@@ -49,7 +49,7 @@ final class Inbox {
                 target.appendLoan(this, chunk, head.position(), count);
                 head.position(head.position() + count);
             }
-            link.consumed();
+            link.consumed(head);
             if (missing == 0) {
                 missing = BETWEEN_MESSAGES;
                 if (target != into) {
@@ -82,7 +82,7 @@ final class Inbox {
             target.put(target.position(), head, head.position(), count).position(target.position() + count);
             head.position(head.position() + count);
             missing = missing == count ? BETWEEN_MESSAGES : missing - count;
-            link.consumed();
+            link.consumed(head);
         }
         return target.position() - start;
     }

@@ -70,7 +70,7 @@ final class LinkReader {
                 pipeline.fireChannelRead(buffer);
                 more = handle.continueReading();
             } while (more && available > 0 && !shutDown && channel.isOpen());
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
             failure = e;
         }
         handle.readComplete();
@@ -81,7 +81,7 @@ final class LinkReader {
         }
     }
 
-    private @Nullable ByteBuf borrow(Link link, RecvByteBufAllocator.Handle handle) {
+    private @Nullable ByteBuf borrow(Link link, RecvByteBufAllocator.Handle handle) throws IOException {
         ByteBuf slice;
         link.lock.lock();
         try {
@@ -90,10 +90,10 @@ final class LinkReader {
             if (head == null || chunk == null) {
                 return null;
             }
-            slice = new ReceivedByteBuf(channel.alloc(), link, chunk, head.limit())
-                    .slice(head.position(), head.remaining());
-            head.position(head.limit());
-            link.consumed();
+            int from = head.position();
+            int to = head.limit();
+            link.consumed(head.position(to));
+            slice = new ReceivedByteBuf(channel.alloc(), link, chunk, to).slice(from, to - from);
             look(link);
         } finally {
             link.lock.unlock();
@@ -103,7 +103,7 @@ final class LinkReader {
         return RegisteredByteBufAllocator.watchedForLeaks(slice);
     }
 
-    private ByteBuf copy(Link link, RecvByteBufAllocator.Handle handle) {
+    private ByteBuf copy(Link link, RecvByteBufAllocator.Handle handle) throws IOException {
         ByteBuf buffer = handle.allocate(channel.alloc());
         try {
             int room = buffer.writableBytes();
@@ -111,13 +111,13 @@ final class LinkReader {
             fill(link, buffer);
             handle.lastBytesRead(room - buffer.writableBytes());
             return buffer;
-        } catch (RuntimeException | Error e) {
+        } catch (IOException | RuntimeException | Error e) {
             buffer.release();
             throw e;
         }
     }
 
-    private void fill(Link link, ByteBuf buffer) {
+    private void fill(Link link, ByteBuf buffer) throws IOException {
         link.lock.lock();
         try {
             for (ByteBuffer head; buffer.isWritable() && (head = link.inbound.head()) != null; ) {
@@ -127,7 +127,7 @@ final class LinkReader {
                 } finally {
                     head.limit(limit);
                 }
-                link.consumed();
+                link.consumed(head);
             }
             look(link);
         } finally {

@@ -1,5 +1,12 @@
 package io.verbs4j.soft;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.AbstractByteBufAllocator;
+import io.netty.buffer.UnpooledHeapByteBuf;
+import io.netty.channel.ChannelHandler;
+import io.verbs4j.ProtectionDomain;
+import io.verbs4j.support.ConnectionRig;
+import java.nio.ByteBuffer;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -125,6 +132,56 @@ final class NettyChannelTest {
             collector.assertGets(BYTES);
         } finally {
             other.shutdownGracefully(0, 30, TimeUnit.SECONDS).sync();
+        }
+    }
+
+    @Test
+    void bytesThatLoseTheirDomainWhileTheyAreCopiedAreNotDelivered() throws Exception {
+        try (NettyRig rig = new NettyRig(false)) {
+            ProtectionDomain own = rig.device.newProtectionDomain();
+            ByteBufAllocator closesDomain = new AbstractByteBufAllocator() {
+                @Override
+                protected ByteBuf newHeapBuffer(int capacity, int most) {
+                    return new UnpooledHeapByteBuf(this, capacity, most) {
+                        @Override
+                        public ByteBuf writeBytes(ByteBuffer source) {
+                            own.close();
+                            return super.writeBytes(source);
+                        }
+                    };
+                }
+
+                @Override
+                protected ByteBuf newDirectBuffer(int capacity, int most) {
+                    return newHeapBuffer(capacity, most);
+                }
+
+                @Override
+                public boolean isDirectBufferPooled() {
+                    return false;
+                }
+            };
+            CompletableFuture<Object> first = new CompletableFuture<>();
+            ChannelHandler reader = new ChannelInboundHandlerAdapter() {
+                @Override
+                public void channelRead(ChannelHandlerContext context, Object message) {
+                    first.complete(message);
+                }
+
+                @Override
+                public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+                    first.complete(cause);
+                }
+            };
+            rig.client(reader)
+                    .option(RdmaChannelOption.DOMAIN, own)
+                    .option(ChannelOption.ALLOCATOR, closesDomain)
+                    .connect(rig.server(new NettyRig.Echo()).bind().sync().channel().localAddress())
+                    .sync()
+                    .channel()
+                    .writeAndFlush(Unpooled.copyLong(-1));
+
+            assertThat(ConnectionRig.await(first)).isInstanceOf(SocketException.class);
         }
     }
 

@@ -1,5 +1,6 @@
 package io.verbs4j.internal.transport;
 
+import java.lang.invoke.VarHandle;
 import io.verbs4j.RegisteredBuffer;
 import java.nio.ByteBuffer;
 
@@ -30,6 +31,7 @@ public final class Chunk {
 
     /** Says whether the application has closed the domain, after which {@link #bytes} reads zeros. */
     boolean isGone() {
+        VarHandle.loadLoadFence(); // A copy that this is to vouch for must come first.
         return !buffer.isOpen();
     }
 

@@ -122,6 +122,11 @@ public final class Inbound {
         return chunk != null && chunk.isGone();
     }
 
+    /** Says whether that happened to a buffer which {@link #head} has returned. */
+    boolean hasLost(ByteBuffer head) {
+        return head != backlog && hasLostBytes();
+    }
+
     /** Frees the first frame if it has been read, and says whether it had. */
     boolean advance() {
         Chunk chunk = unread.peek();

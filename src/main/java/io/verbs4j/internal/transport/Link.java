@@ -210,8 +210,15 @@ public final class Link {
         }
     }
 
-    /** Says that the caller has read from {@link Inbound#head}. */
-    public void consumed() {
+    /**
+     * Follows a read from what {@link Inbound#head} returned.
+     *
+     * @throws SocketException if the domain was closed meanwhile, so that the bytes just read may be zeros
+     */
+    public void consumed(ByteBuffer head) throws SocketException {
+        if (inbound.hasLost(head)) {
+            throw new SocketException(resources + " has lost its memory, since its domain is closed");
+        }
         if (inbound.advance() && credits.isGrantDue()) {
             service();
         }
