@@ -1,21 +1,18 @@
 package io.verbs4j.soft;
 
-import io.netty.buffer.ByteBufAllocator;
-import io.netty.buffer.AbstractByteBufAllocator;
-import io.netty.buffer.UnpooledHeapByteBuf;
-import io.netty.channel.ChannelHandler;
-import io.verbs4j.ProtectionDomain;
-import io.verbs4j.support.ConnectionRig;
-import java.nio.ByteBuffer;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.AbstractByteBufAllocator;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledHeapByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
@@ -30,10 +27,12 @@ import io.netty.channel.socket.SocketChannel;
 import io.verbs4j.BufferPool;
 import io.verbs4j.Listener;
 import io.verbs4j.PinnedMemory;
+import io.verbs4j.ProtectionDomain;
 import io.verbs4j.netty.RdmaChannelOption;
 import io.verbs4j.netty.RdmaIoHandler;
 import io.verbs4j.netty.RegisteredByteBufAllocator;
 import io.verbs4j.support.Cli;
+import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.Eventually;
 import io.verbs4j.support.MessageRig;
 import io.verbs4j.support.NettyRig;
@@ -43,6 +42,7 @@ import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
+import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -176,7 +176,11 @@ final class NettyChannelTest {
             rig.client(reader)
                     .option(RdmaChannelOption.DOMAIN, own)
                     .option(ChannelOption.ALLOCATOR, closesDomain)
-                    .connect(rig.server(new NettyRig.Echo()).bind().sync().channel().localAddress())
+                    .connect(rig.server(new NettyRig.Echo())
+                            .bind()
+                            .sync()
+                            .channel()
+                            .localAddress())
                     .sync()
                     .channel()
                     .writeAndFlush(Unpooled.copyLong(-1));

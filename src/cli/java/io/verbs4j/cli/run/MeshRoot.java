@@ -1,7 +1,5 @@
 package io.verbs4j.cli.run;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import io.verbs4j.cli.common.CommandFailure;
@@ -18,8 +16,10 @@ import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.verbs4j.internal.transport;
 
-import java.lang.invoke.VarHandle;
 import io.verbs4j.RegisteredBuffer;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
 /** The memory of one frame: a part of a connection's own region, or a buffer of the shared pool. */

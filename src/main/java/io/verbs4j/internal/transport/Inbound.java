@@ -123,6 +123,7 @@ public final class Inbound {
     }
 
     /** Says whether that happened to a buffer which {@link #head} has returned. */
+    @SuppressWarnings("ReferenceEquality") // which buffer it is, not what it holds
     boolean hasLost(ByteBuffer head) {
         return head != backlog && hasLostBytes();
     }

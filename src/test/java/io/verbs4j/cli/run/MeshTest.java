@@ -24,16 +24,16 @@ import org.junit.jupiter.api.io.TempDir;
 final class MeshTest {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-private final List<String> problems = new ArrayList<>();
-private final MeshRoot.Listener listener = new MeshRoot.Listener() {
-            @Override
-            public void row(JsonObject row) {}
+    private final List<String> problems = new ArrayList<>();
+    private final MeshRoot.Listener listener = new MeshRoot.Listener() {
+        @Override
+        public void row(JsonObject row) {}
 
-            @Override
-            public void problem(String text) {
-                problems.add(text);
-            }
-        };
+        @Override
+        public void problem(String text) {
+            problems.add(text);
+        }
+    };
 
     @Test
     void anMpirunInsideASlurmJobDecidesTheRank() {
