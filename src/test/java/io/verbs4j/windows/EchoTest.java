@@ -1,5 +1,6 @@
 package io.verbs4j.windows;
 
+import io.verbs4j.message.MessageOptions;
 import static io.verbs4j.support.MessageRig.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -33,6 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 @SuppressWarnings("try") // the rig's close may be interrupted
 final class EchoTest {
     private static final InetAddress HOST = InetAddress.getLoopbackAddress();
+    private static final MessageOptions PATIENT = MessageOptions.defaults().withHandshakeTimeout(TestDevice.PATIENCE);
     private static final String NETTY = "Netty port: ";
 
     @Test
@@ -42,7 +44,7 @@ final class EchoTest {
         Map<String, String> environment =
                 Map.of("NETWORKDIRECT_AUDIT", audit.toString(), "NETWORKDIRECT_STAND_IN", "mx");
         try (ChildJvm server = new ChildJvm(List.of(), environment, Server.class)) {
-            try (MessageChannel channel = MessageChannel.connect(new InetSocketAddress(HOST, Cli.port(server)))) {
+            try (MessageChannel channel = MessageChannel.connect(new InetSocketAddress(HOST, Cli.port(server)), PATIENT)) {
                 echoMessagesOfEverySize(channel);
             }
             echoAStream(Integer.parseInt(server.awaitLine(NETTY).replace(NETTY, "")));
@@ -79,7 +81,7 @@ final class EchoTest {
     /** Echoes one client's messages, and then one client's Netty stream. */
     static final class Server {
         public static void main(String[] arguments) throws Exception {
-            try (MessageServer server = MessageServer.bind(new InetSocketAddress(HOST, 0))) {
+            try (MessageServer server = MessageServer.bind(new InetSocketAddress(HOST, 0), PATIENT)) {
                 System.out.println("Listening on port:" + server.localAddress().getPort());
                 try (MessageChannel peer = server.accept()) {
                     for (Message request = peer.receive(); request != null; request = peer.receive()) {

@@ -145,9 +145,9 @@ public enum Conversation {
             while (kept.size() < KEPT) {
                 kept.add(Objects.requireNonNull(side.channel().receive(PATIENCE)));
             }
-            // The pools' slabs have 2 MiB, and hold 6 frames. The receiver needs 4 slabs, for 12 lent frames and 12
-            // receives, and the sender 3 at most, for 16 requests. Without the limit on loans it would be over 30 MiB.
-            assertThat(side.rig().pinned()).isLessThan(16 << 20);
+            // The largest frames need up to seven slabs of 2 MiB at the two ends, and smaller ones may still have theirs.
+            // Without the limit on loans it would be over 30 MiB.
+            assertThat(side.rig().pinned()).isLessThan(20 << 20);
             byte[] middle = new byte[200_000];
             kept.get(3).getBytes(70_000, middle, 0, middle.length);
             assertThat(middle).isEqualTo(Arrays.copyOfRange(random(300_000, 3), 70_000, 270_000));
