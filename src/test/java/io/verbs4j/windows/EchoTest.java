@@ -1,6 +1,5 @@
 package io.verbs4j.windows;
 
-import io.verbs4j.message.MessageOptions;
 import static io.verbs4j.support.MessageRig.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +9,7 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.socket.SocketChannel;
 import io.verbs4j.message.Message;
 import io.verbs4j.message.MessageChannel;
+import io.verbs4j.message.MessageOptions;
 import io.verbs4j.message.MessageServer;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Cli;
@@ -44,7 +44,8 @@ final class EchoTest {
         Map<String, String> environment =
                 Map.of("NETWORKDIRECT_AUDIT", audit.toString(), "NETWORKDIRECT_STAND_IN", "mx");
         try (ChildJvm server = new ChildJvm(List.of(), environment, Server.class)) {
-            try (MessageChannel channel = MessageChannel.connect(new InetSocketAddress(HOST, Cli.port(server)), PATIENT)) {
+            try (MessageChannel channel =
+                    MessageChannel.connect(new InetSocketAddress(HOST, Cli.port(server)), PATIENT)) {
                 echoMessagesOfEverySize(channel);
             }
             echoAStream(Integer.parseInt(server.awaitLine(NETTY).replace(NETTY, "")));
