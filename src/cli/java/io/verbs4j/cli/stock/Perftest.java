@@ -42,7 +42,9 @@ public final class Perftest implements ForeignPeer {
                 observer.measuring();
                 new Test(settings, end, new PerftestHandshake(exchange, end, withGid), watchdog, observer)
                         .run(exchange.isServer);
-                if (!settings.rdmaCm() && settings.traffic() != Traffic.WRITE_LATENCY) {
+                if (exchange instanceof RdmaExchange overRdma) {
+                    overRdma.finish();
+                } else if (settings.traffic() != Traffic.WRITE_LATENCY) {
                     exchange.writeDone();
                 }
             } catch (RuntimeException e) {

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.stock;
 
+import java.time.Duration;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
@@ -29,12 +30,24 @@ final class RdmaExchange extends Exchange {
     private static final int ROOM = 64;
     private static final long RETRY_MILLIS = 50;
 
+    /** How long the tool gets to hang up. The other end may be a verbs4j that waits too. */
+    private static final Duration HANG_UP = Duration.ofSeconds(2);
+
+    private static final CompletionHandler IGNORE = new CompletionHandler() {
+        @Override
+        public void onSuccess(Completion completion) {}
+
+        @Override
+        public void onFailure(Completion completion, RequestFailure failure) {}
+    };
+
     private final ControlAddress control;
     private final @Nullable Listener listener;
     private final CompletionQueue sent;
     private final CompletionQueue received;
     private final QueuePair pair;
     private final RegisteredBuffer buffer;
+    private final Connection connection;
 
     RdmaExchange(Device device, ControlAddress control, String tool, Observer observer, Alarm alarm)
             throws InterruptedException {
@@ -54,13 +67,13 @@ final class RdmaExchange extends Exchange {
         listener = isServer ? device.listen(control.local(control.port())) : null;
         alarm.onRaised(this::close);
         if (listener == null) {
-            dial(pair);
+            connection = dial(pair);
         } else {
             observer.notice("Listening on " + ControlAddress.text(listener.localAddress()));
             ConnectionRequest request =
                     listener.nextRequest(ChronoUnit.FOREVER.getDuration()).orElseThrow();
-            Connection client = request.accept(pair, ConnectOptions.defaults().withTimeout(timeout));
-            observer.accepted(client.remoteAddress().getAddress().getHostAddress());
+            connection = request.accept(pair, ConnectOptions.defaults().withTimeout(timeout));
+            observer.accepted(connection.remoteAddress().getAddress().getHostAddress());
         }
     }
 
@@ -84,9 +97,9 @@ final class RdmaExchange extends Exchange {
         }
     }
 
-    private void dial(QueuePair queuePair) throws InterruptedException {
+    private Connection dial(QueuePair queuePair) throws InterruptedException {
         ConnectOptions options = ConnectOptions.defaults().withTimeout(timeout);
-        queuePair.connect(
+        return queuePair.connect(
                 new InetSocketAddress(ControlAddress.resolve(String.valueOf(control.host())), control.port()),
                 control.bind() == null ? options : options.withSource(control.local(0)));
     }
@@ -96,23 +109,19 @@ final class RdmaExchange extends Exchange {
         pair.receives().submit();
     }
 
+    /** A send that fails also fails the next receive, so its own outcome is never needed. */
     @Override
     void write(byte[] record, String what) {
+        if (pair.sends().outstanding() > 0 && poll(sent, IGNORE, what) <= 0) {
+            throw silent(0, record.length, what);
+        }
         buffer.putBytes(0, record);
         pair.sends().send(0, buffer, 0, record.length);
         pair.sends().submit();
-        await(sent, record.length, what);
     }
 
     @Override
     byte[] read(int length, String what) {
-        await(received, length, what);
-        byte[] record = buffer.getBytes(ROOM, length);
-        expectRecord();
-        return record;
-    }
-
-    private void await(CompletionQueue completions, int length, String what) {
         CompletionHandler check = new CompletionHandler() {
             @Override
             public void onSuccess(Completion completion) {
@@ -126,14 +135,32 @@ final class RdmaExchange extends Exchange {
                 throw gone(what, failure.toException());
             }
         };
+        if (poll(received, check, what) <= 0) {
+            throw silent(0, length, what);
+        }
+        byte[] record = buffer.getBytes(ROOM, length);
+        expectRecord();
+        return record;
+    }
+
+    private int poll(CompletionQueue completions, CompletionHandler handler, String what) {
         try {
-            if (completions.poll(check, 1, timeout) <= 0) {
-                throw silent(0, length, what);
-            }
+            return completions.poll(handler, 1, timeout);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw gone(what, e);
         }
+    }
+
+    /**
+     * Lets the tool hang up first. A disconnect can fail a send that has arrived but not yet completed: the tool would take
+     * that for an error, and we ignore it.
+     */
+    void finish() throws InterruptedException {
+        if (pair.sends().outstanding() > 0) {
+            sent.poll(IGNORE, 1, timeout);
+        }
+        connection.awaitDisconnect(HANG_UP);
     }
 
     /** The queues and the buffer go with the device. */
