@@ -1,6 +1,5 @@
 package io.verbs4j.cli.stock;
 
-import java.time.Duration;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
@@ -19,6 +18,7 @@ import io.verbs4j.model.ConnectOptions;
 import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RequestFailure;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 

@@ -4,12 +4,12 @@ import static io.verbs4j.support.TestDevice.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
-import io.verbs4j.cli.measure.Alarm;
-import io.verbs4j.cli.measure.ControlAddress;
-import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.Connection;
 import io.verbs4j.Device;
 import io.verbs4j.QueuePair;
+import io.verbs4j.cli.measure.Alarm;
+import io.verbs4j.cli.measure.ControlAddress;
+import io.verbs4j.cli.measure.Observer;
 import io.verbs4j.model.Access;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.support.TestDevice;
@@ -29,8 +29,9 @@ final class RdmaExchangeTest {
 
     @BeforeEach
     void connect() throws InterruptedException {
-        CompletableFuture<Connection> accepted =
-                rig.listener.nextRequestAsync().thenCompose(request -> request.acceptAsync(tool, ConnectionRig.PATIENT));
+        CompletableFuture<Connection> accepted = rig.listener
+                .nextRequestAsync()
+                .thenCompose(request -> request.acceptAsync(tool, ConnectionRig.PATIENT));
         ControlAddress address = new ControlAddress(
                 rig.host.getHostAddress(), null, rig.listener.localAddress().getPort(), PATIENCE);
         exchange = new RdmaExchange(device, address, "the tool", Observer.NONE, new Alarm());
