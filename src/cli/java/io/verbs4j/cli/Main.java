@@ -71,9 +71,13 @@ public final class Main {
         System.exit(status);
     }
 
-    /** A file that took no more has lost results. A pipe or a socket that took no more had a reader who saw enough. */
+    /**
+     * A file that took no more has lost results. A pipe or a socket that took no more had a reader who saw enough. Only Linux
+     * says which of them stdout is, so elsewhere it counts as a file.
+     */
     private static boolean outputWasLost() {
-        return System.out.checkError() && Host.descriptor(1).orElse("").startsWith("/");
+        return System.out.checkError()
+                && Host.descriptor(1).map(target -> target.startsWith("/")).orElse(true);
     }
 
     private static PrintWriter writer(PrintStream stream) {
