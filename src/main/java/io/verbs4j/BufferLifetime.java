@@ -6,6 +6,7 @@ import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.pool.Loan;
 import io.verbs4j.internal.pool.SlotStack;
+import io.verbs4j.internal.rules.Ranges;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -94,7 +95,7 @@ abstract class BufferLifetime extends HoldCount {
 
     /** Checks a range for a request, and returns its offset. */
     final long checkRange(long offset, long count) {
-        if ((offset | count) < 0 || count > length - offset) {
+        if (!Ranges.fits(offset, count, length)) {
             throw outOfRange(offset, count);
         }
         return offset;

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.internal.rules.Ranges;
 import io.verbs4j.internal.spi.SendChain;
 import io.verbs4j.model.Operation;
 import io.verbs4j.model.RemoteBuffer;
@@ -34,11 +35,11 @@ final class RequestRuns {
         RegisteredBuffer buffer = request.segments.buffer(0);
         long offset = request.segments.offset(0);
         long length = request.segments.length(0);
-        if (!fits(offset, length, count, stride, buffer.length)) {
+        if (!Ranges.runFits(offset, length, count, stride, buffer.length)) {
             throw outOfRange(offset, length, count, stride, "local " + buffer);
         }
         if (oneSided
-                && !fits(
+                && !Ranges.runFits(
                         remoteOffset,
                         length,
                         count,
@@ -67,15 +68,6 @@ final class RequestRuns {
             }
         }
         return count;
-    }
-
-    /** Says whether the first range and the last lie within a size. */
-    private static boolean fits(long offset, long length, int count, long stride, long size) {
-        long steps = count - 1L;
-        return (offset | length) >= 0
-                && length <= size - offset
-                && Math.multiplyHigh(steps, stride) == 0
-                && Long.compareUnsigned(steps * stride, size - length - offset) <= 0;
     }
 
     private static IndexOutOfBoundsException outOfRange(

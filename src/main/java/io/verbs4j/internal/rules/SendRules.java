@@ -178,7 +178,7 @@ public final class SendRules {
         if (!remote.allows(right)) {
             throw new IllegalArgumentException("the " + remote + " was registered without " + right);
         }
-        if ((offset | length) < 0 || length > remote.length() - offset) {
+        if (!Ranges.fits(offset, length, remote.length())) {
             throw outOfRange(remote, offset, length);
         }
         return remote.address() + offset;
