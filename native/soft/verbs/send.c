@@ -1,5 +1,5 @@
 // The send queue. A request normally runs to completion inside the post. One that cannot is copied
-// and retried, by pollers and by the service thread, until its retry budget runs out.
+// and waits for retry.c to resume it.
 #include "verbs/counters.h"
 #include "verbs/verbs.h"
 
@@ -26,12 +26,6 @@ const uint8_t completion_opcodes[16] = {
     [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,
     [IBV_WR_ATOMIC_WRITE] = IBV_WC_ATOMIC_WRITE,
 };
-
-static struct link stalled_qps = EMPTY_LIST(stalled_qps);
-
-void sends_reset(void) {
-  list_init(&stalled_qps);
-}
 
 static bool is_atomic(int opcode) {
   return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
@@ -208,44 +202,6 @@ void send_report(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, i
   cq_push(qp->verbs.send_cq, &done, false);
 }
 
-// The InfiniBand encoding: 0 is 655 ms, 1 is 10 us, and from 2 on every second step doubles.
-static uint64_t rnr_delay(unsigned code) {
-  code = code % 32 ? code % 32 : 32;
-  return code == 1 ? 10 * MICROSECOND : (code % 2 ? 30 : 20) * MICROSECOND << (code / 2 - 1);
-}
-
-static uint64_t patience(struct qp *qp, const struct request *request, int cause) {
-  const struct ibv_qp_attr *attr = &qp->attr;
-  if (cause == HELD) return UINT64_MAX;
-  if (cause == NOT_READY)
-    return attr->rnr_retry >= 7 ? UINT64_MAX : attr->rnr_retry * rnr_delay(request->rnr_timer);
-  if (qp->verbs.qp_type != IBV_QPT_RC) return SECOND;
-  uint64_t timeout =
-      attr->timeout ? (UINT64_C(4096) << attr->timeout) * (attr->retry_cnt + 1) : UINT64_MAX;
-  // A full lane means that the target gets no processor time, which a NIC would not need.
-  return cause == CONGESTED ? GREATER(timeout, 5 * SECOND) : timeout;
-}
-
-// Plans the next attempt and returns `cause`, or gives up and returns a completion status.
-static int stall(struct qp *qp, const struct request *request, int cause) {
-  uint64_t time = now();
-  if (qp->stall_cause != cause) qp->stalled_since = time;
-  qp->stall_cause = cause;
-  uint64_t waited = time - qp->stalled_since;
-  struct counters *port = &port_counters[qp->shared->device];
-  port->not_ready += cause == NOT_READY;
-  port->unanswered += cause == NO_ANSWER;
-  if (waited >= patience(qp, request, cause)) {
-    if (qp->verbs.qp_type != IBV_QPT_RC) return IBV_WC_SUCCESS;  // Lost on the way.
-    ++*(cause == NOT_READY ? &port->not_ready_exceeded : &port->unanswered_exceeded);
-    return cause == NOT_READY ? IBV_WC_RNR_RETRY_EXC_ERR : IBV_WC_RETRY_EXC_ERR;
-  }
-  qp->retry_time = time + LESSER(2 * MICROSECOND + waited / 4, 10 * MILLISECOND);
-  if (list_empty(&qp->stalled)) list_append(&stalled_qps, &qp->stalled);
-  node_retry_at(qp->retry_time);
-  return cause;
-}
-
 // Returns whether the request is finished.
 static bool run(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
                 const struct references *references) {
@@ -254,7 +210,7 @@ static bool run(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length,
   request.length = is_atomic(wr->opcode) ? sizeof(uint64_t) : length;
   request.scatter = NULL;
   int result = attempt(qp, &request, references);
-  if (UNLIKELY(result < 0) && result != PENDING && (result = stall(qp, &request, result)) < 0)
+  if (UNLIKELY(result < 0) && result != PENDING && (result = send_stall(qp, &request, result)) < 0)
     return false;
   qp->stall_cause = 0;
   qp->sends_done++;
@@ -408,20 +364,4 @@ void sends_flush(struct qp *qp, bool report) {
   }
   qp->stall_cause = 0;
   list_remove(&qp->stalled);
-}
-
-void stalled_work_retry(void) {
-  uint64_t time = now();
-  next_retry = 0;
-  EACH (at, &stalled_qps) {
-    struct qp *qp = OWNER(at, struct qp, stalled);
-    if (time >= qp->retry_time) {
-      sends_resume(qp);
-    } else {
-      node_retry_at(qp->retry_time);
-    }
-  }
-  delayed_run(time);
-  moderation_run(time);
-  cm_retry();
 }

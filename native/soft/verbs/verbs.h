@@ -228,8 +228,8 @@ void moderation_clear(struct cq *cq);
 void moderation_run(uint64_t time);
 void moderation_reset(void);
 
-// ---- Queue pairs and their traffic: qp*.c, receive.c, srq.c, send.c, responder.c, transfer.c,
-// delayed.c, datagram.c
+// ---- Queue pairs and their traffic: qp*.c, receive.c, srq.c, send.c, retry.c, responder.c,
+// transfer.c, delayed.c, datagram.c
 
 struct rq {
   struct shared_rq *shared;
@@ -341,8 +341,11 @@ void send_report(struct qp *qp, const struct ibv_send_wr *wr, uint64_t length, i
                  struct scatter *scatter);
 void sends_resume(struct qp *qp);
 void sends_flush(struct qp *qp, bool report);
+
+int send_stall(struct qp *qp, const struct request *request, int cause);
 void sends_reset(void);
 void stalled_work_retry(void);
+
 int span_transfer_remote(struct peer *peer, const struct span *here, const struct span *there,
                          uint64_t bytes, bool outward);
 int place_earlier_sends(struct peer *peer);
