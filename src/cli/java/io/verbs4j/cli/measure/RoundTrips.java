@@ -25,7 +25,7 @@ final class RoundTrips {
         last = now;
     }
 
-    /** Returns what was recorded since the start. Nothing counts as one round trip of 1 ns, since callers divide by both. */
+    /** Returns what was recorded since the start. The count and the time are at least 1, since callers divide by them. */
     Timing timing() {
         return new Timing(Math.max(1, histogram.getTotalCount()), Math.max(1, last - start), histogram);
     }

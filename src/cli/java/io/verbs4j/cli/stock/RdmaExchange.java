@@ -109,10 +109,14 @@ final class RdmaExchange extends Exchange {
         pair.receives().submit();
     }
 
-    /** A send that fails also fails the next receive, so its own outcome is never needed. */
+    /** Says whether the last send ended in time. One that fails also fails the next receive, so its outcome is never needed. */
+    private boolean awaitSent(String what) {
+        return pair.sends().outstanding() == 0 || poll(sent, IGNORE, what) > 0;
+    }
+
     @Override
     void write(byte[] record, String what) {
-        if (pair.sends().outstanding() > 0 && poll(sent, IGNORE, what) <= 0) {
+        if (!awaitSent(what)) {
             throw silent(0, record.length, what);
         }
         buffer.putBytes(0, record);
@@ -157,9 +161,7 @@ final class RdmaExchange extends Exchange {
      * that for an error, and we ignore it.
      */
     void finish() throws InterruptedException {
-        if (pair.sends().outstanding() > 0) {
-            sent.poll(IGNORE, 1, timeout);
-        }
+        awaitSent("the end of the test");
         connection.awaitDisconnect(HANG_UP);
     }
 

@@ -145,8 +145,7 @@ public enum Conversation {
             while (kept.size() < KEPT) {
                 kept.add(Objects.requireNonNull(side.channel().receive(PATIENCE)));
             }
-            // The largest frames need up to seven slabs of 2 MiB at the two ends, and smaller ones may still have
-            // theirs.
+            // The two ends need up to seven slabs of 2 MiB for the largest frames, and a few smaller slabs.
             // Without the limit on loans it would be over 30 MiB.
             assertThat(side.rig().pinned()).isLessThan(20 << 20);
             byte[] middle = new byte[200_000];
