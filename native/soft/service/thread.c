@@ -107,7 +107,7 @@ void node_abandon(void) {
   list_init(&channels);
   list_init(&failing_qps);
   tracers_reset();
-  sends_reset();
+  stalled_work_reset();
   delayed_reset();
   moderation_reset();
   groups_reset();

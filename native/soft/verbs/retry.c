@@ -5,7 +5,7 @@
 
 static struct link stalled_qps = EMPTY_LIST(stalled_qps);
 
-void sends_reset(void) {
+void stalled_work_reset(void) {
   list_init(&stalled_qps);
 }
 

@@ -343,7 +343,7 @@ void sends_resume(struct qp *qp);
 void sends_flush(struct qp *qp, bool report);
 
 int send_stall(struct qp *qp, const struct request *request, int cause);
-void sends_reset(void);
+void stalled_work_reset(void);
 void stalled_work_retry(void);
 
 int span_transfer_remote(struct peer *peer, const struct span *here, const struct span *there,

@@ -7,6 +7,7 @@ import io.verbs4j.internal.ledger.Pin;
 import io.verbs4j.internal.os.Arenas;
 import io.verbs4j.internal.os.Memory;
 import io.verbs4j.internal.os.Pages;
+import io.verbs4j.internal.rules.Ranges;
 import io.verbs4j.internal.spi.NativeDomain;
 import io.verbs4j.internal.spi.NativeRegion;
 import io.verbs4j.internal.spi.OnDemandUse;
@@ -128,7 +129,7 @@ public final class ProtectionDomain extends Resource {
         if (!attributes.isRegularFile()) {
             throw new IOException(file + " is not a regular file");
         }
-        if (offset < 0 || size < 1 || size > attributes.size() - offset) {
+        if (size < 1 || !Ranges.fits(offset, size, attributes.size())) {
             throw new IllegalArgumentException("cannot register " + size + " bytes at offset " + offset + " of " + file
                     + ", which has " + attributes.size());
         }
