@@ -15,7 +15,6 @@ import io.verbs4j.model.RdmaException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +24,7 @@ final class EventPump implements EventSink {
     /** The longest sleep. On waking, the thread looks for a removal that raised no event, and for dead threads' batches. */
     private static final int TICK_MILLIS = 1000;
 
-    private static final int RETRY_MILLIS = 10;
-    private static final Duration RETRY = Duration.ofMillis(RETRY_MILLIS);
+    private static final Duration RETRY = Duration.ofMillis(10);
     private static final Duration JOIN_PATIENCE = Duration.ofSeconds(1);
 
     private final Device device;
@@ -39,10 +37,8 @@ final class EventPump implements EventSink {
     /** Held during the native wait, so that the device is not destroyed under it. */
     private final ReentrantLock waiting = new ReentrantLock();
 
-    /** Made in advance, since it may be needed when the heap is full. */
-    private final String trouble;
-
     private volatile boolean stopped;
+    private int sleepMillis = TICK_MILLIS;
     private boolean removed;
     private boolean removalPublished;
 
@@ -51,8 +47,7 @@ final class EventPump implements EventSink {
         this.provider = provider;
         context = device.context;
         connections = device.connections;
-        trouble = "cannot handle an event of " + device;
-        thread = Threads.daemon(this::run, "verbs4j-events-" + device.name());
+        thread = Threads.repeating(this::step, "verbs4j-events-" + device.name());
     }
 
     void start() {
@@ -83,27 +78,20 @@ final class EventPump implements EventSink {
         Threads.join(thread, Deadline.after(JOIN_PATIENCE));
     }
 
-    /** Handshakes rely on this thread for their deadlines, so it outlives every error, a shortage of memory included. */
-    private void run() {
-        // Links the class that the handler below calls, which would itself take memory.
-        LockSupport.parkNanos(0);
-        int timeoutMillis = TICK_MILLIS;
-        while (!stopped || (removed && !removalPublished)) {
-            try {
-                await(timeoutMillis);
-                timeoutMillis = lockAndStep();
-            } catch (VirtualMachineError shortage) {
-                LockSupport.parkNanos(RETRY_MILLIS * 1_000_000L);
-                timeoutMillis = 0;
-            } catch (RuntimeException | Error e) {
-                Log.warning(trouble, e);
-                timeoutMillis = RETRY_MILLIS;
-            }
+    /** Sleeps, does what is due, and says whether the thread is still needed. After an error it does not sleep. */
+    private boolean step() {
+        if (stopped && (!removed || removalPublished)) {
+            return false;
         }
+        int timeoutMillis = sleepMillis;
+        sleepMillis = 0;
+        await(timeoutMillis);
+        sleepMillis = lockAndHandle();
+        return true;
     }
 
     /** Keeps the handshakes' deadlines while another thread's slow call has the lock. */
-    private int lockAndStep() {
+    private int lockAndHandle() {
         while (!Locks.tryUntil(context.lock, Deadline.after(RETRY))) {
             connections.failOverdue();
         }
@@ -135,7 +123,7 @@ final class EventPump implements EventSink {
         try {
             device.end(Resource.Ending.REMOVED);
         } catch (RuntimeException e) {
-            Log.warning(trouble, e);
+            Log.warning("cannot release " + device + " after its removal", e);
         }
         provider.forgetRemovedDevices();
         publish(EventType.DEVICE_REMOVED, 0, null);

@@ -2,6 +2,7 @@ package io.verbs4j;
 
 import io.verbs4j.internal.base.CallbackThreads;
 import io.verbs4j.internal.base.Deadline;
+import io.verbs4j.internal.base.Headroom;
 import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.concurrent.AsymmetricFence;
@@ -34,6 +35,7 @@ final class Preload {
             AsymmetricFence.class,
             CallbackThreads.class,
             Deadline.class,
+            Headroom.class,
             Log.class,
             Threads.class,
             Backlog.Settlement.class,

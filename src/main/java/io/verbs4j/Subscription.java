@@ -35,7 +35,7 @@ public final class Subscription implements AutoCloseable {
         try {
             if (!closed) {
                 if (!scheduled) {
-                    CallbackThreads.execute(() -> CallbackThreads.untilDone(this::drain));
+                    CallbackThreads.executeUntilDone(this::drain);
                     scheduled = true;
                 }
                 pending.add(event);

@@ -81,8 +81,8 @@ final class Outbox {
             if (!complete && !released) {
                 break;
             }
-            inFlight.remove();
             finish(item, complete ? null : Objects.requireNonNullElseGet(item.failure, link::whyNotWritable));
+            inFlight.remove();
         }
     }
 
@@ -115,14 +115,14 @@ final class Outbox {
         link.wake();
         CompletableFuture<Void> future = item.future;
         if (future != null) {
-            futures--;
-            CallbackThreads.execute(() -> {
+            CallbackThreads.executeUntilDone(() -> {
                 if (failure == null) {
                     future.complete(null);
                 } else {
                     future.completeExceptionally(failure);
                 }
             });
+            futures--;
         }
     }
 

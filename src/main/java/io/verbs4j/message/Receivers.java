@@ -23,32 +23,29 @@ final class Receivers {
         return waiting.isEmpty();
     }
 
-    CompletableFuture<@Nullable Message> add() {
+    /** Adds a future, and then runs a step that may serve it. If this throws, the future has taken no message. */
+    CompletableFuture<@Nullable Message> add(Runnable step) {
         Receiver future = new Receiver();
         waiting.add(future);
+        try {
+            step.run();
+        } catch (Error e) {
+            waiting.remove(future);
+            if (!future.found) {
+                throw e;
+            }
+            // Nobody else has the future yet, so this runs no code of the application.
+            future.deliver();
+        }
         return future;
     }
 
     /** Completes those whose message, end or failure has come, and says whether any was told of a failure. */
     boolean serve(boolean closed) {
         boolean failed = false;
-        while (!waiting.isEmpty()) {
-            Receiver next = waiting.element();
-            try {
-                if (closed) {
-                    throw new ClosedChannelException();
-                }
-                Message message = new Message();
-                boolean found = inbox.take(message);
-                if (!found && !inbox.isAtEnd()) {
-                    break;
-                }
-                CallbackThreads.execute(() -> next.deliver(found ? message : null));
-            } catch (IOException e) {
-                failed = true;
-                CallbackThreads.execute(() -> next.fail(e));
-            }
-            waiting.remove();
+        while (!waiting.isEmpty() && waiting.element().decide(closed)) {
+            CallbackThreads.executeUntilDone(waiting.element()::deliver);
+            failed |= waiting.remove().failure != null;
             link.wake();
         }
         return failed;
@@ -56,19 +53,40 @@ final class Receivers {
 
     /** The future of a receive. A cancel or a timeout succeeds only while it has no message, so that none is lost. */
     private final class Receiver extends CompletableFuture<@Nullable Message> {
-        void deliver(@Nullable Message message) {
-            super.complete(message);
+        private final Message message = new Message();
+        private boolean found;
+        private @Nullable IOException failure;
+
+        /** Says whether there is an outcome. It keeps that, since a shortage of memory may put off the delivery. */
+        boolean decide(boolean closed) {
+            if (found || failure != null) {
+                return true;
+            }
+            try {
+                if (closed) {
+                    throw new ClosedChannelException();
+                }
+                found = inbox.take(message);
+                return found || inbox.isAtEnd();
+            } catch (IOException e) {
+                failure = e;
+                return true;
+            }
         }
 
-        void fail(IOException cause) {
-            super.completeExceptionally(cause);
+        void deliver() {
+            if (failure == null) {
+                super.complete(found ? message : null);
+            } else {
+                super.completeExceptionally(failure);
+            }
         }
 
         private boolean withdraw() {
             link.lock.lock();
             try {
                 link.wake();
-                return waiting.remove(this);
+                return !found && waiting.remove(this);
             } finally {
                 link.lock.unlock();
             }

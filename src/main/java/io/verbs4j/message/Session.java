@@ -295,14 +295,14 @@ final class Session {
     CompletableFuture<@Nullable Message> receiveAsync() {
         lock.lock();
         try {
-            CompletableFuture<@Nullable Message> future = receivers.add();
-            link.flush();
-            link.poll();
-            advance();
-            if (!receivers.isEmpty()) {
-                link.watch();
-            }
-            return future;
+            return receivers.add(() -> {
+                link.flush();
+                link.poll();
+                advance();
+                if (!receivers.isEmpty()) {
+                    link.watch();
+                }
+            });
         } finally {
             lock.unlock();
         }

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class RdmaIoHandler implements IoHandler {
     private static final Duration DEFAULT_SPIN = Duration.ofNanos(200_000);
     private static final Duration LONGEST_SPIN = Duration.ofMinutes(1);
+    private static final String CANNOT_POLL = "closing a channel that cannot be polled";
 
     /** After so long without work, the loop offers its core between polls: the thread that it waits for may need it. */
     private static final long YIELD_NANOS = 5_000;
@@ -158,7 +159,7 @@ public final class RdmaIoHandler implements IoHandler {
             }
             each.channel.process();
         } catch (RuntimeException | Error e) {
-            Log.warning("closing a channel that cannot be polled", e);
+            Log.warning(CANNOT_POLL, e);
             each.close();
         }
         return true;

@@ -89,18 +89,12 @@ final class Sweep {
     private static Step operation;
     private static int framesToClimb;
     private static Throwable thrown;
-    private static Object[] ballast;
 
     private Sweep() {}
 
     /** Takes "stack", "stack of the data path" or "heap", and prints how many tries ran short. */
     public static void main(String[] arguments) throws Exception {
-        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
-            ballast = null;
-            System.err.println(thread.getName());
-            failure.printStackTrace();
-            Runtime.getRuntime().halt(1);
-        });
+        Ballast.haltIfAThreadDies();
         int shortages = 0;
         for (Subject subject : SUBJECTS) {
             if (arguments[0].equals("stack of the data path") && !subject.dataPath) {
@@ -167,7 +161,7 @@ final class Sweep {
         for (int at = 0; at < crumbs.length; at++) {
             crumbs[at] = new byte[(int) (16 * Math.pow(2.05, at))];
         }
-        fillHeap();
+        Ballast.fill();
         int shortages = 0;
         do {
             thrown = null;
@@ -178,24 +172,10 @@ final class Sweep {
                 crumbs[shortages++] = null;
             }
         } while (thrown instanceof VirtualMachineError && shortages < crumbs.length);
-        ballast = null;
+        Ballast.drop();
         checkThrown();
         scene.finish();
         return shortages;
-    }
-
-    private static void fillHeap() {
-        for (int size = 1 << 16; size > 0; size /= 16) {
-            try {
-                while (true) {
-                    Object[] link = new Object[size];
-                    link[0] = ballast;
-                    ballast = link;
-                }
-            } catch (OutOfMemoryError full) {
-                // Smaller pieces fill what is left.
-            }
-        }
     }
 
     /** A connect that an earlier try has begun, or failed, may refuse the next. */

@@ -41,11 +41,15 @@ public final class CallbackThreads {
         }
     }
 
-    /** Runs a step that can be repeated, until it gets past any shortage of memory. */
-    public static void untilDone(Runnable step) {
+    /** As {@link #execute}, but runs the task again whenever it runs out of memory, so it must be safe to repeat. */
+    public static void executeUntilDone(Runnable task) {
+        execute(() -> untilDone(task));
+    }
+
+    private static void untilDone(Runnable task) {
         while (true) {
             try {
-                step.run();
+                task.run();
                 return;
             } catch (OutOfMemoryError shortage) {
                 LockSupport.parkNanos(STALL_NANOS);

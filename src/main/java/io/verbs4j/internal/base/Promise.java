@@ -80,15 +80,14 @@ public final class Promise<T> {
     }
 
     private void tell(CompletableFuture<T> future) {
-        Runnable complete = () -> {
+        CallbackThreads.executeUntilDone(() -> {
             RuntimeException cause = failure;
             if (cause != null) {
                 future.completeExceptionally(cause);
             } else {
                 future.complete(value);
             }
-        };
-        CallbackThreads.execute(() -> CallbackThreads.untilDone(complete));
+        });
         futures.remove(future);
     }
 }

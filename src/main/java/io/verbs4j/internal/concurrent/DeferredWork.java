@@ -12,6 +12,7 @@ public final class DeferredWork {
     public static final int DONE = Integer.MAX_VALUE;
 
     private static final int RETRY_MILLIS = 20;
+    private static final String FAILED = "cannot finish a device's deferred work";
 
     /** One piece of work, which can be scheduled any number of times. */
     public abstract static class Task {
@@ -80,7 +81,7 @@ public final class DeferredWork {
         try {
             return task.run();
         } catch (RuntimeException e) {
-            Log.warning("cannot finish a device's deferred work", e);
+            Log.warning(FAILED, e);
             return DONE;
         } catch (Error shortage) {
             return RETRY_MILLIS;

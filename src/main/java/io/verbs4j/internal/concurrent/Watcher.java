@@ -1,6 +1,5 @@
 package io.verbs4j.internal.concurrent;
 
-import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.spi.NativeCompletionQueue;
 import io.verbs4j.internal.spi.QueueWatch;
@@ -9,7 +8,6 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -18,17 +16,15 @@ import org.jspecify.annotations.Nullable;
  * last queue is removed. The class's monitor guards every field, and nothing that takes another monitor is called under it.
  */
 final class Watcher {
-    private static final long RETRY_NANOS = 10_000_000;
-
-    /** A constant, since a literal takes heap when it is first used. */
-    private static final String TROUBLE = "cannot pass on an event of a completion queue";
-
     private static final Map<Supplier<QueueWatch>, Watcher> RUNNING = new HashMap<>();
 
     private final Supplier<QueueWatch> factory;
     private final QueueWatch watch;
     private final List<@Nullable CompletionWait> waits = new ArrayList<>();
     private final BitSet keysInUse = new BitSet();
+
+    /** Scratch space of the thread, which alone uses it. */
+    private final List<Runnable> due = new ArrayList<>();
 
     /** One watched queue. */
     record Entry(Watcher watcher, NativeCompletionQueue queue, int key) {
@@ -64,7 +60,7 @@ final class Watcher {
     private void start() {
         try {
             RUNNING.put(factory, this);
-            Threads.daemon(this::run, "verbs4j-watcher").start();
+            Threads.repeating(this::step, "verbs4j-watcher").start();
         } catch (RuntimeException | Error e) {
             stop();
             throw e;
@@ -94,24 +90,8 @@ final class Watcher {
         watch.close();
     }
 
-    private void run() {
-        List<Runnable> due = null;
-        while (true) {
-            try {
-                due = due == null ? new ArrayList<>() : due;
-                if (!step(due)) {
-                    return;
-                }
-            } catch (RuntimeException | Error e) {
-                // An event that was not taken is reported again, so a shortage of memory only delays it.
-                Log.warning(TROUBLE, e);
-                LockSupport.parkNanos(RETRY_NANOS);
-            }
-        }
-    }
-
-    /** Handles one event, and says whether any queue is left. */
-    private boolean step(List<Runnable> due) {
+    /** Handles one event, and says whether any queue is left. An event that an error leaves untaken is reported again. */
+    private boolean step() {
         int key = watch.await();
         CompletionWait wait;
         synchronized (Watcher.class) {

@@ -40,21 +40,15 @@ final class CmContexts {
                 IbvProvider.sysfsEntry(Calls.pointerAt(context, IbvContext.DEVICE)),
                 new Held(Calls.intAt(context, IbvContext.CMD_FD), Calls.intAt(context, IbvContext.ASYNC_FD)));
         if (!watching) {
-            Threads.daemon(this::watch, "verbs4j-removals").start();
+            Threads.repeating(this::step, "verbs4j-removals").start();
             watching = true;
         }
     }
 
-    private void watch() {
-        for (boolean needed = true; needed; ) {
-            try {
-                Thread.interrupted();
-                LockSupport.parkNanos(TICK_NANOS);
-                needed = check();
-            } catch (VirtualMachineError shortage) {
-                // The next tick tries again.
-            }
-        }
+    private boolean step() {
+        Thread.interrupted();
+        LockSupport.parkNanos(TICK_NANOS);
+        return check();
     }
 
     /** Says whether there is still something to watch. */

@@ -2,7 +2,6 @@ package io.verbs4j.internal.ibverbs;
 
 import static io.verbs4j.internal.ibverbs.Constants.*;
 
-import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
 import io.verbs4j.internal.ibverbs.CmEventChannel.Event;
 import io.verbs4j.internal.os.DescriptorWait;
@@ -17,8 +16,6 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,7 +111,7 @@ final class WildcardPorts {
         void start() {
             DescriptorWait own = new DescriptorWait();
             try {
-                Threads.daemon(() -> run(own), "verbs4j-listen-" + address.getPort())
+                Threads.repeating(() -> step(own), "verbs4j-listen-" + address.getPort())
                         .start();
             } catch (RuntimeException | Error e) {
                 own.close();
@@ -123,22 +120,10 @@ final class WildcardPorts {
             wait = own;
         }
 
-        private void run(DescriptorWait own) {
-            for (boolean open = true; open; ) {
-                try {
-                    open = step(own);
-                } catch (RuntimeException e) {
-                    Log.warning("cannot pass on a connection request", e);
-                } catch (VirtualMachineError shortage) {
-                    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
-                }
-            }
-            own.close();
-        }
-
         private boolean step(DescriptorWait own) {
             synchronized (WildcardPorts.this) {
                 if (closed) {
+                    own.close();
                     return false;
                 }
                 Event event = channel.peek();

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class Ledger {
     private static final String BUDGET_PROPERTY = "verbs4j.pinBudget";
     private static final long UNREAD = -1;
+    private static final String NOT_RECORDED = "cannot record an event, and the close goes on without it";
 
     /** What the ledger keeps for a pin, from before the registration until the pages are unpinned. */
     private static final class Entry {
@@ -135,7 +136,7 @@ public final class Ledger {
                 FlightEvents.unpinned(pin, total);
             }
         } catch (VirtualMachineError e) {
-            Log.debug("cannot record an event, and the close goes on without it", e);
+            Log.debug(NOT_RECORDED, e);
         }
     }
 

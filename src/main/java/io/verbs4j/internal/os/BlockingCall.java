@@ -6,9 +6,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntSupplier;
@@ -22,14 +19,6 @@ import java.util.function.IntSupplier;
 public final class BlockingCall {
     private static final int SIGACTION_ROOM = 256;
     private static final int SIG_IGN = 1;
-
-    private static final Executor THREADS = new ThreadPoolExecutor(
-            0,
-            Integer.MAX_VALUE,
-            500,
-            TimeUnit.MILLISECONDS,
-            new SynchronousQueue<>(),
-            task -> Threads.daemon(task, "verbs4j-connect"));
 
     private final IntSupplier call;
     private final Runnable whenDone;
@@ -49,7 +38,7 @@ public final class BlockingCall {
     }
 
     public void start() {
-        THREADS.execute(this::run);
+        Threads.daemon(this::run, "verbs4j-connect").start();
     }
 
     private void run() {
@@ -58,6 +47,8 @@ public final class BlockingCall {
             if (begin()) {
                 result = call.getAsInt();
             }
+        } catch (OutOfMemoryError shortage) {
+            // It is reported as ENOMEM.
         } finally {
             finish(result);
         }

@@ -10,6 +10,7 @@ public final class Epoll {
     public static final int WOKEN = -1;
 
     private static final long WAIT = Libc.LIBRARY.address("epoll_wait");
+    private static final long CLOSE = Libc.LIBRARY.address("close");
     private static final int EPOLL_CTL_ADD = 1;
     private static final int EPOLL_CTL_DEL = 2;
     private static final int EPOLLIN = 1;
@@ -71,9 +72,9 @@ public final class Epoll {
         wakeUp.set();
     }
 
-    /** The caller ensures that nobody uses the set, now or later. */
+    /** Takes no heap. The caller ensures that nobody uses the set, now or later. */
     public void close() {
-        Libc.LIBRARY.callInt("close", descriptor);
+        PointerCall.call(CLOSE, descriptor, 0);
         wakeUp.close();
         events.free();
     }

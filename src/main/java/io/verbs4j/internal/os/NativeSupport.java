@@ -8,8 +8,8 @@ import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,45 +38,56 @@ public final class NativeSupport {
                     "verbs4j runs on 64-bit little-endian Linux and Windows, not on " + System.getProperty("os.name")
                             + " " + System.getProperty("os.arch"));
         }
-        CompletableFuture<Boolean> loaded = new CompletableFuture<>();
-        Threads.daemon(() -> load(loaded), "verbs4j-load").start();
-        try {
-            ready = loaded.join();
-        } catch (CompletionException e) {
-            Throwable cause = e.getCause() == null ? e : e.getCause();
-            if (cause instanceof RdmaException unusableFolder) {
-                throw new RdmaException(unusableFolder.reason(), String.valueOf(cause.getMessage()), cause.getCause());
-            }
-            if (cause instanceof VirtualMachineError error) {
-                throw error;
-            }
-            Throwable first = firstFailure == null ? cause : firstFailure;
-            firstFailure = first;
-            throw cannotLoad("the native part of JNA or jffi", first);
+        Throwable failure = loadOnItsOwnThread();
+        if (failure == null) {
+            ready = true;
+            return;
         }
+        if (failure instanceof RdmaException unusableFolder) {
+            throw new RdmaException(unusableFolder.reason(), String.valueOf(failure.getMessage()), failure.getCause());
+        }
+        if (failure instanceof VirtualMachineError error) {
+            throw error;
+        }
+        Throwable first = firstFailure == null ? failure : firstFailure;
+        firstFailure = first;
+        throw cannotLoad("the native part of JNA or jffi", first);
     }
 
-    private static void load(CompletableFuture<Boolean> loaded) {
-        try {
-            List<String> unset = new ArrayList<>();
-            if (noneSet("jna.tmpdir", "jna.boot.library.path", "jna.nounpack")) {
-                unset.add("jna.tmpdir");
+    /** Returns what the load threw. A future would need heap to pass that on, and leave the caller waiting without it. */
+    private static @Nullable Throwable loadOnItsOwnThread() {
+        AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+        Semaphore done = new Semaphore(0);
+        Runnable task = () -> {
+            try {
+                load();
+            } catch (RuntimeException | Error e) {
+                failure.set(e);
+            } finally {
+                done.release();
             }
-            if (noneSet("jffi.extract.dir", "jffi.boot.library.path")) {
-                unset.add("jffi.extract.dir");
+        };
+        Threads.daemon(task, "verbs4j-load").start();
+        done.acquireUninterruptibly();
+        return failure.get();
+    }
+
+    private static void load() {
+        List<String> unset = new ArrayList<>();
+        if (noneSet("jna.tmpdir", "jna.boot.library.path", "jna.nounpack")) {
+            unset.add("jna.tmpdir");
+        }
+        if (noneSet("jffi.extract.dir", "jffi.boot.library.path")) {
+            unset.add("jffi.extract.dir");
+        }
+        if (unset.isEmpty()) {
+            initialise(unset, Path.of(""));
+        } else {
+            try (PrivateFolder folder = PrivateFolder.create()) {
+                // Windows cannot delete a loaded library, so a new folder would stay for good.
+                // Its temporary folder is private to the user already.
+                initialise(unset, isWindows() ? PrivateFolder.parent() : folder.path());
             }
-            if (unset.isEmpty()) {
-                initialise(unset, Path.of(""));
-            } else {
-                try (PrivateFolder folder = PrivateFolder.create()) {
-                    // Windows cannot delete a loaded library, so a new folder would stay for good.
-                    // Its temporary folder is private to the user already.
-                    initialise(unset, isWindows() ? PrivateFolder.parent() : folder.path());
-                }
-            }
-            loaded.complete(true);
-        } catch (RuntimeException | Error e) {
-            loaded.completeExceptionally(e);
         }
     }
 

@@ -1,7 +1,6 @@
 package io.verbs4j.internal.pool;
 
 import io.verbs4j.internal.base.CallbackThreads;
-import io.verbs4j.internal.base.Log;
 import io.verbs4j.internal.base.Threads;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -48,7 +47,7 @@ final class Waiters<B> {
     @SuppressWarnings("FutureReturnValueIgnored") // the action cannot fail
     synchronized CompletableFuture<B> add(Supplier<@Nullable B> attempt) {
         if (!running) {
-            Threads.daemon(this::run, "verbs4j-pool").start();
+            Threads.repeating(this::step, "verbs4j-pool").start();
             running = true;
         }
         CompletableFuture<B> future = new CompletableFuture<>();
@@ -65,22 +64,21 @@ final class Waiters<B> {
         }
     }
 
-    private void run() {
-        while (true) {
-            try {
-                Map.Entry<CompletableFuture<B>, Supplier<@Nullable B>> first = awaitFirst();
-                if (first == null) {
-                    return;
-                }
-                if (serve(first.getKey(), first.getValue())) {
-                    continue;
-                }
-            } catch (VirtualMachineError | InterruptedException e) {
-                Log.debug("a waiting allocation is tried again", e);
+    /** Tries the first allocation, and says whether the thread is still needed. */
+    private boolean step() {
+        try {
+            Map.Entry<CompletableFuture<B>, Supplier<@Nullable B>> first = awaitFirst();
+            if (first == null) {
+                return false;
             }
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(PATIENCE_MILLIS));
-            Thread.interrupted();
+            if (!serve(first.getKey(), first.getValue())) {
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(PATIENCE_MILLIS));
+                Thread.interrupted();
+            }
+        } catch (InterruptedException e) {
+            // Only an empty queue ends this thread.
         }
+        return true;
     }
 
     @SuppressWarnings("WaitNotInLoop") // an early wake-up only ends the thread sooner
@@ -104,7 +102,7 @@ final class Waiters<B> {
         try {
             buffer = attempt.get();
         } catch (RuntimeException e) {
-            CallbackThreads.execute(() -> future.completeExceptionally(e));
+            CallbackThreads.executeUntilDone(() -> future.completeExceptionally(e));
             remove(future);
             return true;
         }
@@ -112,8 +110,10 @@ final class Waiters<B> {
             return false;
         }
         try {
-            CallbackThreads.execute(() -> {
-                if (!future.complete(buffer)) {
+            CallbackThreads.executeUntilDone(() -> {
+                // The result of complete would mislead a second try, which finds the future completed by the first.
+                future.complete(buffer);
+                if (future.isCompletedExceptionally() || future.join() != buffer) {
                     close.accept(buffer);
                 }
             });

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Adapter {
     private static final int MOST_ROUTES = 1024;
+    private static final String REFUSED = "a busy connection carries on in small frames";
 
     /** Guards the list and each adapter's count and routes. It is no monitor, since opening a device may wait. */
     private static final ReentrantLock LOCK = new ReentrantLock();
@@ -154,7 +155,7 @@ final class Adapter {
                         while (buffers.size() < count
                                 && pool.tryAllocate(size).map(buffers::add).isPresent()) {}
                     } catch (RdmaException | IllegalStateException | OutOfMemoryError refusal) {
-                        Log.debug("a busy connection carries on in small frames", refusal);
+                        Log.debug(REFUSED, refusal);
                     }
                     return buffers;
                 },

@@ -27,6 +27,12 @@ final class Attendant {
     /** Whether anybody has polled since the last tick. Guarded by the link's lock. */
     private boolean polled;
 
+    /**
+     * Whether anybody has polled since {@link #onEvent} was registered. Its event then goes to the owner, whom an error may have
+     * kept from what that poll found. Guarded by the link's lock.
+     */
+    private boolean polledSinceWatch;
+
     Attendant(Link link) {
         this.link = link;
     }
@@ -46,16 +52,32 @@ final class Attendant {
     void watch() {
         if (!watched) {
             watched = true;
-            link.resources().completions.whenReady(onEvent);
+            polledSinceWatch = false;
+            try {
+                link.resources().completions.whenReady(onEvent);
+            } catch (Error e) {
+                watched = false;
+                throw e;
+            }
+        }
+    }
+
+    private void onEvent() {
+        watched = false;
+        try {
+            passOn();
+        } catch (Error e) {
+            // A tick then finds the link neglected.
+            Ticker.endAllRestsSoon();
+            throw e;
         }
     }
 
     /** An idle link's event is most likely a heartbeat, for which no other thread need wake. */
-    private void onEvent() {
-        watched = false;
+    private void passOn() {
         if (idle && link.lock.tryLock()) {
             try {
-                if (!pollIdle()) {
+                if (!polledSinceWatch && !pollIdle()) {
                     watch();
                     return;
                 }
@@ -84,6 +106,7 @@ final class Attendant {
 
     void notePoll() {
         polled = true;
+        polledSinceWatch = true;
         endRest();
     }
 

@@ -27,6 +27,8 @@ public final class Link {
     public final ReentrantLock lock = new ReentrantLock();
     public final Inbound inbound;
 
+    final Attendant attendant = new Attendant(this);
+
     private final Credits credits = new Credits();
     private final Outbound outbound;
     private final LinkResources resources;
@@ -34,7 +36,6 @@ public final class Link {
     private final Handler handler = new Handler();
     private final Sleepers sleepers;
     private final Liveness liveness;
-    private final Attendant attendant = new Attendant(this);
 
     private int peerMaxMessage;
 

@@ -22,6 +22,7 @@ final class Ticker {
     private static final Map<Long, Set<Attendant>> RESTING = new HashMap<>();
 
     private static boolean running;
+    private static boolean endingAllRests;
 
     /** It counts ticks and not time, so that a pause of this JVM is not held against any peer. */
     private static volatile long now;
@@ -34,7 +35,7 @@ final class Ticker {
 
     static synchronized void add(Attendant link) {
         if (!running) {
-            Threads.daemon(Ticker::run, "verbs4j-heartbeat").start();
+            Threads.repeating(Ticker::step, "verbs4j-heartbeat").start();
             running = true;
         }
         BUSY.add(link);
@@ -55,14 +56,24 @@ final class Ticker {
     }
 
     static synchronized void endRest(Attendant link) {
-        Set<Attendant> due = RESTING.get(link.restsUntil);
-        if (due != null) {
-            BUSY.add(link);
-            if (due.remove(link) && due.isEmpty()) {
-                RESTING.remove(link.restsUntil);
+        try {
+            Set<Attendant> due = RESTING.get(link.restsUntil);
+            if (due != null) {
+                BUSY.add(link);
+                if (due.remove(link) && due.isEmpty()) {
+                    RESTING.remove(link.restsUntil);
+                }
+                link.restsUntil = 0;
             }
-            link.restsUntil = 0;
+        } catch (Error e) {
+            endAllRestsSoon();
+            throw e;
         }
+    }
+
+    /** Follows an error that may have left a link at rest although it has work. It takes no heap. */
+    static synchronized void endAllRestsSoon() {
+        endingAllRests = true;
     }
 
     private static synchronized boolean isNeeded() {
@@ -72,20 +83,34 @@ final class Ticker {
 
     @SuppressWarnings("NonAtomicVolatileUpdate") // under the monitor
     private static synchronized void advance() {
-        Set.copyOf(RESTING.getOrDefault(now + 1, Set.of())).forEach(Ticker::endRest);
+        if (endingAllRests) {
+            for (long tick : Set.copyOf(RESTING.keySet())) {
+                endRests(tick);
+            }
+            endingAllRests = false;
+        }
+        endRests(now + 1);
         now++;
     }
 
-    private static void run() {
-        while (isNeeded()) {
-            try {
-                Thread.sleep(MILLIS);
-                advance();
-                BUSY.forEach(Ticker::tick);
-            } catch (InterruptedException | OutOfMemoryError e) {
-                // Only the end of the last link ends this thread.
-            }
+    private static void endRests(long tick) {
+        Set.copyOf(RESTING.getOrDefault(tick, Set.of())).forEach(Ticker::endRest);
+        // A rest that could not begin for lack of memory leaves an empty set.
+        RESTING.remove(tick);
+    }
+
+    private static boolean step() {
+        if (!isNeeded()) {
+            return false;
         }
+        try {
+            Thread.sleep(MILLIS);
+            advance();
+            BUSY.forEach(Ticker::tick);
+        } catch (InterruptedException e) {
+            // Only the end of the last link ends this thread.
+        }
+        return true;
     }
 
     private static void tick(Attendant link) {

@@ -1,0 +1,36 @@
+package io.verbs4j.audited;
+
+/** Fills the heap of a child JVM, which must be small. */
+final class Ballast {
+    private static Object[] chain;
+
+    private Ballast() {}
+
+    /** Ends this JVM with status 1 if any thread dies of an error. */
+    static void haltIfAThreadDies() {
+        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
+            drop();
+            System.err.println(thread.getName());
+            failure.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
+    }
+
+    static void fill() {
+        for (int size = 1 << 16; size > 0; size /= 16) {
+            try {
+                while (true) {
+                    Object[] link = new Object[size];
+                    link[0] = chain;
+                    chain = link;
+                }
+            } catch (OutOfMemoryError full) {
+                // Smaller pieces fill what is left.
+            }
+        }
+    }
+
+    static void drop() {
+        chain = null;
+    }
+}
