@@ -16,6 +16,7 @@ import io.verbs4j.message.MessageOptions;
 import io.verbs4j.message.MessageServer;
 import io.verbs4j.model.Access;
 import io.verbs4j.model.RemoteBuffer;
+import io.verbs4j.support.Ballast;
 import io.verbs4j.support.ChildJvm;
 import java.io.IOException;
 import java.net.InetAddress;

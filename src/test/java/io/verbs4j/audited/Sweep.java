@@ -20,6 +20,7 @@ import io.verbs4j.model.QueuePairAttributes;
 import io.verbs4j.model.QueuePairState;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.RequestFailure;
+import io.verbs4j.support.Ballast;
 import io.verbs4j.testing.SoftwareDevice;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -17,6 +17,7 @@ import io.verbs4j.model.RdmaException;
 import io.verbs4j.model.RdmaException.Reason;
 import io.verbs4j.model.RemoteBuffer;
 import io.verbs4j.model.Status;
+import io.verbs4j.support.Ballast;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.Guest;
 import io.verbs4j.support.Rig;
@@ -151,7 +152,6 @@ final class GivingBackTest {
     }
 
     static final class Starved {
-        private static Object[] ballast;
 
         public static void main(String[] arguments) {
             try (Device device = TestDevice.open()) {
@@ -160,7 +160,7 @@ final class GivingBackTest {
                 pool.allocate(1024).close();
                 RegisteredBuffer[] lent = new RegisteredBuffer[8];
                 int failed = 0;
-                fillHeap();
+                Ballast.fill();
                 for (int turn = 0; turn < lent.length; turn++) {
                     try {
                         lent[turn] = pool.allocate(1024);
@@ -173,24 +173,10 @@ final class GivingBackTest {
                         buffer.close();
                     }
                 }
-                ballast = null;
+                Ballast.drop();
                 pool.trim();
                 System.out.println(
                         failed + " failed, " + pool.lentBuffers() + " lent, " + pool.pinnedBytes() + " pinned");
-            }
-        }
-
-        private static void fillHeap() {
-            for (int size = 1 << 16; size > 0; size /= 16) {
-                try {
-                    while (true) {
-                        Object[] link = new Object[size];
-                        link[0] = ballast;
-                        ballast = link;
-                    }
-                } catch (OutOfMemoryError full) {
-                    // Smaller pieces may still fit.
-                }
             }
         }
     }

@@ -9,6 +9,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.internal.ibverbs.SoftLibrary;
 import io.verbs4j.internal.os.PointerCall;
 import io.verbs4j.model.RdmaException;
+import io.verbs4j.support.Ballast;
 import io.verbs4j.support.ChildJvm;
 import io.verbs4j.support.ConnectionRig;
 import io.verbs4j.testing.SoftwareDevice;
@@ -23,8 +24,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Listening, connecting and accepting in a JVM that is out of heap or of stack. */
 final class ConnectUnderStressTest {
-    @SuppressWarnings("UnusedVariable") // it keeps the heap full
-    private static volatile Object[] ballast;
 
     @ParameterizedTest
     @ValueSource(strings = {"heap", "stack"})
@@ -61,27 +60,13 @@ final class ConnectUnderStressTest {
         long release = SoftLibrary.get().address("softverbs_hold_cm");
         PointerCall.call(release, 1, 0);
 
-        fillHeap();
+        Ballast.fill();
         PointerCall.call(release, 0, 0);
         Thread.sleep(1000);
-        ballast = null;
+        Ballast.drop();
 
         assertThat(ConnectionRig.failureOf(overdue).reason()).isEqualTo(RdmaException.Reason.TIMED_OUT);
         rig.exchange(ConnectionRig.finish(held, rig.listener, server));
-    }
-
-    private static void fillHeap() {
-        for (int size = 1 << 16; size > 0; size /= 4) {
-            try {
-                while (true) {
-                    Object[] link = new Object[size];
-                    link[0] = ballast;
-                    ballast = link;
-                }
-            } catch (OutOfMemoryError full) {
-                // Smaller pieces fill the rest.
-            }
-        }
     }
 
     private static void withoutStack(ConnectionRig rig) throws Exception {

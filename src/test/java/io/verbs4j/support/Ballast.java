@@ -1,13 +1,13 @@
-package io.verbs4j.audited;
+package io.verbs4j.support;
 
 /** Fills the heap of a child JVM, which must be small. */
-final class Ballast {
+public final class Ballast {
     private static Object[] chain;
 
     private Ballast() {}
 
     /** Ends this JVM with status 1 if any thread dies of an error. */
-    static void haltIfAThreadDies() {
+    public static void haltIfAThreadDies() {
         Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
             drop();
             System.err.println(thread.getName());
@@ -16,7 +16,7 @@ final class Ballast {
         });
     }
 
-    static void fill() {
+    public static void fill() {
         for (int size = 1 << 16; size > 0; size /= 16) {
             try {
                 while (true) {
@@ -30,7 +30,7 @@ final class Ballast {
         }
     }
 
-    static void drop() {
+    public static void drop() {
         chain = null;
     }
 }
